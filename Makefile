@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Where `make lab` puts your copies of the notebooks.
+WORK ?= my-lessons
+
+.PHONY: lab test test-slow test-all
+
+lab: .venv/has-course
+	$(BIN)/komorebi-course start $(WORK)
+
+test: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -n 2 -m "not slow"
+
+test-slow: .venv/has-dev
+	$(BIN)/pytest -n 2 -m slow
+
+test-all: test test-slow
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-course: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[cpp]"
+	touch $@
+
+.venv/has-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[cpp,dev]"
+	touch $@ .venv/has-course
