@@ -1,0 +1,69 @@
+"""An emulator of a Tenstorrent-style card, with the Komorebi framework's interface."""
+
+from importlib import import_module
+from typing import Any
+
+from komorebi_lite.card.compute import Compute
+from komorebi_lite.card.configuration import BroadcastType, PoolType, ReduceDim, SrcOrder
+from komorebi_lite.card.dispatch import Command
+from komorebi_lite.card.grid import Partition, noc_xy, partition
+from komorebi_lite.card.kernel import refuse_if_not_emulated
+from komorebi_lite.card.movers import Reader, Writer
+from komorebi_lite.card.program import Buffer, Program
+from komorebi_lite.card.run import Run
+from komorebi_lite.card.session import Session
+from komorebi_lite.card.tensor import Tensor
+from komorebi_lite.card.trace import CardTrace, Event
+from komorebi_lite.card.vector_calls import float_bits
+from komorebi_lite.engine.faults import (
+    CommandTimeout,
+    KernelFailed,
+    KernelFault,
+    KernelWarning,
+    KomorebiError,
+    L1BudgetError,
+    ProgramError,
+    Unsupported,
+    WaitTimeout,
+)
+
+__all__ = [
+    "BroadcastType",
+    "Buffer",
+    "CardTrace",
+    "Command",
+    "CommandTimeout",
+    "Compute",
+    "Event",
+    "KernelFailed",
+    "KernelFault",
+    "KernelWarning",
+    "KomorebiError",
+    "L1BudgetError",
+    "Partition",
+    "PoolType",
+    "Program",
+    "ProgramError",
+    "Reader",
+    "ReduceDim",
+    "Run",
+    "Session",
+    "SrcOrder",
+    "Tensor",
+    "Unsupported",
+    "WaitTimeout",
+    "Writer",
+    "float_bits",
+    "noc_xy",
+    "partition",
+]
+
+# Loaded on first use, so that importing the emulator stays quick.
+_LAZY_MODULES = ("views",)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return import_module(f"{__name__}.{name}")
+    refuse_if_not_emulated(name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

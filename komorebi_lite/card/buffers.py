@@ -1,0 +1,226 @@
+"""A circular buffer on one core: its ring of pages, and who owns each of them.
+
+Pages are counted from the start of the run, so that page n lies in slot n % pages. Those from
+`popped` to `pushed` are full. The consumer owns them up to `waited`, and the producer owns the
+free ones from `pushed` to `reserved`.
+"""
+
+from komorebi_lite.card.cpu import Cpu, Wait
+from komorebi_lite.card.history import IN_FLIGHT, Pieces, Region
+from komorebi_lite.card.program import Buffer
+from komorebi_lite.engine.faults import KernelFault, counted
+from komorebi_lite.engine.ordering import Stamp
+
+
+class CircularBuffer(Region):
+    def __init__(self, declared: Buffer, core: int, base: int) -> None:
+        super().__init__(
+            declared.label, "buffer", declared.index, base, declared.page_bytes, declared.pages
+        )
+        self.index = declared.index
+        self.format = declared.format
+        self.core = core
+        self.producer: Cpu | None = None
+        self.consumer: Cpu | None = None
+        self.scratch_users: set[Cpu] = set()
+        """Kernels that took the address without reserving: a buffer may be plain storage."""
+        self.pushed = self.popped = self.reserved = self.waited = 0
+        self.waits = 0
+        self.packed = 0
+        """Tiles packed since the last push; the next one goes after them."""
+        # By slot, the time and the stamp of its last push or pop.
+        self._handed_over: dict[int, tuple[int, Stamp]] = {}
+
+    @property
+    def full_pages(self) -> int:
+        return self.pushed - self.popped
+
+    @property
+    def front_address(self) -> int:
+        return self.base + self.popped % self.pages * self.page_bytes
+
+    @property
+    def back_address(self) -> int:
+        return self.base + self.pushed % self.pages * self.page_bytes
+
+    def reserve(self, cpu: Cpu, count: int) -> int:
+        """Block until `count` pages are free, and give the time from which they were."""
+        if self.producer is not cpu:
+            self.producer = self._claim(cpu, self.producer, "produce into")
+        self._require_possible(cpu, count)
+        while self.pages - self.pushed + self.popped < count:
+            cpu.block(Wait("cb_reserve_back", self, count))
+        if self.pushed + count > self.reserved:
+            self.reserved = self.pushed + count
+        last = self.pushed + count - 1
+        return self._take_over(cpu, last) if count and last >= self.pages else 0
+
+    def wait(self, cpu: Cpu, count: int) -> int:
+        """Block until `count` pages are full, and give the time from which they were."""
+        if self.consumer is not cpu:
+            self.consumer = self._claim(cpu, self.consumer, "consume")
+        self._require_possible(cpu, count)
+        while self.pushed - self.popped < count:
+            cpu.block(Wait("cb_wait_front", self, count))
+        self.waits += 1
+        if self.popped + count > self.waited:
+            self.waited = self.popped + count
+        return self._take_over(cpu, self.popped + count - 1) if count else 0
+
+    def push(self, cpu: Cpu, count: int, time: int) -> None:
+        if self.producer is not cpu:
+            self.producer = self._claim(cpu, self.producer, "produce into")
+        if self.pushed + count > self.reserved:
+            raise cpu.fault(
+                "not-reserved",
+                f"pushes {counted(count, 'page')} to {self.label} but has reserved "
+                f"{self.reserved - self.pushed}.",
+                "nothing checks this, and a page that is still in use gets overwritten.",
+                "Call cb_reserve_back for as many pages as you will push. Reserving 1 twice "
+                "reserves the same page twice.",
+            )
+        slots = self._slots(cpu, self.pushed, count)
+        for slot in slots:
+            for _, write in self.writes.get(slot, ()):
+                if not write.precedes(cpu.knowledge):
+                    raise self.race(cpu, "pushes", slot, write, wrote=True)
+        self.pushed += count
+        self.packed = 0
+        self._hand_over(cpu, slots, time, self.consumer)
+
+    def pop(self, cpu: Cpu, count: int, time: int) -> None:
+        if self.consumer is not cpu:
+            self.consumer = self._claim(cpu, self.consumer, "consume")
+        if self.popped + count > self.waited:
+            raise cpu.fault(
+                "not-waited",
+                f"pops {counted(count, 'page')} of {self.label} but has waited for "
+                f"{self.waited - self.popped}.",
+                "nothing checks this, and the buffer's counts go wrong from here on.",
+                "Pop each page once, after a cb_wait_front that covers it.",
+            )
+        slots = self._slots(cpu, self.popped, count)
+        for slot in slots:
+            for _, read in self.reads.get(slot, {}).values():
+                if read.epoch == IN_FLIGHT and read.cpu is cpu and not read.precedes(cpu.knowledge):
+                    raise self.race(cpu, "pops", slot, read, wrote=False)
+        self.popped += count
+        self._hand_over(cpu, slots, time, self.producer)
+
+    def front_slot(self, cpu: Cpu, tile: int) -> int:
+        """The slot of the tile that many from the front, which must have been waited for."""
+        if self.consumer is not cpu or self.popped + tile >= self.waited:
+            raise self._not_waited(cpu, f"tile {tile}")
+        return self._slots(cpu, self.popped, tile + 1)[-1]
+
+    def back_slot(self, cpu: Cpu, tile: int) -> int:
+        """The slot of the tile that many from the back, which must have been reserved."""
+        if self.producer is not cpu or self.pushed + tile >= self.reserved:
+            raise self._not_reserved(cpu, f"packs tile {tile} into", "")
+        return self._slots(cpu, self.pushed, tile + 1)[-1]
+
+    def admit(self, cpu: Cpu, pieces: Pieces, writing: bool, size: int) -> None:
+        for slot, _ in pieces:
+            from_front = (slot - self.popped) % self.pages
+            full = from_front < self.pushed - self.popped
+            if cpu.core != self.core:
+                if writing and full:
+                    raise self._overwrites_full_page(cpu, slot)
+            elif cpu is self.consumer and from_front < self.waited - self.popped:
+                pass
+            elif cpu is self.producer:
+                # A producer may read what it has pushed, since only it can change those pages.
+                if writing and (slot - self.pushed) % self.pages >= self.reserved - self.pushed:
+                    hint = self._hint_on_size(size, pieces[0][0] != slot)
+                    raise self._not_reserved(cpu, f"writes to page {slot} of", hint)
+            elif self.producer is None and self.consumer is None and cpu in self.scratch_users:
+                pass
+            elif writing:
+                raise self._not_reserved(cpu, f"writes to page {slot} of", "")
+            elif self.producer or self.consumer or slot not in self.writes:
+                hint = self._hint_on_size(size, pieces[0][0] != slot)
+                raise self._not_waited(cpu, f"page {slot}", hint)
+
+    def _hint_on_size(self, size: int, spills: bool) -> str:
+        if not spills:
+            return ""
+        return (
+            f"The transfer is {size:,} bytes and a page of this buffer is {self.page_bytes:,} "
+            f"({self.format}): are the buffer's format and page_bytes right? "
+        )
+
+    def _claim(self, cpu: Cpu, owner: Cpu | None, verb: str) -> Cpu:
+        if owner is not None:
+            raise cpu.fault(
+                "shared-end",
+                f"{owner.actor} and {cpu.actor} both {verb} {self.label}.",
+                "each keeps its own count of the pages, so this hangs or gives wrong data.",
+                "A buffer has one producer and one consumer. Check the buffer's number, or give "
+                "each kernel its own buffer.",
+            )
+        return cpu
+
+    def _require_possible(self, cpu: Cpu, count: int) -> None:
+        if count > self.pages:
+            raise cpu.fault(
+                "too-many-pages",
+                f"asks for {count:,} pages of {self.label}, which has {self.pages:,}: this can "
+                "never succeed.",
+                "it hangs.",
+                "Give the buffer more pages, or work in smaller blocks.",
+            )
+
+    def _slots(self, cpu: Cpu, first: int, count: int) -> range:
+        slot = first % self.pages
+        if slot + count > self.pages:
+            raise cpu.fault(
+                "straddle",
+                f"{count} pages from page {slot} of {self.pages} cross the end of {self.label}; "
+                "a block does not wrap round.",
+                "it runs on into whatever lies after the buffer, with no warning.",
+                "Make the buffer's pages a multiple of the block, and keep all blocks one size.",
+            )
+        return range(slot, slot + count)
+
+    def _hand_over(self, cpu: Cpu, slots: range, time: int, other: Cpu | None) -> None:
+        handover = (time, cpu.knowledge.publish())
+        for slot in slots:
+            self._handed_over[slot] = handover
+        if other and other.waiting_for and other.waiting_for.subject is self:
+            other.wake(time)
+
+    def _take_over(self, cpu: Cpu, page: int) -> int:
+        time, stamp = self._handed_over[page % self.pages]
+        cpu.knowledge.learn(stamp)
+        return time
+
+    def _not_waited(self, cpu: Cpu, page: str, hint: str = "") -> KernelFault:
+        held = self.waited - self.popped if cpu is self.consumer else 0
+        return cpu.fault(
+            "not-waited",
+            f"reads {page} of {self.label}, which it has not waited for (it holds "
+            f"{counted(held, 'page')}).",
+            "it reads whatever is there at that moment: often the right data, sometimes stale.",
+            hint + "A page is yours from cb_wait_front until cb_pop_front, and tiles are counted "
+            "from the front of the buffer, starting at 0.",
+        )
+
+    def _not_reserved(self, cpu: Cpu, does: str, hint: str) -> KernelFault:
+        held = self.reserved - self.pushed if cpu is self.producer else 0
+        return cpu.fault(
+            "not-reserved",
+            f"{does} {self.label}, outside what it has reserved ({counted(held, 'page')}).",
+            "this silently overwrites data that another kernel may still need.",
+            hint + "A page is yours from cb_reserve_back until cb_push_back, at the address that "
+            "get_write_ptr gives in between.",
+        )
+
+    def _overwrites_full_page(self, cpu: Cpu, slot: int) -> KernelFault:
+        return cpu.fault(
+            "race",
+            f"writes to page {slot} of {self.label} on core {self.core}, which that core has "
+            "pushed and not yet popped.",
+            "the receiver silently computes with the wrong data.",
+            "The receiver must reserve the page and say that it is ready before the sender "
+            "writes, and must wait for the sender's signal before it pushes.",
+        )

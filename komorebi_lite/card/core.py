@@ -1,0 +1,100 @@
+"""One core during a run: what lies where in its L1."""
+
+import bisect
+
+from komorebi_lite.card import grid
+from komorebi_lite.card.buffers import CircularBuffer
+from komorebi_lite.card.cpu import Cpu
+from komorebi_lite.card.history import Region
+from komorebi_lite.card.program import Program
+from komorebi_lite.card.semaphores import Semaphore
+from komorebi_lite.card.tensor import Memory
+from komorebi_lite.engine.faults import KernelFault
+
+
+class Core:
+    def __init__(self, number: int, program: Program, memory: Memory) -> None:
+        self.number = number
+        self.l1 = memory.l1(number)
+        self.cpus: dict[str, Cpu] = {}
+        """Empty until a command reaches the core."""
+        addresses = program.buffer_addresses()
+        self.buffers = {
+            buffer.index: CircularBuffer(buffer, number, addresses[buffer.index])
+            for buffer in program.buffers
+        }
+        self.semaphores: dict[int, Semaphore] = {}
+        self._regions: list[Region] = []
+        for index, initial in enumerate(program.semaphores):
+            address = grid.SEMAPHORE_START + index * grid.SEMAPHORE_STRIDE
+            label, word = f"semaphore {index}", self.l1[address : address + 4]
+            word[:] = int(initial).to_bytes(4, "little")
+            self.semaphores[address] = Semaphore(label, number, word, declared=True)
+            self._regions.append(Region(label, "semaphore", address, address, 4, 1))
+        self._regions += self.buffers.values()
+        self._bases = [region.base for region in self._regions]
+        self._memory = memory
+        self._tensors_seen = 0
+
+    def buffer(self, cpu: Cpu, index: int) -> CircularBuffer:
+        try:
+            return self.buffers[index]
+        except (KeyError, TypeError):
+            known = ", ".join(
+                str(n) if b.label == f"buffer {n}" else f"{n} ({b.label.removeprefix('buffer ')})"
+                for n, b in self.buffers.items()
+            )
+            raise cpu.fault(
+                "no-buffer",
+                f"there is no buffer {index!r}; the program has {known or 'none'}.",
+                "an undeclared buffer has no pages, so the kernel hangs.",
+                "Check the order of the call's arguments, and the buffers in km.Program.",
+            ) from None
+
+    def region(self, cpu: Cpu, address: int, size: int) -> Region:
+        """The one buffer, tensor or semaphore that holds all of these bytes."""
+        if self._tensors_seen < len(self._memory.l1_tensors):
+            self._add_new_tensors()
+        index = bisect.bisect_right(self._bases, address) - 1
+        if index < 0 or address >= self._regions[index].end:
+            raise self._stray(cpu, address)
+        region = self._regions[index]
+        if address + size > region.end:
+            raise cpu.fault(
+                "overrun",
+                f"{size:,} bytes from byte {address - region.base:,} of {region.label} run past "
+                f"its end: it has {region.pages:,} x {region.page_bytes:,} bytes.",
+                "this silently reaches into whatever comes next in L1.",
+                "Are the format and page_bytes the same as the data's? A block does not wrap "
+                "round the end of a buffer.",
+            )
+        return region
+
+    def semaphore(self, cpu: Cpu, address: int) -> Semaphore:
+        """Any aligned word of a buffer or tensor can serve, as well as the declared ones."""
+        if address not in self.semaphores:
+            region = self.region(cpu, address, 4)
+            if address % 4:
+                raise cpu.fault("alignment", f"a semaphore at {address:#x} is not on a whole word.")
+            label = f"the word at byte {address - region.base} of {region.label}"
+            word = self.l1[address : address + 4]
+            self.semaphores[address] = Semaphore(label, self.number, word, declared=False)
+        return self.semaphores[address]
+
+    def _add_new_tensors(self) -> None:
+        for tensor in self._memory.l1_tensors[self._tensors_seen :]:
+            address, size = tensor.address, tensor.aligned_page_bytes
+            self._regions.append(Region(tensor.label, "tensor", address, address, size, 1))
+        self._tensors_seen = len(self._memory.l1_tensors)
+        self._regions.sort(key=lambda region: region.base)
+        self._bases = [region.base for region in self._regions]
+
+    def _stray(self, cpu: Cpu, address: int) -> KernelFault:
+        where = "L1" if cpu.core == self.number else f"core {self.number}'s L1"
+        return cpu.fault(
+            "stray-address",
+            f"address {address:#x} is in no buffer, tensor or semaphore of {where}.",
+            "this touches firmware, code or nothing at all, and may need a reset.",
+            "An L1 address comes from get_write_ptr, get_read_ptr or get_semaphore. A buffer's "
+            "or semaphore's number is not its address, and nor is a DRAM tensor's.",
+        )

@@ -1,0 +1,78 @@
+"""Every cost in the model, in cycles at 1,350 MHz unless its name says otherwise.
+
+Each stands for one cause. Overlap and contention are not here: they come from the queues.
+"""
+
+# The host. A thousand trivial commands take 6 ms awaited together and 131 ms awaited one by one.
+HOST_SUBMIT = 8_100
+HOST_WAIT = 166_000
+
+# A command. An empty one takes 1.6-1.7 us on one core and 1.8-2.0 us on 2 to 120.
+COMMAND_DELIVERY = 1_100
+COMMAND_REPORT = 1_060
+COMMAND_FETCH = 40
+GROUP_GATHER = 230
+GROUP_GATHER_PER_CORE = 2
+
+# Scalar code. Estimates, from a volatile counter's 8 cycles a turn.
+L1_ACCESS = 8
+FENCE = 2
+BUFFER_CALL = 8
+SEMAPHORE_CALL = 8
+
+# The NoC. An acknowledged 64-byte write takes 229 cycles round a row's 17 hops and 186 round a
+# column's 12; 118 cores incrementing one word take 12 cycles each.
+NOC_ISSUE = 30
+NOC_HOP = 9
+NOC_ENDPOINTS = 40
+NOC_BARRIER = 8
+NOC_BYTES_PER_CYCLE = 61
+NOC_PACKET_BYTES = 16_384
+ATOMIC = 12
+MULTICAST_SETUP = 150
+
+# DRAM. One bank gives 63 GB/s. One core streaming 2,048-byte pages pays about 700 cycles a
+# barrier when reading and 270 when writing, and about 40 a page.
+BANK_BYTES_PER_CYCLE = 47
+DRAM_READ_LATENCY = 290
+DRAM_WRITE_LATENCY = 20
+DRAM_ISSUE = 40
+
+# Compute. A tile product is 16 cycles a phase, an element-wise operation 8; the overheads are what
+# is left of the measured cycles per product in blocks of 1x1x1, 1x1x4 and 2x2x4.
+MATMUL_PHASE = 16
+ELEMENTWISE_PHASE = 8
+MATH_CALL = 3
+REGISTER_HANDOVER = 22
+UNPACK_BYTES_PER_CYCLE = 64
+PACK_BYTES_PER_CYCLE = 64
+PACK_CALL = 1
+COMPUTE_BUFFER_CALL = 4
+COPY = 16
+TRANSPOSE = 32
+REDUCE = 64
+INIT = 40
+
+# The vector unit, per tile. Measured: add, mul, max, recip, rsqrt, exp, sigmoid, silu, tanh.
+# The others are estimates from the nearest of those.
+VECTOR = {
+    "add": 167,
+    "sub": 167,
+    "mul": 167,
+    "div": 450,
+    "max": 228,
+    "fill": 70,
+    "relu": 130,
+    "negative": 100,
+    "abs": 100,
+    "square": 130,
+    "recip": 368,
+    "sqrt": 600,
+    "rsqrt": 655,
+    "exp": 990,
+    "log": 990,
+    "sigmoid": 1_375,
+    "silu": 1_498,
+    "gelu": 1_498,
+    "tanh": 2_454,
+}

@@ -1,0 +1,82 @@
+"""A kernel's CPU: a task that knows what is ordered before it and what it has in flight."""
+
+import operator
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from komorebi_lite.card.grid import CORES, ROLES
+from komorebi_lite.engine.faults import KernelFault
+from komorebi_lite.engine.ordering import Knowledge
+from komorebi_lite.engine.scheduler import Engine, Task
+from komorebi_lite.engine.sites import Site, caller
+
+if TYPE_CHECKING:
+    from komorebi_lite.card.dispatch import Job
+
+HOST = CORES * len(ROLES)
+"""The host's place among the actors, after every core's kernels."""
+ACTORS = HOST + 1
+
+
+class Wait(NamedTuple):
+    """Why a CPU is blocked."""
+
+    call: str
+    subject: Any = None
+    amount: int = 0
+
+
+class Cpu(Task):
+    """One of a core's three kernels."""
+
+    def __init__(self, engine: Engine, core: int, role: str, body: Callable[[], object]) -> None:
+        super().__init__(engine, core, role, body)
+        self.knowledge = Knowledge(core * len(ROLES) + ROLES.index(role), ACTORS)
+        self.locate: Callable[[], Site | None] = caller
+        """Finds the line of the present call. A kernel in another language brings its own."""
+        self.inbox: list[Job] = []
+        self.job: Job | None = None
+        """The command whose body is running."""
+        self.polled: dict[int, int] = {}
+        """Semaphore words read by pointer since the last fence, as the CPU's cache holds them."""
+        self.gave_up = False
+        """Whether a timed wait outlasted the run's limit."""
+
+    def name_for(self, other: "Cpu") -> str:
+        """This kernel's name in a message about another's."""
+        return self.actor if other.core == self.core else f"core {self.core}'s {self.actor}"
+
+    def fault(
+        self,
+        rule: str,
+        what: str,
+        hardware: str = "",
+        advice: str = "",
+        also: Iterable[tuple[str, Site | None]] = (),
+    ) -> KernelFault:
+        """The error for a rule that the present call breaks."""
+        return KernelFault(
+            f"Core {self.core}, {self.actor}: {what}",
+            rule=rule,
+            lines=[(self.actor, self.site), *((label, site) for label, site in also if site)],
+            hardware=hardware and f"On a card {hardware}",
+            advice=advice,
+        )
+
+    def whole(self, value: Any, what: str) -> int:
+        """A call's argument as an int, refusing what a C++ `uint32_t` could not hold."""
+        if type(value) is not int:
+            try:
+                value = operator.index(value)
+            except TypeError:
+                advice = "Divide with //, not /." if isinstance(value, float) else ""
+                raise self.fault(
+                    "argument", f"{what} must be a whole number, not {value!r}.", advice=advice
+                ) from None
+        if value < 0:
+            raise self.fault(
+                "argument",
+                f"{what} is {value}, below zero.",
+                "it would wrap round to a number near four billion.",
+            )
+        return value

@@ -1,0 +1,191 @@
+"""Who last touched each byte of L1 and DRAM, and the races that follow from that.
+
+Two accesses race if they overlap, one writes, and nothing orders them. A transfer counts as in
+flight until its issuer passes a barrier, however much time has gone by. The emulator moves the
+bytes when a transfer is issued, which a program without races cannot tell from the real thing.
+"""
+
+from collections.abc import Sequence
+
+from komorebi_lite.card.cpu import Cpu
+from komorebi_lite.engine.faults import KernelFault
+from komorebi_lite.engine.ordering import Knowledge
+
+IN_FLIGHT = 2**62
+WHOLE_PAGE = -1
+"""A mask has one bit for each byte of a page that is touched; this one has them all."""
+NO_ORIGIN: frozenset[str] = frozenset()
+
+Pieces = Sequence[tuple[int, int]]
+"""(page, mask) for each page that an access touches."""
+
+
+class Access:
+    """One side of a transfer, or a load, store, unpack or pack."""
+
+    __slots__ = ("content", "cpu", "epoch", "kind", "landings", "origin", "seen", "site")
+
+    def __init__(self, cpu: Cpu, kind: str, in_flight: bool = False) -> None:
+        self.cpu = cpu
+        self.kind = kind
+        """`read`, `write` or `multicast` over the NoC; `load`, `store`, `unpack` or `pack`."""
+        self.site = cpu.site
+        self.epoch = IN_FLIGHT if in_flight else cpu.knowledge.epoch
+        self.origin = NO_ORIGIN
+        """What the written bytes came through."""
+        self.content: tuple[str, str] | None = None
+        """The format and layout of the written bytes, if they are a whole page of something."""
+        self.seen: tuple[int, int] | None = None
+        """For multicast data, the actor and epoch that saw a semaphore sent behind it."""
+        self.landings: Sequence[Access] = ()
+        """For a multicast's source: once all of these have landed, it has been read."""
+
+    def precedes(self, knowledge: Knowledge) -> bool:
+        """Whether someone who knows this much can be sure that the access is over."""
+        if knowledge.follows(self.cpu.knowledge.index, self.epoch):
+            return True
+        if self.seen:
+            return knowledge.follows(*self.seen)
+        return bool(self.landings) and all(end.precedes(knowledge) for end in self.landings)
+
+
+class Region:
+    """A stretch of memory cut into pages: a buffer, a tensor, or the semaphores."""
+
+    def __init__(
+        self, label: str, memory: str, holder: int, base: int, page_bytes: int, pages: int
+    ) -> None:
+        self.label = label
+        self.memory = memory
+        self.holder = holder
+        self.base = base
+        self.page_bytes = page_bytes
+        self.pages = pages
+        self.end = base + pages * page_bytes
+        self.writes: dict[int, list[tuple[int, Access]]] = {}
+        self.reads: dict[int, dict[tuple[Cpu, int], tuple[int, Access]]] = {}
+
+    def pieces(self, address: int, size: int) -> Pieces:
+        page, offset = divmod(address - self.base, self.page_bytes)
+        if size == self.page_bytes and not offset:
+            return ((page, WHOLE_PAGE),)
+        pieces = []
+        while size:
+            length = min(size, self.page_bytes - offset)
+            whole = length == self.page_bytes
+            pieces.append((page, WHOLE_PAGE if whole else ((1 << length) - 1) << offset))
+            page, offset, size = page + 1, 0, size - length
+        return pieces
+
+    def admit(self, cpu: Cpu, pieces: Pieces, writing: bool, size: int) -> None:
+        """Refuse an access to pages that are not this CPU's. Only buffers have owners."""
+
+    def read(self, access: Access, pieces: Pieces) -> list[Access]:
+        """Record a read, and give the writes whose bytes it gets."""
+        cpu, sources = access.cpu, []
+        for page, mask in pieces:
+            for written, write in self.writes.get(page, ()):
+                if written & mask:
+                    if not write.precedes(cpu.knowledge):
+                        raise self.race(cpu, "reads", page, write, wrote=True)
+                    sources.append(write)
+            reads = self.reads.setdefault(page, {})
+            if access.kind == "load":
+                # One record for all the loads of an epoch, or a scalar loop would leave thousands.
+                key = (cpu, -1 - access.epoch)
+                reads[key] = (mask | reads.get(key, (0,))[0], access)
+            else:
+                reads[cpu, mask] = (mask, access)
+        return sources
+
+    def write(self, access: Access, pieces: Pieces, unchanged: bool = False) -> None:
+        """Record a write. Two writes of the same bytes (`unchanged`) may come in either order."""
+        cpu = access.cpu
+        for page, mask in pieces:
+            if reads := self.reads.get(page):
+                for key, (covered, read) in list(reads.items()):
+                    if covered & mask:
+                        if not read.precedes(cpu.knowledge):
+                            raise self.race(cpu, "overwrites", page, read, wrote=False)
+                        if not covered & ~mask:
+                            del reads[key]
+            kept = []
+            for written, write in self.writes.get(page, ()):
+                if written & mask and not (
+                    write.precedes(cpu.knowledge) or unchanged or _in_one_queue(write, access)
+                ):
+                    raise self.race(cpu, "overwrites", page, write, wrote=True)
+                if _same_scalar_loop(write, access):
+                    mask |= written
+                elif written & ~mask:
+                    kept.append((written & ~mask, write))
+            kept.append((mask, access))
+            self.writes[page] = kept
+
+    def race(self, cpu: Cpu, verb: str, page: int, earlier: Access, wrote: bool) -> KernelFault:
+        """The error for touching a page when an earlier access may not be over."""
+        other = earlier.cpu.name_for(cpu)
+        what = f"{verb} page {page} of {self.label}"
+        if earlier.epoch == IN_FLIGHT and earlier.cpu.core == cpu.core:
+            state = "is still in flight" if wrote else "is still reading it"
+            what += f" while {'its own' if earlier.cpu is cpu else other + chr(39) + 's'}"
+            what += f" {earlier.kind} {state}."
+            barrier = "read" if earlier.kind == "read" else "write"
+            advice = (
+                f"A transfer is only started by its call. Put noc_async_{barrier}_barrier() "
+                "between these two lines."
+            )
+            if earlier.kind == "read" and wrote and verb == "overwrites":
+                advice = "Two reads are landing in the same place: give each its own page."
+        else:
+            doing = "writing" if wrote else "reading"
+            what += f", which {other} may still be {doing}: nothing orders the two."
+            advice = self._advice_on_order(cpu, earlier, wrote, verb)
+        return cpu.fault(
+            "race",
+            what,
+            "this is a race: it often gives the right answer, and sometimes wrong data, silently.",
+            advice,
+            also=[(f"{other}'s {earlier.kind}", earlier.site)],
+        )
+
+    def _advice_on_order(self, cpu: Cpu, earlier: Access, wrote: bool, verb: str) -> str:
+        if self.memory == "dram":
+            return (
+                "If these belong to one command, two kernels share a page: check how the work is "
+                "divided. If to two commands, wait for the first, or submit the second with "
+                "exclusive=True."
+            )
+        if earlier.cpu.core == cpu.core:
+            return "Hand the data over through a buffer: push after writing, wait before reading."
+        if not wrote:
+            return "Wait for a semaphore by which the other core says that it has finished with it."
+        if verb == "overwrites":
+            return "Give each sender a place of its own, or order them with a semaphore."
+        return (
+            "The sender must finish the write (noc_async_write_barrier) and only then signal; "
+            "the receiver must wait for that signal."
+        )
+
+
+def _in_one_queue(earlier: Access, later: Access) -> bool:
+    # One CPU's writes to one place follow the same route, and so land in order.
+    return earlier.cpu is later.cpu and earlier.kind == later.kind and later.kind in _SENDS
+
+
+_SENDS = ("write", "multicast")
+
+
+def _same_scalar_loop(earlier: Access, later: Access) -> bool:
+    return (
+        earlier.kind == later.kind == "store"
+        and earlier.cpu is later.cpu
+        and earlier.epoch == later.epoch
+    )
+
+
+def origin_of(sources: Sequence[Access]) -> frozenset[str]:
+    """All that some bytes came through, given the writes that made them."""
+    if len(sources) == 1:
+        return sources[0].origin
+    return NO_ORIGIN.union(*(write.origin for write in sources))

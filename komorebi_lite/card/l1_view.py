@@ -1,0 +1,149 @@
+"""Scalar loads and stores in a core's own L1, checked and paid for one element at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from komorebi_lite.card import costs
+from komorebi_lite.card.core import Core
+from komorebi_lite.card.cpu import Cpu, Wait
+from komorebi_lite.card.history import Access
+from komorebi_lite.card.semaphores import Semaphore
+from komorebi_lite.engine.faults import Unsupported
+from komorebi_lite.numerics.formats import format_named
+
+_SCALAR = frozenset({"scalar"})
+# After this many looks at an unchanged semaphore, a kernel is taken to be waiting for it.
+_POLLS_BEFORE_BLOCKING = 2_000
+
+
+class ScalarPort:
+    """A CPU's own way into L1."""
+
+    def __init__(self, cpu: Cpu, core: Core) -> None:
+        self.cpu = cpu
+        self.core = core
+        self._polls = 0
+
+    def load(self, address: int, size: int) -> None:
+        """Check a load before it is made."""
+        cpu = self.cpu
+        if address in self.core.semaphores:
+            self._poll(address, self.core.semaphores[address])
+            return
+        region = self.core.region(cpu, address, size)
+        pieces = region.pieces(address, size)
+        region.admit(cpu, pieces, False, size)
+        region.read(Access(cpu, "load"), pieces)
+
+    def store(self, address: int, data: bytes) -> None:
+        """Check a store, and make it."""
+        cpu, size = self.cpu, len(data)
+        if size == 4 and address in self.core.semaphores:
+            cpu.sync()
+            cpu.polled.pop(address, None)
+            self.core.semaphores[address].store(cpu, int.from_bytes(data, "little"))
+            return
+        region = self.core.region(cpu, address, size)
+        pieces = region.pieces(address, size)
+        region.admit(cpu, pieces, True, size)
+        access = Access(cpu, "store")
+        access.origin = _SCALAR
+        region.write(access, pieces)
+        self.core.l1[address : address + size] = data
+
+    def _poll(self, address: int, semaphore: Semaphore) -> None:
+        cpu = self.cpu
+        before = semaphore.value
+        cpu.sync()
+        self._polls = self._polls + 1 if semaphore.value == before else 0
+        if semaphore.declared and self._polls > _POLLS_BEFORE_BLOCKING and not cpu.engine.queue:
+            semaphore.await_signal(cpu, Wait("poll", semaphore))
+            cpu.wait_until(semaphore.landed_at, "poll", semaphore.label)
+            self._polls = 0
+        if cpu.polled.setdefault(address, semaphore.value) != semaphore.value:
+            raise cpu.fault(
+                "no-fence",
+                f"reads {semaphore.label} again, with no fence since another core changed it.",
+                "the CPU may go on seeing the old value in its cache, for ever.",
+                "Use noc_semaphore_wait, or call invalidate_l1_cache() before each look.",
+            )
+        semaphore.learn(cpu, len(semaphore.log))
+
+
+class L1View:
+    """`count` numbers in L1, indexed like a list. Integers wrap round on a store, as in C++."""
+
+    def __init__(self, port: ScalarPort, address: int, dtype: Any, count: int) -> None:
+        storage = format_named(dtype).dtype if isinstance(dtype, str) else dtype
+        if storage is None:
+            raise Unsupported(f"{dtype} has no single elements to view: view its bytes as uint8")
+        self._port = port
+        self._dtype = np.dtype(storage)
+        self._count = count
+        self.address = address
+        port.core.region(port.cpu, address, count * self._dtype.itemsize)
+        if address % self._dtype.itemsize:
+            raise port.cpu.fault(
+                "alignment",
+                f"address {address:#x} is not a multiple of {self._dtype.itemsize}, the size of "
+                f"one {self._dtype.name}.",
+                "the CPU rounds the address down, and gets other bytes.",
+                "Addresses count bytes: multiply an element's index by its size.",
+            )
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[index] for index in range(self._count))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self[:], dtype)
+
+    def __getitem__(self, key: int | slice) -> Any:
+        runs, size = self._runs(key, "load"), self._dtype.itemsize
+        raw = bytearray()
+        for address, count in runs:
+            self._port.load(address, count * size)
+            raw += self._port.core.l1[address : address + count * size]
+        values = np.frombuffer(raw, self._dtype)
+        if self._dtype.name == "bfloat16":
+            values = values.astype(np.float32)
+        return values if isinstance(key, slice) else values.item()
+
+    def __setitem__(self, key: int | slice, values: Any) -> None:
+        if isinstance(values, int) and self._dtype.kind in "iu":
+            values = np.uint64(values % 2**64)
+        numbers = np.asarray(values)
+        runs, size = self._runs(key, "store"), self._dtype.itemsize
+        raw = (
+            np.broadcast_to(numbers, sum(count for _, count in runs)).astype(self._dtype).tobytes()
+        )
+        for address, count in runs:
+            self._port.store(address, raw[: count * size])
+            raw = raw[count * size :]
+
+    def _runs(self, key: int | slice, call: str) -> list[tuple[int, int]]:
+        """The address and length of each unbroken run of the elements, which are paid for here."""
+        cpu = self._port.cpu
+        cpu.site = cpu.locate()
+        if isinstance(key, slice):
+            indices = range(*key.indices(self._count))
+        else:
+            index = cpu.whole(key, "an index")
+            if index >= self._count:
+                raise cpu.fault(
+                    "overrun",
+                    f"index {index} is outside a view of {self._count} elements.",
+                    "a pointer has no end, and this silently touches whatever comes next.",
+                )
+            indices = range(index, index + 1)
+        cpu.engine.trace.counters["l1_accesses", cpu.core, None] += len(indices)
+        cpu.work(costs.L1_ACCESS * len(indices), f"l1_{call}", None, len(indices))
+        size = self._dtype.itemsize
+        if indices.step == 1 and indices:
+            return [(self.address + indices.start * size, len(indices))]
+        return [(self.address + index * size, 1) for index in indices]

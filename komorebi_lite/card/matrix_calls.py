@@ -1,0 +1,284 @@
+"""The matrix unit's calls. Each takes tiles from buffers and leaves its result in a register.
+
+`i` and `j` count tiles from the fronts of the two buffers.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from komorebi_lite.card import costs
+from komorebi_lite.card.compute_base import ComputeBase, Operand
+from komorebi_lite.card.configuration import BroadcastType, PoolType, ReduceDim
+from komorebi_lite.card.registers import Tile
+from komorebi_lite.card.trace import TileStep
+from komorebi_lite.numerics.matrix_unit import elementwise, reduce
+from komorebi_lite.numerics.packing import unpack
+from komorebi_lite.numerics.tiles import TILE
+
+_MATMUL = frozenset({"matmul"})
+_BROADCASTS = {
+    BroadcastType.ROW: ("rows", np.s_[:1, :], "row 0"),
+    BroadcastType.COL: ("cols", np.s_[:, :1], "column 0"),
+    BroadcastType.SCALAR: ("scalar", np.s_[:1, :1], "first number"),
+}
+
+
+def _broadcast_calls(op: str, kind: BroadcastType) -> tuple[Callable[..., None], ...]:
+    word, _, part = _BROADCASTS[kind]
+
+    def init(self: "MatrixCalls", first: int, second: int) -> None:
+        self._init("matrix", f"{op}_bcast_{word}_init", (first, second), False)
+
+    def call(self: "MatrixCalls", first: int, second: int, i: int, j: int, register: int) -> None:
+        self._elementwise(op, first, second, i, j, register, kind)
+
+    init.__doc__ = f"Set the matrix unit up for `{op}_tiles_bcast_{word}`."
+    call.__doc__ = f"`{op}_tiles`, with the second tile's {part} repeated to fill a tile."
+    return init, call
+
+
+def _any_broadcast_call(op: str) -> Callable[..., None]:
+    def call(
+        self: "MatrixCalls",
+        first: int,
+        second: int,
+        i: int,
+        j: int,
+        register: int,
+        *,
+        broadcast: BroadcastType,
+    ) -> None:
+        self._elementwise(op, first, second, i, j, register, BroadcastType(broadcast))
+
+    call.__doc__ = f"`{op}_tiles`, with a part of the second tile repeated to fill a tile."
+    return call
+
+
+class MatrixCalls(ComputeBase):
+    def add_init(self, first: int, second: int, acc_to_dest: bool = False) -> None:
+        """Set up for `add_tiles`. With `acc_to_dest`, each sum is added to its register."""
+        self._init("matrix", "add_init", (first, second), acc_to_dest)
+
+    def sub_init(self, first: int, second: int, acc_to_dest: bool = False) -> None:
+        """Set up for `sub_tiles`. With `acc_to_dest`, each difference is added to its register."""
+        self._init("matrix", "sub_init", (first, second), acc_to_dest)
+
+    def mul_init(self, first: int, second: int, acc_to_dest: bool = True) -> None:
+        """Set up for `mul_tiles`, which always adds to its register."""
+        self._init("matrix", "mul_init", (first, second), acc_to_dest)
+
+    def add_tiles(self, first: int, second: int, i: int, j: int, register: int) -> None:
+        """register = first[i] + second[j]"""
+        self._elementwise("add", first, second, i, j, register)
+
+    def sub_tiles(self, first: int, second: int, i: int, j: int, register: int) -> None:
+        """register = first[i] - second[j]"""
+        self._elementwise("sub", first, second, i, j, register)
+
+    def mul_tiles(self, first: int, second: int, i: int, j: int, register: int) -> None:
+        """register += first[i] * second[j], number by number"""
+        self._elementwise("mul", first, second, i, j, register)
+
+    add_bcast_rows_init, add_tiles_bcast_rows = _broadcast_calls("add", BroadcastType.ROW)
+    add_bcast_cols_init, add_tiles_bcast_cols = _broadcast_calls("add", BroadcastType.COL)
+    add_bcast_scalar_init, add_tiles_bcast_scalar = _broadcast_calls("add", BroadcastType.SCALAR)
+    sub_bcast_rows_init, sub_tiles_bcast_rows = _broadcast_calls("sub", BroadcastType.ROW)
+    sub_bcast_cols_init, sub_tiles_bcast_cols = _broadcast_calls("sub", BroadcastType.COL)
+    sub_bcast_scalar_init, sub_tiles_bcast_scalar = _broadcast_calls("sub", BroadcastType.SCALAR)
+    mul_bcast_rows_init, mul_tiles_bcast_rows = _broadcast_calls("mul", BroadcastType.ROW)
+    mul_bcast_cols_init, mul_tiles_bcast_cols = _broadcast_calls("mul", BroadcastType.COL)
+    mul_bcast_scalar_init, mul_tiles_bcast_scalar = _broadcast_calls("mul", BroadcastType.SCALAR)
+    add_tiles_bcast = _any_broadcast_call("add")
+    sub_tiles_bcast = _any_broadcast_call("sub")
+    mul_tiles_bcast = _any_broadcast_call("mul")
+
+    def matmul_init(self, left: int, right: int, transpose: int = 0) -> None:
+        """Set up for `matmul_tiles`. With `transpose`, each right tile is transposed first."""
+        self._init("matrix", "matmul_init", (left, right), bool(transpose), 1, 1)
+        self._configuration.require_reverse()
+
+    def matmul_tiles(self, left: int, right: int, i: int, j: int, register: int) -> None:
+        """register += left[i] @ right[j]"""
+        self._matmul("matmul_tiles", left, right, i, j, register, None, 1, 1, 1)
+
+    def matmul_block_init(
+        self, left: int, right: int, transpose: int = 0, ct: int = 1, rt: int = 1, kt: int = 1
+    ) -> None:
+        """Set up for `matmul_block` on results of `rt` rows and `ct` columns of tiles."""
+        self._init("matrix", "matmul_block_init", (left, right), bool(transpose), ct, rt)
+        self._configuration.require_reverse()
+
+    def matmul_block(
+        self,
+        left: int,
+        right: int,
+        i: int,
+        j: int,
+        register: int,
+        transpose: int,
+        ct: int,
+        rt: int,
+        kt: int,
+    ) -> None:
+        """One step of K for a block, unpacking each tile once.
+
+        For r < rt and c < ct: register + r*ct + c gains left[i + r*kt] @ right[j + c].
+        """
+        self._matmul("matmul_block", left, right, i, j, register, bool(transpose), ct, rt, kt)
+
+    def copy_init(self, buffer: int) -> None:
+        """Set up for `copy_tile`."""
+        self._init("matrix", "copy_init", (buffer,))
+
+    def copy_tile(self, buffer: int, i: int, register: int) -> None:
+        """register = buffer[i]"""
+        self._begin_operation("matrix", "copy_tile", "copy_init")
+        operand = self._operand("srca", buffer, i, positional=False)
+        tile = unpack(operand.raw, operand.format, self._wide)[0]
+        self._finish("copy_tile", {"copy"}, tile, register, costs.COPY, operand)
+
+    def transpose_init(self, buffer: int) -> None:
+        """Set up for `transpose_tile`."""
+        self._init("matrix", "transpose_init", (buffer,))
+
+    def transpose_tile(self, buffer: int, i: int, register: int) -> None:
+        """register = buffer[i], with rows and columns exchanged"""
+        self._begin_operation("matrix", "transpose_tile", "transpose_init")
+        operand = self._operand("srca", buffer, i)
+        tile = unpack(operand.raw, operand.format, self._wide)[0].T.copy()
+        self._finish("transpose_tile", {"transpose"}, tile, register, costs.TRANSPOSE, operand)
+
+    def reduce_init(
+        self, buffer: int, scaler: int, out: int, *, pool: PoolType, dim: ReduceDim
+    ) -> None:
+        """Set up for `reduce_tile`. Until `reduce_uninit`, all but the result packs as zero."""
+        self._init("matrix", self._reduce_init_name(pool, dim), (buffer, scaler, out))
+        self._configuration.reducing = dim
+
+    def reduce_tile(
+        self,
+        buffer: int,
+        scaler: int,
+        i: int,
+        j: int,
+        register: int,
+        *,
+        pool: PoolType,
+        dim: ReduceDim,
+    ) -> None:
+        """Sum buffer[i], or take its maximum, along `dim`, times the number that fills scaler[j].
+
+        A second call on the same register combines with the first.
+        """
+        self._begin_operation("matrix", "reduce_tile", self._reduce_init_name(pool, dim))
+        operands = self._operand("srca", buffer, i), self._operand("srcb", scaler, j)
+        values, scale = map(self._values, operands)
+        target, along = self._registers.target(register), dim.name.removeprefix("REDUCE_")
+        tile = reduce(pool.name, along, values, scale, target.tile, self._wide)
+        through = target.origin | {"reduce"}
+        self._finish("reduce_tile", through, tile, register, costs.REDUCE, *operands)
+
+    def reduce_uninit(self) -> None:
+        """End a reduction, so that whole tiles are packed again."""
+        self._reconfigure("reduce_uninit")
+        self._configuration.reducing = None
+        self._configuration.set_up("matrix", "reduce_uninit")
+
+    def _reduce_init_name(self, pool: Any, dim: Any) -> str:
+        if not (isinstance(pool, PoolType) and isinstance(dim, ReduceDim)):
+            raise self._enter().fault("argument", "pool is a km.PoolType and dim a km.ReduceDim.")
+        return f"reduce_init(pool={pool.name}, dim={dim.name})"
+
+    def _elementwise(
+        self,
+        op: str,
+        first: int,
+        second: int,
+        i: int,
+        j: int,
+        register: int,
+        broadcast: BroadcastType | None = None,
+    ) -> None:
+        call, init, through = f"{op}_tiles", f"{op}_init", {op}
+        if broadcast:
+            word, part, _ = _BROADCASTS[broadcast]
+            call, init, through = (
+                f"{call}_bcast_{word}",
+                f"{op}_bcast_{word}_init",
+                {op, "broadcast"},
+            )
+        (accumulate,) = self._begin_operation("matrix", call, init)
+        a = self._operand("srca", first, i, positional=bool(broadcast))
+        b = self._operand("srcb", second, j, positional=bool(broadcast))
+        values = self._values(b)
+        if broadcast:
+            values = np.broadcast_to(values[part], (TILE, TILE)).copy()
+        target, earlier = self._registers.target(register), None
+        if accumulate or op == "mul":
+            earlier, through = target.tile, through | target.origin
+        tile = elementwise(op, self._values(a), values, earlier, self._phases, self._wide)
+        cycles = costs.ELEMENTWISE_PHASE * (self._phases if op == "mul" else 1)
+        self._finish(call, through, tile, register, cycles, a, b)
+
+    def _finish(
+        self,
+        call: str,
+        through: set[str] | frozenset[str],
+        tile: Tile,
+        register: int,
+        cycles: int,
+        *operands: Operand,
+    ) -> None:
+        target = self._registers.target(register)
+        target.tile = tile
+        target.origin = frozenset(through).union(*(operand.origin for operand in operands))
+        step = TileStep(tuple(operand.page for operand in operands), (register,))
+        unpack_bytes = max(len(operand.raw) for operand in operands)
+        self._pipeline.operate(call, "matrix", unpack_bytes, cycles, step)
+
+    def _matmul(
+        self,
+        call: str,
+        left: int,
+        right: int,
+        i: int,
+        j: int,
+        register: int,
+        transpose: bool | None,
+        ct: int,
+        rt: int,
+        kt: int,
+    ) -> None:
+        inits = ("matmul_init", "matmul_block_init")
+        options = self._begin_operation(
+            "matrix", call, *(inits if transpose is None else inits[::-1])
+        )
+        transposed, cpu = bool(options[0]), self._cpu
+        if options[1:] != (ct, rt) or transpose not in (None, transposed) or not (ct and rt):
+            raise cpu.fault(
+                "no-init",
+                f"{call} multiplies a block of {rt} x {ct} tiles"
+                f"{', transposed' if transpose else ''}, but the unit was set up for "
+                f"{options[2]} x {options[1]}{', transposed' if transposed else ''}.",
+                "the unit steps through the tiles as it was set up to, and the numbers are wrong.",
+                "Give the init the same transpose, ct (columns) and rt (rows), each at least 1.",
+                also=[("last init", self._configuration.setups["matrix"].site)],
+            )
+        lefts = [self._operand("srcb", left, i + row * kt) for row in range(rt)]
+        rights = [self._operand("srca", right, j + column) for column in range(ct)]
+        self._require_floats(lefts[0])
+        self._require_floats(rights[0])
+        kind, index = (lefts[0].format, rights[0].format, transposed), register
+        for a in lefts:
+            for b in rights:
+                target = self._registers.target(index)
+                target.add_product(a.raw, b.raw, kind)
+                target.origin = _MATMUL.union(target.origin, a.origin, b.origin)
+                index += 1
+        self._counters["tile_products", cpu.core, None] += rt * ct
+        step = TileStep(tuple([t.page for t in lefts + rights]), tuple(range(register, index)))
+        unpack_bytes = max(rt * len(lefts[0].raw), ct * len(rights[0].raw))
+        cycles = rt * ct * costs.MATMUL_PHASE * self._phases
+        self._pipeline.operate(call, "matrix", unpack_bytes, cycles, step)

@@ -1,0 +1,287 @@
+"""The reader's and the writer's calls: everything that crosses the NoC."""
+
+import operator
+from typing import Any, ClassVar
+
+from komorebi_lite.card import addresses, costs, grid
+from komorebi_lite.card.addresses import Accessor, InL1
+from komorebi_lite.card.core import Core
+from komorebi_lite.card.cpu import Cpu, Wait
+from komorebi_lite.card.dispatch import Dispatcher, Job
+from komorebi_lite.card.kernel import Kernel
+from komorebi_lite.card.program import WORDS
+from komorebi_lite.card.semaphores import Semaphore
+from komorebi_lite.card.transfers import NocInterface
+from komorebi_lite.engine.faults import counted, folded
+
+
+class Mover(Kernel):
+    """A CPU that moves data. The reader and the writer differ only in NoC and duties."""
+
+    _NOC: ClassVar[int]
+
+    def __init__(self, cpu: Cpu, core: Core, dispatcher: Dispatcher) -> None:
+        super().__init__(cpu, core, dispatcher)
+        self._noc = NocInterface(cpu, core, self._machine, self._NOC)
+
+    def get_write_ptr(self, buffer: int) -> int:
+        """The L1 address of the page at the back of the buffer."""
+        ring = self._buffer(buffer)
+        ring.scratch_users.add(self._cpu)
+        return ring.back_address
+
+    def get_read_ptr(self, buffer: int) -> int:
+        """The L1 address of the page at the front of the buffer."""
+        return self._buffer(buffer).front_address
+
+    def accessor(self, address: int) -> Accessor:
+        """The pages of the tensor at that address."""
+        cpu, memory = self._enter(), self._machine.memory
+        address = cpu.whole(address, "a tensor's address")
+        for tensor in (memory.dram_tensor_at(address), *memory.l1_tensors):
+            if tensor and tensor.address == address:
+                return Accessor(cpu, self._NOC, tensor)
+        given = f" This command's words are {cpu.job.command.args}." if cpu.job else ""
+        raise cpu.fault(
+            "stray-address",
+            f"no tensor starts at address {address}.",
+            "the kernel silently reads or overwrites whatever is there.",
+            f"Do the host and the kernel agree on the order of the arguments?{given}",
+        )
+
+    def noc_async_read_page(self, page: int, accessor: Accessor, l1_address: int) -> None:
+        """Start copying a tensor's page into L1. It has arrived after the read barrier."""
+        address = self._page_call(accessor, l1_address)
+        self._noc.read("noc_async_read_page", accessor._locate(page), address, accessor.page_bytes)
+
+    def noc_async_write_page(self, page: int, accessor: Accessor, l1_address: int) -> None:
+        """Start copying from L1 to a tensor's page. It has arrived after the write barrier."""
+        address = self._page_call(accessor, l1_address)
+        destination = accessor._locate(page)
+        self._noc.write("noc_async_write_page", address, destination, accessor.page_bytes)
+
+    noc_async_read_tile = noc_async_read_page
+    noc_async_write_tile = noc_async_write_page
+
+    def noc_async_read_barrier(self) -> None:
+        """Wait until every read that this kernel has started is in L1."""
+        self._enter()
+        self._noc.barrier("noc_async_read_barrier", self._noc.reads)
+
+    def noc_async_write_barrier(self) -> None:
+        """Wait until every write that this kernel has started has arrived."""
+        self._enter()
+        self._noc.barrier("noc_async_write_barrier", self._noc.departures, self._noc.writes)
+
+    def noc_async_writes_flushed(self) -> None:
+        """Wait until every write has left L1, so its source is free. It may not have arrived."""
+        self._enter()
+        self._noc.barrier("noc_async_writes_flushed", self._noc.departures)
+
+    def noc_async_atomic_barrier(self) -> None:
+        """Wait until every increment that this kernel has started has landed."""
+        self._enter()
+        self._noc.barrier("noc_async_atomic_barrier", self._noc.atomics)
+
+    def get_noc_addr(self, x: int, y: int, l1_address: int) -> int:
+        """The NoC address of a byte in the L1 of the core at NoC coordinates (x, y)."""
+        return self._noc_address(l1_address, (x, y))
+
+    def core_noc(self, core: int, l1_address: int) -> int:
+        """The NoC address of a byte in the L1 of the core with that number."""
+        cpu = self._enter()
+        if cpu.whole(core, "a core number") >= grid.CORES:
+            raise cpu.fault("stray-address", f"there is no core {core}: the card has 0 to 119.")
+        return self._noc_address(l1_address, grid.noc_xy(core))
+
+    def get_noc_multicast_addr(self, x0: int, y0: int, x1: int, y1: int, l1_address: int) -> int:
+        """One L1 address on a rectangle of cores.
+
+        The corners are NoC coordinates, in the direction of travel: top left first for the
+        reader, bottom right first for the writer.
+        """
+        return self._noc_address(l1_address, (x1, y1), (x0, y0))
+
+    def noc_async_read(self, noc_address: int, l1_address: int, size: int) -> None:
+        """Start copying bytes from a NoC address into L1."""
+        source = addresses.decode(self._enter(), self._machine.memory, noc_address)
+        self._noc.read("noc_async_read", source, self._l1_address(l1_address), self._size(size))
+
+    def noc_async_write(self, l1_address: int, noc_address: int, size: int) -> None:
+        """Start copying bytes from L1 to a NoC address."""
+        there = addresses.decode(self._enter(), self._machine.memory, noc_address)
+        self._noc.write("noc_async_write", self._l1_address(l1_address), there, self._size(size))
+
+    def noc_async_write_multicast(
+        self, l1_address: int, multicast_address: int, size: int, dests: int, linked: bool = False
+    ) -> None:
+        """Start one copy to a rectangle of `dests` cores. The sender is not written or counted."""
+        self._multicast(l1_address, multicast_address, size, dests, loopback=False)
+
+    def noc_async_write_multicast_loopback_src(
+        self, l1_address: int, multicast_address: int, size: int, dests: int, linked: bool = False
+    ) -> None:
+        """A multicast that also writes to the sender, which `dests` counts."""
+        self._multicast(l1_address, multicast_address, size, dests, loopback=True)
+
+    def get_semaphore(self, index: int) -> int:
+        """The L1 address of one of the program's semaphores, the same on every core."""
+        cpu, declared = self._enter(), len(self._machine.program.semaphores)
+        if cpu.whole(index, "a semaphore's number") >= declared:
+            raise cpu.fault(
+                "no-semaphore",
+                f"there is no semaphore {index}: the program has {declared}.",
+                advice="List their first values in km.Program(semaphores=[0, 0]).",
+            )
+        return grid.SEMAPHORE_START + index * grid.SEMAPHORE_STRIDE
+
+    def noc_semaphore_set(self, l1_address: int, value: int) -> None:
+        """Store a value in a semaphore on this core."""
+        semaphore = self._semaphore("noc_semaphore_set", l1_address)
+        semaphore.store(self._cpu, self._cpu.whole(value, "a semaphore's value"))
+
+    def noc_semaphore_wait(self, l1_address: int, value: int) -> None:
+        """Wait until a semaphore on this core equals the value."""
+        semaphore = self._semaphore("noc_semaphore_wait", l1_address)
+        semaphore.wait(self._cpu, "noc_semaphore_wait", value, lambda held: held == value)
+
+    def noc_semaphore_wait_min(self, l1_address: int, value: int) -> None:
+        """Wait until a semaphore on this core is at least the value."""
+        semaphore = self._semaphore("noc_semaphore_wait_min", l1_address)
+        semaphore.wait(self._cpu, "noc_semaphore_wait_min", value, lambda held: held >= value)
+
+    def noc_semaphore_inc(self, noc_address: int, amount: int) -> None:
+        """Add to a semaphore on any core, atomically. It can overtake an unfinished write."""
+        cpu = self._enter()
+        target = addresses.decode(cpu, self._machine.memory, noc_address)
+        if not isinstance(target, InL1):
+            raise cpu.fault("stray-address", "increments a word in DRAM; semaphores live in L1.")
+        self._noc.increment("noc_semaphore_inc", target, cpu.whole(amount, "an increment"))
+
+    def noc_semaphore_set_multicast(
+        self, l1_address: int, multicast_address: int, dests: int, linked: bool = False
+    ) -> None:
+        """Copy this core's semaphore to a rectangle, behind this kernel's earlier multicasts."""
+        self._multicast(l1_address, multicast_address, None, dests, loopback=False)
+
+    def noc_semaphore_set_multicast_loopback_src(
+        self, l1_address: int, multicast_address: int, dests: int, linked: bool = False
+    ) -> None:
+        """A semaphore multicast that also reaches the sender, which `dests` counts."""
+        self._multicast(l1_address, multicast_address, None, dests, loopback=True)
+
+    def _page_call(self, accessor: Any, l1_address: int) -> int:
+        cpu = self._enter()
+        if type(accessor) is not Accessor:
+            raise cpu.fault(
+                "argument",
+                f"the second argument must be an accessor, not {accessor!r}.",
+                advice="The order is page number, core.accessor(address), L1 address.",
+            )
+        return self._l1_address(l1_address)
+
+    def _l1_address(self, address: int) -> int:
+        cpu = self._cpu
+        if (address := cpu.whole(address, "an L1 address")) >> 32:
+            raise cpu.fault(
+                "stray-address",
+                "a NoC address was given where an address in this core's own L1 is needed.",
+                advice="In a transfer the source comes first. A core can set and wait for only "
+                "its own semaphores.",
+            )
+        return address
+
+    def _size(self, size: int) -> int:
+        return self._cpu.whole(size, "a size in bytes")
+
+    def _noc_address(self, l1_address: int, *points: tuple[int, int]) -> int:
+        cpu = self._enter()
+        coordinates = [cpu.whole(value, "a NoC coordinate") for point in points for value in point]
+        for point in points:
+            addresses.core_at(cpu, *point)
+        return addresses.encode(self._l1_address(l1_address), *coordinates)
+
+    def _semaphore(self, call: str, l1_address: int) -> Semaphore:
+        cpu = self._enter()
+        semaphore = self._core.semaphore(cpu, self._l1_address(l1_address))
+        cpu.polled.clear()
+        cpu.work(costs.SEMAPHORE_CALL, call, semaphore.label)
+        cpu.sync()
+        return semaphore
+
+    def _multicast(
+        self, l1_address: int, multicast_address: int, size: int | None, dests: int, loopback: bool
+    ) -> None:
+        """Send data or, given no size, a semaphore."""
+        cpu = self._enter()
+        cores, there = addresses.decode_rectangle(cpu, self._NOC, multicast_address)
+        inside = cpu.core in cores
+        if inside and not loopback:
+            cores.remove(cpu.core)
+        if dests != len(cores) or not cores:
+            reached = folded("core", cores) if cores else "no core"
+            raise cpu.fault(
+                "multicast",
+                f"the multicast expects {counted(dests, 'receiver')} but reaches {len(cores)}: "
+                f"{reached}.",
+                "the count of acknowledgements never comes right, and a barrier hangs.",
+                "The sender is not a receiver; with no receivers, skip the multicast."
+                if inside and not loopback
+                else "Count the cores of the rectangle, both corners included.",
+            )
+        address, suffix = self._l1_address(l1_address), "_loopback_src" if loopback else ""
+        if size is None:
+            call = f"noc_semaphore_set_multicast{suffix}"
+            self._noc.multicast_semaphore(call, address, cores, there)
+        else:
+            call = f"noc_async_write_multicast{suffix}"
+            self._noc.multicast(call, address, cores, there, self._size(size))
+
+    def _end_kernel(self) -> None:
+        self._noc.require_nothing_in_flight()
+
+
+class Reader(Mover, role="reader"):
+    """The mover on NoC 0. By custom it brings data in."""
+
+    _NOC = 0
+
+    def reserve(self, buffer: int, pages: int) -> bool:
+        """`cb_reserve_back` with the run's time limit."""
+        return self._timed("cb_reserve_back", buffer, pages)
+
+
+class Writer(Mover, role="writer"):
+    """The mover on NoC 1. By custom it sends data out, and it reports each command as done."""
+
+    _NOC = 1
+
+    def wait_front(self, buffer: int, pages: int, times: int = 1) -> bool:
+        """`cb_wait_front` with `times` the run's time limit."""
+        return self._timed("cb_wait_front", buffer, pages, times)
+
+    def result(self, word: int) -> None:
+        """Set the command's result. The host sees the one from the group's first core."""
+        cpu = self._enter()
+        if not hasattr(word, "__index__") or operator.index(word) not in WORDS:
+            raise cpu.fault(
+                "result",
+                f"the result {word!r} is not a 32-bit unsigned word (0 to {WORDS[-1]:,}).",
+                "it would be cut down to one, silently.",
+                "Keep the low 32 bits with `& 0xFFFFFFFF`, or send the value back in a tensor.",
+            )
+        if cpu.job is None:
+            raise cpu.fault("result", "sets a result outside the loop over commands.")
+        cpu.job.results[cpu.core] = int(word)
+
+    def _end_command(self, job: Job) -> None:
+        cpu, noc = self._cpu, self._noc
+        if noc.writes.accesses:
+            noc.barrier("flush", noc.departures, noc.writes)
+        cpu.sync()
+        while job.bodies_left[cpu.core] > 1:
+            cpu.block(Wait("cdone"))
+        for time, stamp in job.bodies_done.pop(cpu.core, ()):
+            cpu.knowledge.learn(stamp)
+            cpu.wait_until(time, "cdone")
+        self._dispatcher.report(job, cpu)

@@ -1,0 +1,82 @@
+"""When the compute kernel's work happens.
+
+One source runs on three CPUs at once, each obeying its own calls: unpack, math and pack. So the
+next tile is unpacked while this one is multiplied and the last one packed. The kernel's own clock,
+which the trace shows, is that of whichever is furthest on.
+"""
+
+from typing import Any
+
+from komorebi_lite.card import costs
+from komorebi_lite.card.cpu import Cpu
+
+
+class Pipeline:
+    def __init__(self, cpu: Cpu, full_sync: bool) -> None:
+        self.cpu = cpu
+        self.unpack_at = self.math_at = self.pack_at = 0
+        self._counters = cpu.engine.trace.counters
+        self._sources_free_at = 0
+        self._committed_at = 0
+        # Math fills one half of the registers while the other is packed, unless it has them all.
+        self._released_at = [0] if full_sync else [0, 0]
+        self._kernel_at = 0
+
+    def catch_up(self) -> None:
+        """Time that passed outside the pipeline, as in scalar code, passed on all three CPUs."""
+        if self.cpu.now > self._kernel_at:
+            self.unpack_at = self.math_at = self.pack_at = self._kernel_at = self.cpu.now
+
+    def buffer_call(self, call: str, ready_at: int, index: int, pages: int) -> int:
+        if call in ("cb_wait_front", "cb_pop_front"):
+            end = self.unpack_at = max(self.unpack_at, ready_at) + costs.COMPUTE_BUFFER_CALL
+        else:
+            end = self.pack_at = max(self.pack_at, ready_at) + costs.COMPUTE_BUFFER_CALL
+        self.cpu.wait_until(ready_at, call, index)
+        self._record(end, call, index, pages)
+        return end
+
+    def configure(self, call: str) -> None:
+        self.unpack_at += costs.INIT
+        self.math_at += costs.INIT
+        self._record(self.math_at, call)
+
+    def operate(self, call: str, unit: str, unpack_bytes: int, cycles: int, step: Any) -> None:
+        """Unpack that many bytes on the busier of the two unpackers, then use a unit."""
+        if unpack_bytes:
+            unpacking = -(-unpack_bytes // costs.UNPACK_BYTES_PER_CYCLE)
+            # The source registers hold two sets of operands, so unpack runs one call ahead.
+            self.unpack_at = max(self.unpack_at, self._sources_free_at) + unpacking
+            self._sources_free_at = self.math_at
+            self.math_at = max(self.math_at, self.unpack_at)
+            self._counters["unit_cycles", self.cpu.core, "unpack"] += unpacking
+        self.math_at += cycles + costs.MATH_CALL
+        self._counters["unit_cycles", self.cpu.core, unit] += cycles
+        self._record(self.math_at, call, step)
+
+    def pack(self, size: int, step: Any) -> None:
+        cycles = -(-size // costs.PACK_BYTES_PER_CYCLE) + costs.PACK_CALL
+        self.pack_at += cycles
+        self._counters["unit_cycles", self.cpu.core, "pack"] += cycles
+        self._record(self.pack_at, "pack_tile", step)
+
+    def acquire(self) -> None:
+        self.math_at = max(self.math_at, self._released_at.pop(0))
+        self._record(self.math_at, "tile_regs_acquire")
+
+    def commit(self) -> None:
+        self.math_at = self._committed_at = self.math_at + costs.REGISTER_HANDOVER
+        self._record(self.math_at, "tile_regs_commit")
+
+    def wait(self) -> None:
+        self.pack_at = max(self.pack_at, self._committed_at)
+        self._record(self.pack_at, "tile_regs_wait")
+
+    def release(self) -> None:
+        self.pack_at += costs.REGISTER_HANDOVER
+        self._released_at.append(self.pack_at)
+        self._record(self.pack_at, "tile_regs_release")
+
+    def _record(self, end: int, call: str, subject: Any = None, amount: int = 0) -> None:
+        self.cpu.work_until(end, call, subject, amount)
+        self._kernel_at = self.cpu.now

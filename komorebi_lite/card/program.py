@@ -1,0 +1,215 @@
+"""A program: three kernels, the buffers between them, and the settings of the compute unit."""
+
+import inspect
+import operator
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from komorebi_lite.card import grid
+from komorebi_lite.engine.faults import L1BudgetError, ProgramError, Unsupported
+from komorebi_lite.numerics.formats import format_named
+from komorebi_lite.numerics.matrix_unit import FIDELITIES
+
+HANDLER_NUMBERS = range(1, 240)
+WORDS = range(2**32)
+
+_COMPUTE_DEFAULTS: dict[str, Any] = {
+    "math_fidelity": "HiFi4",
+    "fp32_dest_acc_en": False,
+    "dst_full_sync_en": False,
+    "math_approx_mode": False,
+    "unpack_to_dest_mode": None,
+    "bfp8_pack_precise": False,
+}
+_HANDLER_CONSTANT = re.compile(
+    r"constexpr\s+uint32_t\s+kHandler(\w+)\s*=\s*(0[xX][0-9a-fA-F]+|\d+)[uU]?\s*;"
+)
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+
+
+@dataclass(frozen=True, init=False)
+class Buffer:
+    """A circular buffer, on every core. A page is one tile unless `page_bytes` says otherwise.
+
+    The name, our addition, is what messages and pictures call it.
+    """
+
+    index: int
+    format: str
+    page_bytes: int
+    pages: int
+    name: str | None
+
+    def __init__(
+        self,
+        index: int,
+        format: str,
+        page_bytes: int | None = None,
+        pages: int = 1,
+        name: str | None = None,
+    ) -> None:
+        tile_bytes = format_named(format).tile_bytes
+        page_bytes = tile_bytes if page_bytes is None else operator.index(page_bytes)
+        index, pages = operator.index(index), operator.index(pages)
+        if index not in grid.BUFFER_INDICES:
+            raise ValueError(f"buffer {index}: a program's buffers are numbered 0 to 28")
+        if page_bytes < 1 or pages < 1:
+            raise ValueError(f"buffer {index}: {pages} pages of {page_bytes} bytes hold nothing")
+        vars(self).update(index=index, format=format, page_bytes=page_bytes, pages=pages, name=name)
+
+    @property
+    def label(self) -> str:
+        return f'buffer "{self.name}"' if self.name else f"buffer {self.index}"
+
+    @property
+    def l1_bytes(self) -> int:
+        return grid.aligned(self.pages * self.page_bytes)
+
+
+class Program:
+    """What `Session.load` starts on every core. Making one runs and compiles nothing."""
+
+    def __init__(
+        self,
+        name: str,
+        kernels: Mapping[str, Any] | str | os.PathLike[str],
+        buffers: Sequence[Buffer] = (),
+        args: Callable[[int], Sequence[Sequence[int]]] | None = None,
+        compile_args: Mapping[str, Sequence[int]] | None = None,
+        compute: Mapping[str, Any] | None = None,
+        defines: Mapping[str, Any] | None = None,
+        depth: int = 4,
+        handlers: Mapping[str, int] | str | os.PathLike[str] | None = None,
+        semaphores: Sequence[int] = (),
+    ) -> None:
+        self.name = name
+        self.kernels = _kernels(name, kernels)
+        self.buffers = _buffers(name, buffers)
+        self.args = args
+        self.compile_args = _compile_args(compile_args or {})
+        self.compute = _compute_settings(name, compute or {})
+        self.defines = dict(defines or {})
+        self.depth = depth
+        self.handlers = _handlers(handlers or {})
+        self.semaphores = list(semaphores)
+        if depth not in range(1, 65):
+            raise ValueError(f"depth {depth}: the card holds 1 to 64 commands")
+        if len(self.semaphores) > grid.SEMAPHORES or any(
+            operator.index(value) not in WORDS for value in self.semaphores
+        ):
+            raise ValueError(f"semaphores are at most {grid.SEMAPHORES} 32-bit unsigned words")
+
+    def __repr__(self) -> str:
+        return (
+            f"<Program {self.name!r}: {', '.join(self.kernels) or 'no kernels'}; "
+            f"{len(self.buffers)} buffers, {self.l1_bytes:,} bytes of L1>"
+        )
+
+    @property
+    def l1_bytes(self) -> int:
+        """What the buffers take of each core's L1."""
+        return sum(buffer.l1_bytes for buffer in self.buffers)
+
+    def buffer_addresses(self) -> dict[int, int]:
+        """Each buffer's L1 address by its index, the same on every core."""
+        addresses, end = {}, grid.L1_DATA_START
+        for buffer in self.buffers:
+            addresses[buffer.index], end = end, end + buffer.l1_bytes
+        return addresses
+
+    def require_fit(self, tensor_bytes: int) -> None:
+        """Refuse buffers that do not fit beside that many bytes of L1 tensors."""
+        total = self.l1_bytes + tensor_bytes
+        if total > grid.L1_DATA_BYTES:
+            rows = [
+                f"  {b.label}: {b.pages:,} pages x {b.page_bytes:,} bytes = {b.l1_bytes:,}"
+                for b in self.buffers
+            ]
+            if tensor_bytes:
+                rows.append(f"  tensors in L1: {tensor_bytes:,}")
+            raise L1BudgetError(
+                f"{self.name} needs {total:,} bytes of each core's L1, which has "
+                f"{grid.L1_DATA_BYTES:,}: {total - grid.L1_DATA_BYTES:,} too many.\n"
+                + "\n".join(rows)
+                + "\nGive the largest buffers fewer pages."
+            )
+
+
+def _kernels(name: str, kernels: Mapping[str, Any] | str | os.PathLike[str]) -> dict[str, Any]:
+    if isinstance(kernels, str | os.PathLike):
+        folder = Path(kernels)
+        kernels = {role: folder / f"{role}.cpp" for role in (*grid.ROLES, "movement")}
+        if kernels["movement"].exists():
+            kernels = {role: path for role, path in kernels.items() if path.exists()}
+        else:
+            del kernels["movement"]
+    if not isinstance(kernels, Mapping):
+        raise ProgramError(f'{name}: kernels is a dict such as {{"reader": reader}}, or a folder')
+    if "movement" in kernels:
+        if "reader" in kernels or "writer" in kernels:
+            raise ProgramError(f"{name}: a movement kernel replaces both the reader and the writer")
+        raise Unsupported(f"{name}: the emulator has no movement kernels; use a reader and writer")
+    for role, kernel in kernels.items():
+        if role not in grid.ROLES:
+            raise ProgramError(f"{name}: {role!r} is not a role: reader, compute or writer")
+        if not callable(kernel) and not isinstance(kernel, str | os.PathLike):
+            raise ProgramError(
+                f"{name}: the {role} kernel is {kernel!r}. Give the function itself, without "
+                "calling it, or the path of a C++ file."
+            )
+        if inspect.isgeneratorfunction(kernel) or inspect.iscoroutinefunction(kernel):
+            raise ProgramError(f"{name}: the {role} kernel is a plain function: no yield or async")
+    return dict(kernels)
+
+
+def _buffers(name: str, buffers: Sequence[Buffer]) -> list[Buffer]:
+    indices = [buffer.index for buffer in buffers]
+    for index in indices:
+        if indices.count(index) > 1:
+            raise ProgramError(f"{name}: two buffers have the index {index}")
+    return list(buffers)
+
+
+def _compile_args(given: Mapping[str, Sequence[int]]) -> dict[str, list[int]]:
+    for key in given:
+        if key not in (*grid.ROLES, "movement"):
+            raise ValueError(f"compile_args for {key!r}: not reader, writer, compute or movement")
+    for_movers = given.get("movement", ())
+    return {
+        role: [int(word) for word in given.get(role, () if role == "compute" else for_movers)]
+        for role in grid.ROLES
+    }
+
+
+def _compute_settings(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    for key in given:
+        if key not in _COMPUTE_DEFAULTS:
+            raise ProgramError(
+                f"{name}: no compute setting {key!r}; there are {', '.join(_COMPUTE_DEFAULTS)}"
+            )
+    settings = _COMPUTE_DEFAULTS | dict(given)
+    if settings["math_fidelity"] not in FIDELITIES:
+        raise ProgramError(
+            f"{name}: math_fidelity {settings['math_fidelity']!r} is not one of "
+            + ", ".join(FIDELITIES)
+        )
+    return settings
+
+
+def _handlers(given: Mapping[str, int] | str | os.PathLike[str]) -> dict[str, int]:
+    if isinstance(given, str | os.PathLike):
+        header = _COMMENT.sub("", Path(given).read_text(encoding="utf-8", errors="replace"))
+        given = {
+            re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower(): int(
+                number, 16 if "x" in number.lower() else 10
+            )
+            for name, number in _HANDLER_CONSTANT.findall(header)
+        }
+    for name, number in given.items():
+        if number not in HANDLER_NUMBERS:
+            raise ValueError(f"handler {name!r} is {number}: not in 1..239")
+    return dict(given)

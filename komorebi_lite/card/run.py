@@ -1,0 +1,300 @@
+"""A loaded program, as the host sees it: submit commands, wait for them, stop."""
+
+import operator
+import threading
+import warnings
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple, overload
+
+from komorebi_lite.card import costs, grid, stalls
+from komorebi_lite.card.compute import Compute
+from komorebi_lite.card.core import Core
+from komorebi_lite.card.cpu import ACTORS, HOST, Cpu
+from komorebi_lite.card.dispatch import COMMAND_WORDS, Command, Dispatcher, Job
+from komorebi_lite.card.kernel import Kernel
+from komorebi_lite.card.machine import Machine
+from komorebi_lite.card.movers import Reader, Writer
+from komorebi_lite.card.program import HANDLER_NUMBERS, WORDS, Program
+from komorebi_lite.card.tensor import Memory, Tensor
+from komorebi_lite.card.trace import CardTrace, Event
+from komorebi_lite.engine.faults import (
+    KernelFault,
+    KernelWarning,
+    KomorebiError,
+    WaitTimeout,
+    counted,
+    folded,
+)
+from komorebi_lite.engine.ordering import Knowledge
+from komorebi_lite.engine.sites import learner_frames, quote, sites_of
+
+_CYCLES_PER_SECOND = grid.CYCLES_PER_MICROSECOND * 1_000_000
+_ROLES: dict[str, type[Kernel]] = {"reader": Reader, "compute": Compute, "writer": Writer}
+
+# A greenlet can be unwound only on its own thread, and the collector may run on any.
+_abandoned: dict[int, list[Machine]] = defaultdict(list)
+
+
+class Status(NamedTuple):
+    """What `stop` returns."""
+
+    commands: int
+    notes: list[str]
+
+
+class Run:
+    """Card time moves only inside `wait` and `stop`, and every timeout is in card seconds."""
+
+    def __init__(
+        self,
+        memory: Memory,
+        program: Program,
+        kernels: Mapping[str, Callable[[Any], object]],
+        deadline: float,
+        wait: float,
+    ) -> None:
+        for machine in _abandoned.pop(threading.get_ident(), []):
+            machine.engine.close()
+        self.program = program
+        self.cycles = 0
+        """The host's clock since the load: card time, and what submitting and waiting cost."""
+        self._deadline_cycles = deadline * _CYCLES_PER_SECOND
+        self._machine = Machine(memory, program, wait * _CYCLES_PER_SECOND)
+        self._dispatcher = Dispatcher(self._machine, partial(_start_kernels, kernels))
+        self._host = Knowledge(HOST, ACTORS)
+        self._jobs: dict[int, Job] = {}
+        self._submitted = 0
+        self._notes_given = 0
+        memory.buffers_end = grid.L1_DATA_START + program.l1_bytes
+        # No kernel refers to this object, so a run that is forgotten is found and unwound.
+        self._end = weakref.finalize(self, _unload, self._machine, threading.get_ident())
+        self._end.atexit = False
+
+    def __repr__(self) -> str:
+        state = "stopped" if self.stopped else f"{counted(len(self._jobs), 'command')} to await"
+        return f"<run of {self.program.name!r}: {state}>"
+
+    @property
+    def trace(self) -> CardTrace:
+        """What has happened so far. It outlives the run."""
+        return self._machine.trace
+
+    @property
+    def stopped(self) -> bool:
+        return not self._end.alive
+
+    @property
+    def microseconds(self) -> float:
+        """The host's clock since the load."""
+        return self.cycles / grid.CYCLES_PER_MICROSECOND
+
+    def submit(
+        self,
+        handler: str | int,
+        group: tuple[int, int] | None = None,
+        args: Iterable[Any] = (),
+        exclusive: bool = False,
+        result: bool = False,
+    ) -> int:
+        """Queue a command for `group` = (first core, count), and give its handle at once."""
+        self._require_live()
+        number, (first, count) = self._handler_number(handler), _checked_group(group)
+        command = Command(number, first, count, _checked_words(args), self._submitted + 1)
+        self._submitted += 1
+        self.cycles += costs.HOST_SUBMIT
+        job = Job(command, exclusive, result, self.cycles, self._host.known.copy())
+        self._jobs[job.handle] = job
+        self._dispatcher.submit(job)
+        return job.handle
+
+    @overload
+    def wait(self, handles: int, timeout: float = ...) -> Event: ...
+    @overload
+    def wait(self, handles: Iterable[int], timeout: float = ...) -> list[Event]: ...
+
+    def wait(self, handles: int | Iterable[int], timeout: float = 10.0) -> Event | list[Event]:
+        """Wait for one command or for a list of them, and give their events in that order."""
+        __tracebackhide__ = True
+        self._require_live()
+        if not isinstance(handles, Iterable):
+            return self.wait([handles], timeout)[0]
+        jobs = [self._job(handle) for handle in handles]
+        self._await(jobs, timeout)
+        self._give_notes()
+        return [job.event for job in jobs if job.event]
+
+    def stop(self, timeout: float = 10.0) -> Status:
+        """Let the commands finish, and end the kernels. Stopping twice is harmless."""
+        __tracebackhide__ = True
+        if not self.stopped:
+            self._await(list(self._jobs.values()), timeout)
+            with self._ending_on_error():
+                self._end_kernels()
+            _note_leftover_pages(self._machine)
+            self._end()
+            self._give_notes()
+        return Status(len(self.trace.events), list(self.trace.notes))
+
+    def abandon(self) -> None:
+        """End the run now, with whatever is unfinished."""
+        self._end()
+
+    def note_host_read(self, tensor: Tensor) -> None:
+        """Remember that the host has copied a tensor, which pending commands may yet write."""
+        if any(job.event is None for job in self._jobs.values()):
+            self._machine.read_early[tensor.address] = self._submitted
+
+    def _require_live(self) -> None:
+        if self.stopped:
+            raise KomorebiError("the run is stopped")
+
+    def _handler_number(self, handler: str | int) -> int:
+        if isinstance(handler, str):
+            if handler not in self.program.handlers:
+                raise KeyError(f"{self.program.name} has no handler {handler!r}")
+            return self.program.handlers[handler]
+        if (number := operator.index(handler)) and number not in HANDLER_NUMBERS:
+            raise ValueError(f"handler {number}: not NOP and not in 1..KM_HANDLER_USER_MAX")
+        return number
+
+    def _job(self, handle: int) -> Job:
+        if handle not in self._jobs:
+            raise KeyError(f"no command {handle!r} to wait for: each handle is awaited once")
+        return self._jobs[handle]
+
+    def _await(self, jobs: Sequence[Job], timeout: float) -> None:
+        __tracebackhide__ = True
+        limit = self.cycles + timeout * _CYCLES_PER_SECOND
+        with self._ending_on_error():
+            late = next((job for job in jobs if not self._advance(job, limit)), None)
+        if late:
+            self.cycles = int(limit)
+            pending = [job.handle for job in jobs if job.event is None]
+            error = WaitTimeout(f"{folded('command', pending)} not done after {timeout} s", pending)
+            if not self._machine.engine.queue:
+                error.add_note("\n" + stalls.explain(self._machine, self._dispatcher.in_flight[0]))
+            raise error
+        for job in jobs:
+            self._jobs.pop(job.handle, None)
+            self._host.learn(job.reported.known)
+        if jobs:
+            done_at = max(job.event.end for job in jobs if job.event)
+            self.cycles = max(self.cycles, done_at) + costs.HOST_WAIT
+
+    def _advance(self, job: Job, limit: float) -> bool:
+        """Run the card until the command is done (True) or the host's limit (False)."""
+        in_flight = self._dispatcher.in_flight
+        while job.event is None:
+            due = in_flight[0].launched_at + self._deadline_cycles if in_flight else limit
+            if not self._machine.engine.run(min(due, limit)):
+                if in_flight and due <= limit:
+                    raise stalls.timeout(self._machine, in_flight[0])
+                return False
+        return True
+
+    def _end_kernels(self) -> None:
+        machine = self._machine
+        machine.stopping = True
+        for task in machine.engine.tasks:
+            if task.waiting_for and task.waiting_for.call == "next":
+                task.wake(task.now)
+        machine.engine.run(machine.engine.now + self._deadline_cycles)
+        for task in machine.engine.tasks:
+            if not task.finished:
+                raise KernelFault(
+                    f"Core {task.core}, {task.actor}: does not end after its loop over commands.",
+                    rule="command-loop",
+                    lines=[(task.actor, task.site)],
+                    hardware="On a card stop() times out.",
+                )
+
+    @contextmanager
+    def _ending_on_error(self) -> Iterator[None]:
+        """An error inside the card ends the run, and reaches the host with the learner's frames."""
+        try:
+            yield
+        except BaseException as error:
+            machine, frames = self._machine, learner_frames(error.__traceback__)
+            task = machine.engine.running
+            if task and not isinstance(error, KernelFault):
+                site = sites_of(frames)[-1] if sites_of(frames) else task.site
+                verb = "Interrupted" if isinstance(error, KeyboardInterrupt) else "Raised"
+                error.add_note(f"{verb} in the {task.actor} of core {task.core}, {quote(site)}")
+            stalls.record_stuck(machine)
+            self.trace.failure = "\n".join(getattr(error, "__notes__", [str(error)])).strip()
+            if isinstance(error, KomorebiError):
+                error.trace = self.trace
+            self._end()
+            raise error.with_traceback(frames) from error.__cause__
+
+    def _give_notes(self) -> None:
+        fresh, self._notes_given = self.trace.notes[self._notes_given :], len(self.trace.notes)
+        for note in fresh:
+            warnings.warn_explicit(note, KernelWarning, self.program.name, 0)
+
+
+def _start_kernels(
+    kernels: Mapping[str, Callable[[Any], object]], core: Core, dispatcher: Dispatcher
+) -> None:
+    def enter(role: str, function: Callable[[Any], object]) -> None:
+        kernel = _ROLES[role](core.cpus[role], core, dispatcher)
+        function(kernel)
+        kernel._end_kernel()
+
+    # The writer reports for the core, so one that is left out still has that much to do.
+    functions = {"writer": _report_only, **kernels}
+    for role in grid.ROLES:
+        if role in functions:
+            body = partial(enter, role, functions[role])
+            core.cpus[role] = Cpu(dispatcher.machine.engine, core.number, role, body)
+
+
+def _report_only(core: Writer) -> None:
+    for _ in core.commands():
+        pass
+
+
+def _unload(machine: Machine, thread: int) -> None:
+    machine.memory.buffers_end = None
+    if threading.get_ident() == thread:
+        machine.engine.close()
+    else:
+        _abandoned[thread].append(machine)
+
+
+def _note_leftover_pages(machine: Machine) -> None:
+    for buffer in machine.program.buffers:
+        rings = [core.buffers[buffer.index] for core in machine.cores.values()]
+        if left := [ring for ring in rings if ring.full_pages]:
+            machine.note(
+                f"The run stopped with {counted(left[0].full_pages, 'page')} left in "
+                f"{buffer.label} on {folded('core', [ring.core for ring in left])}: pushed and "
+                "never popped. Another command would have taken them for its own."
+            )
+
+
+def _checked_group(group: tuple[int, int] | None) -> tuple[int, int]:
+    if group is None:
+        return 0, grid.CORES
+    if not isinstance(group, Sequence) or len(group) != 2:
+        raise ValueError(f"group {group!r}: a group is (first core, count)")
+    first, count = map(operator.index, group)
+    if first < 0 or count < 1 or first + count > grid.CORES:
+        raise ValueError(f"group {(first, count)} is not inside {grid.CORES} cores")
+    return first, count
+
+
+def _checked_words(args: Iterable[Any]) -> tuple[int, ...]:
+    args = list(args)
+    if len(args) > COMMAND_WORDS:
+        raise ValueError(f"{len(args)} arguments; a command has {COMMAND_WORDS}")
+    if any(isinstance(word, Tensor) for word in args):
+        raise ValueError("arguments are 32-bit unsigned words: pass tensor.address, not the tensor")
+    words = tuple(int(word) for word in args)
+    if any(word not in WORDS for word in words):
+        raise ValueError("arguments are 32-bit unsigned words")
+    return words

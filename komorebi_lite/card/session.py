@@ -1,0 +1,111 @@
+"""The host's hold on one card."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from types import TracebackType
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from komorebi_lite.card import grid
+from komorebi_lite.card.program import Program
+from komorebi_lite.card.run import Run
+from komorebi_lite.card.tensor import Memory, Tensor
+from komorebi_lite.engine.faults import CommandTimeout, KomorebiError, Unsupported, WaitTimeout
+
+
+class Session:
+    """An emulated card. Each session has one of its own, so `card` changes nothing."""
+
+    def __init__(self, card: int | None = None) -> None:
+        self.card = card
+        self.grid = (grid.COLUMNS, grid.ROWS)
+        self._memory = Memory()
+        self._run: Run | None = None
+        self._closed = False
+
+    def __repr__(self) -> str:
+        state = "closed" if self._closed else f"{len(self.tensors)} tensors"
+        return f"<Session on an emulated card of {grid.CORES} cores: {state}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if error and self._run:
+            self._run.abandon()
+        self.close()
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return self._memory.dram_tensors + self._memory.l1_tensors
+
+    def close(self) -> None:
+        """Stop the run, if one is live. Tensors can still be read."""
+        self._closed = True
+        self._end_run()
+
+    def l1(self) -> tuple[int, int]:
+        """The bytes of each core's L1 for code, and for data."""
+        return grid.L1_CODE_BYTES, grid.L1_DATA_BYTES
+
+    def nocs(self) -> grid.Nocs:
+        places = {(n % grid.COLUMNS, n // grid.COLUMNS): grid.noc_xy(n) for n in range(grid.CORES)}
+        return grid.Nocs(self.grid, list(grid.PANELS), places, dict(places))
+
+    def tensor(
+        self,
+        data: ArrayLike,
+        dtype: str,
+        layout: str = "row",
+        shard_grid: tuple[int, int] | None = None,
+        name: str | None = None,
+    ) -> Tensor:
+        """Copy an array to DRAM or, with `shard_grid`, one row to the L1 of each of those cores.
+
+        The name, our addition, is what messages and pictures call it.
+        """
+        self._require_open()
+        return Tensor(self._memory, data, dtype, layout, shard_grid, name)
+
+    def read(self, *tensors: Tensor) -> list[NDArray[np.uint8]]:
+        """Each tensor's raw pages as they are now. Legal during a run; waits for no command."""
+        for tensor in tensors:
+            if self._run:
+                self._run.note_host_read(tensor)
+        return [tensor.raw_pages() for tensor in tensors]
+
+    def load(self, program: Program, deadline: float = 1.0, wait: float = 2.0) -> Run:
+        """Start the program's kernels, after stopping any run that is still live.
+
+        `deadline` limits each command and `wait` each timed wait of a kernel, in card seconds.
+        """
+        self._require_open()
+        program.require_fit(grid.L1_BYTES - self._memory.l1_top)
+        kernels = _entry_points(program)
+        self._end_run()
+        self._run = Run(self._memory, program, kernels, deadline, wait)
+        return self._run
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise KomorebiError("the session is closed: make another with km.Session()")
+
+    def _end_run(self) -> None:
+        run, self._run = self._run, None
+        if run:
+            try:
+                with suppress(CommandTimeout, WaitTimeout):
+                    run.stop()
+            finally:
+                run.abandon()
+
+
+def _entry_points(program: Program) -> dict[str, Callable[[Any], object]]:
+    """Each role's kernel as a function of its role object."""
+    if not all(callable(kernel) for kernel in program.kernels.values()):
+        raise Unsupported("the emulator runs only Python kernels")
+    return program.kernels

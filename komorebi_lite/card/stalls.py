@@ -1,0 +1,211 @@
+"""Why a command did not finish: the card's own line, and the explanation that it cannot give."""
+
+from collections import defaultdict
+
+from komorebi_lite.card.buffers import CircularBuffer
+from komorebi_lite.card.core import Core
+from komorebi_lite.card.cpu import Cpu
+from komorebi_lite.card.dispatch import Job
+from komorebi_lite.card.machine import Machine
+from komorebi_lite.card.semaphores import Semaphore
+from komorebi_lite.engine.faults import CommandTimeout, counted, folded
+from komorebi_lite.engine.sites import Site, listing
+
+_CORES_NAMED = 4
+_CAUSES_SHOWN = 3
+
+
+def timeout(machine: Machine, job: Job) -> CommandTimeout:
+    """The error for a command that missed its deadline."""
+    numbers = sorted(job.bodies_left)
+    silent = [_card_words(machine.cores[number]) for number in numbers[:_CORES_NAMED]]
+    if len(numbers) > _CORES_NAMED:
+        silent.append(f"and {len(numbers) - _CORES_NAMED} more cores")
+    command = job.command
+    error = CommandTimeout(
+        f"command {job.handle} timed out: slot {job.slot}, sequence {command.sequence}, group "
+        f"first {command.first} count {command.count}; not reported: {'; '.join(silent) or 'none'}"
+    )
+    error.handle, error.slot, error.sequence = job.handle, job.slot, command.sequence
+    error.group, error.cores = (command.first, command.count), numbers
+    error.add_note("\n" + explain(machine, job))
+    return error
+
+
+def explain(machine: Machine, job: Job) -> str:
+    """What each kernel is doing on the cores that have not reported, with like cores folded."""
+    alike: dict[object, list[Core]] = defaultdict(list)
+    for number in sorted(job.bodies_left):
+        core = machine.cores[number]
+        states = [(c.site, c.finished, c.waiting_for and c.waiting_for.call) for c in _cpus(core)]
+        alike[tuple(states)].append(core)
+    # Cores that wait for a semaphore are more often the victims than the cause.
+    groups = sorted(alike.values(), key=lambda cores: _waits_on(_culprit(cores[0]), Semaphore))
+    slow = any(_is_busy(cpu) for cores in groups for cpu in _cpus(cores[0]))
+    lines = [line for cores in groups[:_CAUSES_SHOWN] for line in _describe(machine, cores, slow)]
+    if rest := [core.number for cores in groups[_CAUSES_SHOWN:] for core in cores]:
+        lines.append(f"Also unfinished: {folded('core', rest)}.")
+    if slow or not groups:
+        lines.append(
+            "Nothing is stuck for good, but the time ran out. Look for a loop that never ends, or "
+            "allow more card time, as in session.load(program, deadline=5.0)."
+        )
+    else:
+        lines += dict.fromkeys(_advice(_culprit(cores[0])) for cores in groups[:_CAUSES_SHOWN])
+        lines.append("On a card this hangs until the deadline, and you get only the first line.")
+    return "\n".join(lines)
+
+
+def record_stuck(machine: Machine) -> None:
+    """Put the waits that never ended in the trace."""
+    cpus = [cpu for core in machine.cores.values() for cpu in _cpus(core)]
+    end = max((cpu.now for cpu in cpus), default=0)
+    for cpu in cpus:
+        if wait := cpu.waiting_for:
+            subject = wait.subject
+            subject = subject.index if isinstance(subject, CircularBuffer) else subject
+            subject = subject.label if isinstance(subject, Semaphore) else subject
+            state = "wait" if wait.call == "next" else "stuck"
+            cpu.note(cpu.now, end, state, wait.call, subject, wait.amount)
+
+
+def _cpus(core: Core) -> list[Cpu]:
+    return list(core.cpus.values())
+
+
+def _card_words(core: Core) -> str:
+    words = [f"core {core.number}"]
+    for role, otherwise in (("reader", "next"), ("writer", "complete")):
+        cpu, where, reason = core.cpus.get(role), otherwise, "stop"
+        if cpu and cpu.waiting_for:
+            where = cpu.waiting_for.call if cpu.waiting_for.subject is None else "data"
+            reason = "limit" if cpu.gave_up else "stop"
+        words.append(f"{role} gave up ({reason}) in {where}")
+    return " ".join(words)
+
+
+def _is_busy(cpu: Cpu) -> bool:
+    return not cpu.finished and not cpu.waiting_for
+
+
+def _waits_on(cpu: Cpu, kind: type) -> bool:
+    return bool(cpu.waiting_for) and isinstance(cpu.waiting_for.subject, kind)
+
+
+def _other_end(cpu: Cpu) -> Cpu | None:
+    ring = cpu.waiting_for.subject
+    return ring.consumer if cpu.waiting_for.call == "cb_reserve_back" else ring.producer
+
+
+def _culprit(core: Core) -> Cpu:
+    """The kernel whose state best explains the others'."""
+
+    def blame(cpu: Cpu) -> int:
+        if cpu.finished or cpu.gave_up or _is_busy(cpu):
+            return 6
+        if _waits_on(cpu, Semaphore):
+            return 3
+        if not _waits_on(cpu, CircularBuffer):
+            return 0
+        other, wants_room = _other_end(cpu), cpu.waiting_for.call == "cb_reserve_back"
+        if other and other.waiting_for and other.waiting_for.subject is not None:
+            return 1 + wants_room
+        # An end that nobody has taken may belong to a kernel that is itself stuck.
+        return 5 if other else 2 if wants_room else 2 + (cpu.actor != "writer") * 2
+
+    return max(_cpus(core), key=blame)
+
+
+def _headline(cpu: Cpu) -> str:
+    if cpu.finished:
+        return f"the {cpu.actor} kernel has ended, so the command cannot be finished"
+    if _is_busy(cpu):
+        return f"the {cpu.actor} kernel is still working"
+    if cpu.gave_up:
+        return f"the {cpu.actor} kernel waited longer than the run's limit, and gave up"
+    call, subject, amount = cpu.waiting_for
+    if isinstance(subject, Semaphore):
+        wanted = {"poll": "a change", "noc_semaphore_wait": f"exactly {amount}"}
+        needs = wanted.get(call, f"at least {amount}")
+        return f"{subject.label} holds {subject.value}, and the {cpu.actor} waits for {needs}"
+    if subject is None:
+        return "the command is behind another"
+    held = f"{subject.full_pages} of {counted(subject.pages, 'page')}"
+    if call == "cb_reserve_back":
+        state = "is full" if subject.full_pages == subject.pages else f"has no room for {amount}"
+        return f"{subject.label} {state} ({held})"
+    return f"{subject.label} " + (f"holds only {held}" if subject.full_pages else "is empty")
+
+
+def _describe(machine: Machine, cores: list[Core], slow: bool) -> list[str]:
+    core = cores[0]
+    where = folded("core", [core.number for core in cores])
+    rows = [_state(cpu) for cpu in _cpus(core) if cpu.actor in machine.program.kernels]
+    stuck_on = [cpu.waiting_for.subject for cpu in _cpus(core) if _waits_on(cpu, CircularBuffer)]
+    prefix = f"On core {core.number}, " if len(cores) > 1 else ""
+    return [
+        f"{'Unfinished' if slow else 'Deadlock'} on {where}: {_headline(_culprit(core))}.",
+        *listing(rows),
+        *(f"  {prefix}{_account(ring)}" for ring in dict.fromkeys(stuck_on)),
+    ]
+
+
+def _state(cpu: Cpu) -> tuple[str, Site | None]:
+    if cpu.finished:
+        when = "in the middle of a command" if cpu.job else "without taking this command"
+        return f"{cpu.actor} has returned {when}", cpu.site
+    if _is_busy(cpu):
+        return f"{cpu.actor} is working", cpu.site
+    call, subject, amount = cpu.waiting_for
+    if call == "next":
+        return f"{cpu.actor} has finished its part of the command", None
+    if call == "cdone":
+        return f"{cpu.actor} has finished its part, and waits for the others", None
+    if call == "cb_reserve_back":
+        return f"{cpu.actor} waits for room in {subject.label}", cpu.site
+    if call == "cb_wait_front":
+        return f"{cpu.actor} waits for {counted(amount, 'page')} of {subject.label}", cpu.site
+    return f"{cpu.actor} waits for {subject.label}", cpu.site
+
+
+def _account(ring: CircularBuffer) -> str:
+    """Both ends' counts."""
+    if ring.producer is None:
+        made = "no kernel has reserved or pushed a page"
+    else:
+        made = f"{ring.producer.actor} pushed {counted(ring.pushed, 'page')}"
+        if ring.reserved > ring.pushed:
+            made += f" and reserved {ring.reserved - ring.pushed} more that it has not pushed"
+    if ring.consumer is None:
+        taken = "no kernel has waited on it"
+    elif ring.waits and not ring.popped:
+        taken = f"{ring.consumer.actor} waited on it {counted(ring.waits, 'time')} and never popped"
+    else:
+        taken = f"{ring.consumer.actor} popped {ring.popped:,}"
+    return f"{ring.label}: {made}; {taken}."
+
+
+def _advice(cpu: Cpu) -> str:
+    if cpu.finished:
+        return (
+            "A kernel stays in its loop over commands until the run stops. To skip the rest of a "
+            "command use `continue`, not `return` or `break`; in C++, a writer's body returns true."
+        )
+    if cpu.gave_up:
+        return "Allow longer waits, as in session.load(program, wait=10.0)."
+    if _waits_on(cpu, Semaphore):
+        call, semaphore, wanted = cpu.waiting_for
+        if call == "noc_semaphore_wait" and semaphore.value > wanted:
+            return "The count has gone past the value: was the semaphore reset after its last use?"
+        return "Check that every core signals the right core and semaphore, and as many times."
+    if not _waits_on(cpu, CircularBuffer):
+        return "An earlier command on these cores has not finished."
+    ring = cpu.waiting_for.subject
+    if cpu.waiting_for.call == "cb_reserve_back" and ring.waited > ring.popped:
+        return "A page stays taken until its consumer calls cb_pop_front."
+    if cpu.waiting_for.call == "cb_wait_front" and ring.reserved > ring.pushed:
+        return "A page reaches its consumer only when the producer calls cb_push_back."
+    return (
+        "The two ends of a buffer must agree on its number and on how many pages go through it: "
+        "compare their loops, and the arguments that they count from."
+    )

@@ -1,0 +1,315 @@
+"""A mover's NoC interface: it moves the bytes, and remembers what is still in flight."""
+
+from collections import defaultdict
+from functools import partial
+
+from komorebi_lite.card import costs, grid
+from komorebi_lite.card.addresses import InDram, InL1
+from komorebi_lite.card.buffers import CircularBuffer
+from komorebi_lite.card.core import Core
+from komorebi_lite.card.cpu import Cpu
+from komorebi_lite.card.history import Access, Pieces, Region, origin_of
+from komorebi_lite.card.machine import Machine
+from komorebi_lite.card.semaphores import Signal
+from komorebi_lite.card.trace import Place
+from komorebi_lite.engine.faults import counted, folded
+from komorebi_lite.engine.sites import quote
+from komorebi_lite.numerics.formats import FORMATS
+
+_DRAM, _NOC = frozenset({"dram"}), frozenset({"noc"})
+
+
+class InFlight:
+    """The accesses that one kind of barrier completes, and when the last of them is over."""
+
+    def __init__(self) -> None:
+        self.accesses: list[Access] = []
+        self.done_at = 0
+
+    def add(self, access: Access, done_at: int) -> None:
+        self.accesses.append(access)
+        if done_at > self.done_at:
+            self.done_at = done_at
+
+    def complete(self, epoch: int) -> None:
+        for access in self.accesses:
+            access.epoch = epoch
+        self.accesses.clear()
+
+
+class NocInterface:
+    def __init__(self, cpu: Cpu, core: Core, machine: Machine, noc: int) -> None:
+        self.cpu = cpu
+        self.core = core
+        self.machine = machine
+        self.noc = noc
+        self.reads = InFlight()
+        self.departures = InFlight()
+        self.writes = InFlight()
+        self.atomics = InFlight()
+        self._counters = machine.trace.counters
+        # By core, multicast data that no multicast semaphore has yet followed.
+        self._unsignalled: dict[int, list[Access]] = defaultdict(list)
+        self._multicasts_landed_at = 0
+
+    def read(self, call: str, source: InDram | InL1, address: int, size: int) -> None:
+        """Start a copy from DRAM or any core's L1 into this core's."""
+        cpu, network = self.cpu, self.machine.network
+        self._issue(call, source, address, size, reading=True)
+        access = Access(cpu, "read", in_flight=True)
+        if isinstance(source, InDram):
+            tensor, page, offset = source
+            region, pieces, start = self._dram(source, size, "read")
+            access.origin = origin_of(region.read(access, pieces)) | _DRAM
+            if size >= tensor.page_bytes:
+                access.content = (tensor.dtype, tensor.layout)
+            data = tensor.page(page)[offset : offset + size]
+            done = network.read_dram(cpu.now, self.noc, cpu.core, start.where, size)
+        else:
+            data, start = self._take(self.machine.core(source.core), source.address, size, access)
+            self._count_between_cores(source.core, [cpu.core], size, access)
+            done = network.read_l1(cpu.now, self.noc, cpu.core, source.core, size)
+        end = self._put(self.core, address, data, access)
+        self.reads.add(access, done)
+        cpu.note(cpu.now, done, "transfer", "read", (start, (end,)), size)
+
+    def write(self, call: str, address: int, destination: InDram | InL1, size: int) -> None:
+        """Start a copy from this core's L1 to DRAM or any core's."""
+        cpu, network = self.cpu, self.machine.network
+        self._issue(call, destination, address, size, reading=False)
+        departure = Access(cpu, "write", in_flight=True)
+        data, start = self._take(self.core, address, size, departure)
+        if isinstance(destination, InDram):
+            landing = _landing_of(departure)
+            end = self._put_in_dram(destination, data, landing)
+            sent, done = network.write_dram(cpu.now, self.noc, cpu.core, end.where, size)
+        else:
+            others = [destination.core]
+            self._count_between_cores(cpu.core, others, size, departure)
+            landing = _landing_of(departure)
+            end = self._put(self.machine.core(destination.core), destination.address, data, landing)
+            sent, _, done = network.write_l1(cpu.now, self.noc, cpu.core, others, size, False)
+        self.departures.add(departure, sent)
+        self.writes.add(landing, done)
+        cpu.note(cpu.now, done, "transfer", "write", (start, (end,)), size)
+
+    def multicast(self, call: str, address: int, cores: list[int], there: int, size: int) -> None:
+        """Start one copy from this core's L1 to the same address on several cores."""
+        cpu = self.cpu
+        self._issue(call, InL1(cores[0], there), address, size, reading=False)
+        departure = Access(cpu, "multicast", in_flight=True)
+        data, start = self._take(self.core, address, size, departure)
+        self._count_between_cores(cpu.core, cores, size, departure)
+        self._counters["multicasts", cpu.core, None] += 1
+        _, done = self._send_multicast(departure, cores, size)
+        ends = []
+        for number, landing in zip(cores, departure.landings, strict=True):
+            if (number, there) != (cpu.core, address):
+                ends.append(self._put(self.machine.core(number), there, data, landing))
+            self._unsignalled[number].append(landing)
+        cpu.note(cpu.now, done, "transfer", "multicast", (start, tuple(ends)), size)
+
+    def multicast_semaphore(self, call: str, address: int, cores: list[int], there: int) -> None:
+        """Copy a semaphore to several cores, behind any multicast data sent to them before."""
+        cpu = self.cpu
+        self._issue(call, InL1(cores[0], there), address, 4, reading=False)
+        own = self.core.semaphore(cpu, address)
+        own.sending = departure = Access(cpu, "multicast", in_flight=True)
+        landed, _ = self._send_multicast(departure, cores, 4)
+        signal = Signal.sent_by(cpu)
+        for number, landing in zip(cores, departure.landings, strict=True):
+            behind = [*self._unsignalled.pop(number, ()), landing]
+            self._signal(signal._replace(behind=behind), number, there, landed, own.value, False)
+        self._note_signal(cores, there, landed)
+
+    def increment(self, call: str, target: InL1, amount: int) -> None:
+        """Start an atomic add to a word on any core."""
+        cpu = self.cpu
+        cpu.work(costs.NOC_ISSUE, call)
+        cpu.sync()
+        landed, done = self.machine.network.increment(cpu.now, self.noc, cpu.core, target.core)
+        self.atomics.done_at = max(self.atomics.done_at, done)
+        self._signal(Signal.sent_by(cpu), target.core, target.address, landed, amount, True)
+        self._note_signal([target.core], target.address, landed)
+
+    def barrier(self, call: str, *kinds: InFlight) -> None:
+        cpu = self.cpu
+        for kind in kinds:
+            cpu.wait_until(kind.done_at, call)
+            kind.complete(cpu.knowledge.epoch)
+        cpu.polled.clear()
+        cpu.work(costs.NOC_BARRIER, call)
+
+    def require_nothing_in_flight(self) -> None:
+        for barrier, kind in (("read", self.reads), ("write", self.writes)):
+            if left := [access for access in kind.accesses if access.seen is None]:
+                self.cpu.site = left[-1].site
+                raise self.cpu.fault(
+                    "unfinished",
+                    f"ended with {counted(len(left), barrier)} unfinished.",
+                    "the transfers run on into the next program.",
+                    f"Add noc_async_{barrier}_barrier() after this line.",
+                )
+
+    def _issue(self, call: str, far: InDram | InL1, near: int, size: int, reading: bool) -> None:
+        cpu = self.cpu
+        if not size:
+            raise cpu.fault("argument", "a transfer of 0 bytes.", "it may never be answered.")
+        if isinstance(far, InDram):
+            other, cycles = far.offset, costs.DRAM_ISSUE
+            alignment = grid.DRAM_ALIGNMENT if reading else grid.L1_ALIGNMENT
+        else:
+            other, cycles, alignment = far.address, costs.NOC_ISSUE, grid.L1_ALIGNMENT
+        if (other - near) % alignment:
+            self.core.region(cpu, near, 1)
+            there = "the other L1 address"
+            if isinstance(far, InDram):
+                row = far.page // grid.BANKS
+                there = "the DRAM address"
+                other += far.tensor.address + row * far.tensor.aligned_page_bytes
+            raise cpu.fault(
+                "alignment",
+                f"the L1 address {near:#x} is {near % alignment} past a multiple of {alignment}, "
+                f"and {there} {other:#x} is {other % alignment} past one. The two must agree.",
+                "the data is silently shifted by the difference.",
+                f"Keep page sizes and offsets multiples of {alignment} bytes.",
+            )
+        cpu.work(cycles * -(-size // costs.NOC_PACKET_BYTES), call)
+        cpu.sync()
+
+    def _dram(self, spot: InDram, size: int, verb: str) -> tuple[Region, Pieces, Place]:
+        tensor, page, offset = spot
+        if offset + size > tensor.aligned_page_bytes:
+            raise self.cpu.fault(
+                "overrun",
+                f"{size:,} bytes from byte {offset:,} of page {page} run past the end of the page: "
+                f"a page of {tensor.label} is {tensor.page_bytes:,} bytes.",
+                f"the next page is in another bank, so this silently reaches page {page + 8}.",
+                "Move each page with a call of its own.",
+            )
+        region, core, bank = self.machine.dram_region(tensor), self.cpu.core, page % grid.BANKS
+        self._counters[f"dram_{verb}s", core, tensor.address] += 1
+        self._counters[f"dram_{verb}_bytes", core, tensor.address] += size
+        self._counters["bank_bytes", core, bank] += size
+        length = max(0, min(size, tensor.page_bytes - offset))
+        pieces = region.pieces(page * tensor.page_bytes + offset, length)
+        return region, pieces, Place("dram", bank, tensor.address, page)
+
+    def _put_in_dram(self, spot: InDram, data: memoryview, access: Access) -> Place:
+        tensor, page, offset = spot
+        region, pieces, place = self._dram(spot, len(data), "write")
+        held = access.content[0] if access.content else tensor.dtype
+        if held != tensor.dtype and FORMATS[held].is_float and FORMATS[tensor.dtype].is_float:
+            raise self.cpu.fault(
+                "format",
+                f"writes a page of {held} into {tensor.label}, which holds {tensor.dtype}.",
+                "a transfer copies bytes and converts nothing, so the numbers come out as noise.",
+                "Give the buffer and the tensor the same format.",
+            )
+        target = tensor.page(page)[offset : offset + len(data)]
+        region.write(access, pieces, unchanged=page in region.writes and target == data)
+        target[:] = data
+        self.machine.trace.origins[tensor.address, page] = origin_of(
+            [write for _, write in region.writes.get(page, ())]
+        )
+        if self.cpu.job and self.cpu.job.handle <= self.machine.read_early.get(tensor.address, 0):
+            self.machine.note(
+                f"session.read copied {tensor.label} before the command that writes it was done, "
+                "so the copy is stale. It does not wait for commands: call run.wait first."
+            )
+        return place
+
+    def _take(
+        self, core: Core, address: int, size: int, access: Access
+    ) -> tuple[memoryview, Place]:
+        """Read bytes of L1 for a transfer, which inherits what is known about them."""
+        region = core.region(self.cpu, address, size)
+        pieces = region.pieces(address, size)
+        region.admit(self.cpu, pieces, False, size)
+        sources = region.read(access, pieces)
+        access.origin = origin_of(sources)
+        if sources:
+            contents = {write.content for write in sources}
+            access.content = contents.pop() if len(contents) == 1 else None
+        if isinstance(region, CircularBuffer) and region.producer:
+            self._notice_unwritten(region, pieces)
+        place = Place(region.memory, core.number, region.holder, pieces[0][0])
+        return core.l1[address : address + size], place
+
+    def _put(self, core: Core, address: int, data: memoryview, access: Access) -> Place:
+        size = len(data)
+        region = core.region(self.cpu, address, size)
+        pieces = region.pieces(address, size)
+        region.admit(self.cpu, pieces, True, size)
+        region.write(access, pieces)
+        core.l1[address : address + size] = data
+        return Place(region.memory, core.number, region.holder, pieces[0][0])
+
+    def _notice_unwritten(self, buffer: CircularBuffer, pieces: Pieces) -> None:
+        for page, _ in pieces:
+            if page in buffer.writes:
+                continue
+            if buffer.producer and buffer.producer.actor == "compute":
+                raise self.cpu.fault(
+                    "unwritten",
+                    f"sends page {page} of {buffer.label}, which compute pushed without packing a "
+                    "tile into it.",
+                    "whatever was left in L1 goes out as the result.",
+                    "Compute must call pack_tile once for each page that it pushes.",
+                )
+            self.machine.note(
+                f"The {self.cpu.actor} sent a page of {buffer.label} that nothing had written: "
+                + quote(self.cpu.site)
+            )
+
+    def _count_between_cores(self, source: int, cores: list[int], size: int, data: Access) -> None:
+        self._counters["l1_transfers", self.cpu.core, None] += 1
+        self._counters["l1_sent_bytes", source, None] += size
+        for number in cores:
+            self._counters["l1_received_bytes", number, None] += size
+        if cores != [source]:
+            data.origin |= _NOC
+
+    def _send_multicast(self, departure: Access, cores: list[int], size: int) -> tuple[int, int]:
+        cpu, rectangle = self.cpu, frozenset(cores)
+        for (noc, other), earlier in self.machine.multicasts.items():
+            # A row and a column may cross: they share one core and no link.
+            if noc != self.noc or earlier.cpu is cpu or len(other & rectangle) < 2:
+                continue
+            if not earlier.precedes(cpu.knowledge):
+                raise cpu.fault(
+                    "multicast",
+                    f"multicasts to {folded('core', other & rectangle)} while "
+                    f"{earlier.cpu.name_for(cpu)} may be doing the same.",
+                    "two multicasts into one rectangle can hang the NoC.",
+                    "Have one sender for a rectangle, or make the senders take turns.",
+                    also=[(earlier.cpu.name_for(cpu), earlier.site)],
+                )
+        self.machine.multicasts[self.noc, rectangle] = departure
+        network = self.machine.network
+        sent, landed, done = network.write_l1(cpu.now, self.noc, cpu.core, cores, size, True)
+        landed = self._multicasts_landed_at = max(landed, self._multicasts_landed_at)
+        departure.landings = [_landing_of(departure) for _ in cores]
+        self.departures.add(departure, sent)
+        for landing in departure.landings:
+            self.writes.add(landing, done)
+        return landed, done
+
+    def _signal(
+        self, signal: Signal, core: int, address: int, time: int, value: int, add: bool
+    ) -> None:
+        semaphore = self.machine.core(core).semaphore(self.cpu, address)
+        semaphore.expect(self.cpu, None if add else value)
+        self.cpu.engine.at(time, partial(semaphore.land, signal, time, value, add))
+
+    def _note_signal(self, cores: list[int], address: int, landed: int) -> None:
+        cpu = self.cpu
+        self._counters["signals", cpu.core, None] += 1
+        start, *ends = (Place("semaphore", number, address, 0) for number in (cpu.core, *cores))
+        cpu.note(cpu.now, landed, "transfer", "signal", (start, tuple(ends)), 4)
+
+
+def _landing_of(departure: Access) -> Access:
+    landing = Access(departure.cpu, departure.kind, in_flight=True)
+    landing.origin, landing.content = departure.origin, departure.content
+    return landing

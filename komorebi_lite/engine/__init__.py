@@ -1,0 +1,1 @@
+"""Virtual time: tasks, the scheduler, the trace and faults. Knows no hardware."""

@@ -1,0 +1,152 @@
+"""Tasks with virtual clocks, and the scheduler that takes turns among them.
+
+A task is a greenlet. It runs ahead on its own clock until it blocks, or until it calls `sync`
+before touching something that others share. The scheduler always resumes what is earliest;
+things due in the same cycle go in the order in which they were scheduled. Nothing here reads a
+real clock, so a program gives the same trace on every machine.
+"""
+
+import heapq
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from greenlet import getcurrent, greenlet
+
+from komorebi_lite.engine.sites import Site
+from komorebi_lite.engine.trace import Trace
+
+
+class Engine:
+    """A queue of things due at known times."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.now = 0
+        self.horizon: float = math.inf
+        self.tasks: list[Task] = []
+        self.running: Task | None = None
+        """The task now running; after an exception, the one that raised it."""
+        self.queue: list[tuple[int, int, Callable[[], None]]] = []
+        self._tickets = itertools.count()
+        self._paused = False
+
+    def at(self, time: int, action: Callable[[], None]) -> None:
+        """Do something at a later time."""
+        heapq.heappush(self.queue, (time, next(self._tickets), action))
+
+    def run(self, horizon: float = math.inf) -> bool:
+        """Do all that is due up to the horizon. True if `pause` cut that short.
+
+        An empty queue afterwards, with tasks unfinished, is a deadlock.
+        """
+        self.horizon, self._paused = horizon, False
+        queue = self.queue
+        while queue and queue[0][0] <= horizon and not self._paused:
+            time, _, action = heapq.heappop(queue)
+            if time > self.now:
+                self.now = time
+            action()
+        return self._paused
+
+    def pause(self) -> None:
+        """Make `run` return after the present action."""
+        self._paused = True
+
+    def close(self) -> None:
+        """Unwind every task: the garbage collector cannot free a suspended greenlet."""
+        for task in self.tasks:
+            task.kill()
+        self.queue.clear()
+
+
+class Task:
+    """One sequential program, with its own clock."""
+
+    def __init__(self, engine: Engine, core: int, actor: str, body: Callable[[], object]) -> None:
+        self.engine = engine
+        self.core = core
+        self.actor = actor
+        self.now = 0
+        self.site: Site | None = None
+        """The learner's line that made the present call."""
+        self.waiting_for: Any = None
+        """While blocked, the reason given to `block`."""
+        self._greenlet = greenlet(body)
+        self._add_span = engine.trace.add
+        self._totals = engine.trace.totals.setdefault((core, actor), defaultdict(lambda: [0, 0]))
+        engine.tasks.append(self)
+        engine.at(0, self._resume)
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._greenlet.dead)
+
+    def work(self, cycles: int, call: str, subject: Any = None, amount: int = 0) -> None:
+        """Spend cycles on a call."""
+        self.work_until(self.now + cycles, call, subject, amount)
+
+    def work_until(self, end: int, call: str, subject: Any = None, amount: int = 0) -> None:
+        """Record a call that takes effect at `end`, which a pipelined unit may put before now."""
+        start = self.now
+        if end > start:
+            self.now = end
+        else:
+            start = end
+        total = self._totals["work", call, None]
+        total[0] += 1
+        total[1] += end - start
+        self._add_span(
+            (start, end, self.core, self.actor, "work", call, self.site, subject, amount)
+        )
+        if end > self.engine.horizon:
+            self.sync()
+
+    def wait_until(self, end: int, call: str, subject: Any = None) -> None:
+        """Stand idle until `end`, if that is still to come."""
+        if end > self.now:
+            total = self._totals["wait", call, subject]
+            total[0] += 1
+            total[1] += end - self.now
+            self.note(self.now, end, "wait", call, subject)
+            self.now = end
+
+    def note(
+        self, start: int, end: int, state: str, call: str, subject: Any = None, amount: int = 0
+    ) -> None:
+        """Record a span without moving the clock."""
+        self._add_span((start, end, self.core, self.actor, state, call, self.site, subject, amount))
+
+    def sync(self) -> None:
+        """Let everything earlier than this task's clock happen first."""
+        engine = self.engine
+        if self.now > engine.horizon or (engine.queue and engine.queue[0][0] <= self.now):
+            engine.at(self.now, self._resume)
+            self._greenlet.parent.switch()
+
+    def block(self, reason: Any) -> None:
+        """Stop until another calls `wake`. The caller then checks its condition again."""
+        self.waiting_for = reason
+        self._greenlet.parent.switch()
+
+    def wake(self, time: int) -> None:
+        """Let a blocked task go on."""
+        if self.waiting_for is not None:
+            self.waiting_for = None
+            self.engine.at(time, self._resume)
+
+    def kill(self) -> None:
+        if not self.finished:
+            self._greenlet.parent = getcurrent()
+            # A `finally` in the learner's kernel may call a machine that is no longer there.
+            with suppress(Exception):
+                self._greenlet.throw()
+
+    def _resume(self) -> None:
+        self.engine.running = self
+        self._greenlet.parent = getcurrent()
+        self._greenlet.switch()
+        self.engine.running = None

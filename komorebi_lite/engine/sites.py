@@ -1,0 +1,75 @@
+"""Where in the learner's code something happened, and how to say it."""
+
+import linecache
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from types import FrameType, TracebackType
+
+Site = tuple[str, int]
+"""A file name (or a notebook cell's) and a line number."""
+
+_LIBRARY = str(Path(__file__).parents[1] / "_")[:-1]
+
+
+def caller() -> Site | None:
+    """The innermost line now running that is not the emulator's own."""
+    frame: FrameType | None = sys._getframe(2)
+    while frame is not None:
+        filename = frame.f_code.co_filename
+        if not filename.startswith(_LIBRARY):
+            return filename, frame.f_lineno
+        frame = frame.f_back
+    return None
+
+
+def learner_frames(traceback: TracebackType | None) -> TracebackType | None:
+    """A copy of the traceback without the emulator's frames."""
+    kept = []
+    while traceback is not None:
+        if not traceback.tb_frame.f_code.co_filename.startswith(_LIBRARY):
+            kept.append(traceback)
+        traceback = traceback.tb_next
+    for entry in reversed(kept):
+        traceback = TracebackType(traceback, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return traceback
+
+
+def sites_of(traceback: TracebackType | None) -> list[Site]:
+    """The learner's lines in a traceback, outermost first."""
+    sites = []
+    entry = learner_frames(traceback)
+    while entry is not None:
+        sites.append((entry.tb_frame.f_code.co_filename, entry.tb_lineno))
+        entry = entry.tb_next
+    return sites
+
+
+def place(site: Site) -> str:
+    """`cell 7, line 4` in a notebook, `kernels.py, line 4` in a file."""
+    filename, line = site
+    ipython = sys.modules.get("IPython")
+    shell = ipython.get_ipython() if ipython else None
+    if shell and (label := shell.compile.format_code_name(filename)):
+        return f"cell {label[1].removeprefix('In[').removesuffix(']')}, line {line}"
+    return f"{Path(filename).name}, line {line}"
+
+
+def source(site: Site) -> str:
+    """The text of that line."""
+    return linecache.getline(*site).strip()
+
+
+def quote(site: Site | None) -> str:
+    """The place and the text of a line."""
+    if site is None:
+        return ""
+    text = source(site)
+    return f"{place(site)}:  {text}" if text else place(site)
+
+
+def listing(rows: Iterable[tuple[str, Site | None]]) -> list[str]:
+    """Labelled lines of code, indented and aligned, for the body of a message."""
+    rows = list(rows)
+    width = max((len(label) for label, site in rows if site), default=0)
+    return [f"  {label:{width}}   {quote(site)}".rstrip() for label, site in rows]

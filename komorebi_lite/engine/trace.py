@@ -1,0 +1,87 @@
+"""The one record of a run. Counters, pictures, budgets and messages all read it."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from komorebi_lite.engine.sites import Site
+
+SPAN_CAP = 500_000
+"""Spans kept, about 150 MB of them. Later ones are dropped; counts and totals stay exact."""
+
+
+class Span(NamedTuple):
+    """One stretch of one actor's time. A call takes effect at its `end`."""
+
+    start: int
+    end: int
+    core: int
+    actor: str
+    state: str
+    """`work` and `wait` share out an actor's time. A `transfer` runs beside its issuer.
+    `stuck` is a wait that never ended."""
+    call: str
+    site: Site | None
+    subject: Any
+    """What the call was about, such as a buffer's index."""
+    amount: int
+
+
+class Trace:
+    """Spans up to a cap, and exact totals of everything."""
+
+    def __init__(self, cap: int = SPAN_CAP) -> None:
+        self.cap = cap
+        self.dropped = 0
+        self._rows: list[tuple[Any, ...]] = []
+        self._spans: list[Span] = []
+        self.counters: dict[tuple[str, int, Any], int] = defaultdict(int)
+        """Amounts by (name, core, subject)."""
+        self.totals: dict[tuple[int, str], dict[tuple[str, str, Any], list[int]]] = {}
+        """[times, cycles] by (core, actor), then by (state, call, subject of a wait)."""
+
+    def add(self, row: tuple[Any, ...]) -> None:
+        """Keep a span, given as a plain tuple because that is several times cheaper to make."""
+        if len(self._rows) + len(self._spans) < self.cap:
+            self._rows.append(row)
+        else:
+            self.dropped += 1
+
+    @property
+    def spans(self) -> list[Span]:
+        """Every span kept. Each actor's are in the order of its calls."""
+        self._spans += map(Span._make, self._rows)
+        self._rows.clear()
+        return self._spans
+
+    def count(self, name: str, core: int | None = None, subject: Any = None) -> int:
+        """A counter's total, on one core or on all, about one subject or about any."""
+        return sum(
+            amount
+            for (its_name, its_core, its_subject), amount in self.counters.items()
+            if its_name == name and core in (None, its_core) and subject in (None, its_subject)
+        )
+
+    def calls(self, call: str, core: int | None = None, actor: str | None = None) -> int:
+        """How many times a call was made."""
+        return sum(times for times, _ in self._matching("work", call, core, actor))
+
+    def cycles(
+        self,
+        state: str,
+        call: str | None = None,
+        core: int | None = None,
+        actor: str | None = None,
+    ) -> int:
+        """Cycles spent in a state (`work` or `wait`), summed over whatever is not named."""
+        return sum(cycles for _, cycles in self._matching(state, call, core, actor))
+
+    def _matching(
+        self, state: str, call: str | None, core: int | None, actor: str | None
+    ) -> list[list[int]]:
+        return [
+            total
+            for (its_core, its_actor), totals in self.totals.items()
+            if core in (None, its_core) and actor in (None, its_actor)
+            for (its_state, its_call, _), total in totals.items()
+            if its_state == state and call in (None, its_call)
+        ]
