@@ -1,0 +1,1 @@
+"""Working kernels and hosts that lessons import and build on."""

@@ -1,0 +1,47 @@
+"""Judging how a result was made, from the trace."""
+
+import komorebi_lite as km
+from autograder import Failure
+
+_STEPS = {
+    "dram": "a read from DRAM",
+    "noc": "a transfer from another core",
+    "matmul": "a tile product on the matrix unit",
+    "add": "add_tiles",
+    "sub": "sub_tiles",
+    "mul": "mul_tiles",
+    "copy": "copy_tile",
+    "transpose": "transpose_tile",
+    "reduce": "reduce_tile",
+    "broadcast": "a broadcasting operation",
+    "vector": "the vector unit",
+}
+
+
+def expect_clean(trace: km.CardTrace) -> None:
+    """Fail on what the emulator only warns of, such as pages left in a buffer."""
+    if trace.notes:
+        raise Failure(trace.notes[0])
+
+
+def expect_through(trace: km.CardTrace, tensor: km.Tensor, *steps: str) -> None:
+    """Fail unless every written page of the tensor came through all these steps, and none by hand.
+
+    The steps are those of `CardTrace.origins`. Python's own arithmetic costs a kernel no cycles,
+    so numbers stored one by one are refused, unless `scalar` is among the steps.
+    """
+    for (address, page), origin in trace.origins.items():
+        if address != tensor.address:
+            continue
+        if "scalar" in origin and "scalar" not in steps:
+            raise Failure(
+                f"Page {page} of {tensor.label} was made from numbers stored one by one.",
+                cause="This exercise is about the card's own units: leave core.l1 out of it.",
+            )
+        for step in steps:
+            if step not in origin:
+                words = _STEPS.get(step, f"{step.removeprefix('vector_')} on the vector unit")
+                raise Failure(
+                    f"Page {page} of {tensor.label} did not come through {words}.",
+                    cause="The numbers are right, but this exercise asks for them made that way.",
+                )

@@ -1,0 +1,22 @@
+# The course's environment for conda, mamba and Binder. Afterwards: pip install --no-deps .
+name: komorebi-lite
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - numpy>=2.0
+  - ml_dtypes>=0.5
+  - greenlet>=3.1
+  - jupyterlab>=4.4,<5
+  - ipywidgets>=8.1,<9
+  - nbgrader>=0.9.5,<0.10
+  - jupytext>=1.17
+  - typer>=0.16
+  - rich>=13
+  - matplotlib-base>=3.9
+  - pip:
+      - ziglang>=0.17.1,<0.18
+      - unicorn>=2.1.4,<3
+      - pyelftools>=0.32
