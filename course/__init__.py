@@ -1,0 +1,25 @@
+"""The course: its lessons, the kernels that they build on, and the student's commands."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from autograder.catalog import Course, lessons_in
+from autograder.checking import run_check
+from autograder.exercises import VISIBLE_SEED
+
+SOURCE = Path(__file__).parent / "source"
+NOTEBOOKS = Path(__file__).parent / "notebooks"
+START_PAGE = "00_start_here"
+
+COURSE = Course(
+    "Komorebi Lite",
+    version("komorebi-lite"),
+    lessons_in(SOURCE),
+    preload=("course", "course.kit", "course.given.host", "komorebi_lite", "komorebi_lite.views"),
+)
+
+
+def check(exercise: str, *answers: Any, seed: int = VISIBLE_SEED) -> None:
+    """Judge your answer to an exercise, and show what was found."""
+    run_check(COURSE, exercise, answers, seed)

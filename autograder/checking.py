@@ -1,0 +1,33 @@
+"""The call in a check cell."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from IPython.display import display
+
+from autograder.catalog import Course
+from autograder.panel import panel
+from autograder.verdict import FAILED, PASSED, VERDICT_TYPE
+
+
+class CheckFailed(AssertionError):
+    """The error by which nbgrader knows that a check did not pass."""
+
+    def _render_traceback_(self) -> list[str]:
+        # The panel has said it all, and the frames are the checker's, not the learner's.
+        return [str(self)]
+
+
+def run_check(course: Course, exercise: str, answers: Sequence[Any], seed: int) -> None:
+    lesson = course.lesson_of(exercise)
+    attempt = lesson.exercises[exercise].attempt(answers, lesson.budgets.get(exercise, {}), seed)
+    verdict = attempt.verdict
+    shown = {"text/html": panel(attempt), "text/plain": str(verdict)}
+    display({**shown, VERDICT_TYPE: verdict.as_json()}, raw=True)
+    failed_first = sorted(attempt.trials, key=lambda trial: not trial.failure)
+    pictures = [trial.picture for trial in failed_first if trial.picture]
+    if pictures and not verdict.hidden:
+        display(pictures[0]())
+    if verdict.status != PASSED:
+        reason = "see above" if verdict.status == FAILED else "not attempted"
+        raise CheckFailed(f"No points yet for {exercise}: {reason}.")

@@ -1,0 +1,150 @@
+"""`komorebi-course`: the student's commands, and the author's."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from autograder.catalog import Lesson, LessonError
+from course import COURSE, START_PAGE, folder
+from course.progress import next_up, standings, summary
+
+app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False)
+
+USUAL_FOLDER = Path("my-lessons")
+Folder = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="[DIR]",
+        file_okay=False,
+        help=f"Your folder of notebooks: this one if it holds the start page, or {USUAL_FOLDER}.",
+    ),
+]
+Numbers = Annotated[list[int] | None, typer.Argument(help="Lessons; all if none is named.")]
+
+
+@app.command()
+def start(
+    directory: Folder = None,
+    lab: Annotated[bool, typer.Option(help="Open JupyterLab at the start page.")] = True,
+) -> None:
+    """Copy the notebooks into a folder, never over your work, and open the start page."""
+    place = _place(directory)
+    with _plain_errors():
+        copied = folder.fill(place)
+    print(f"{len(copied)} notebooks copied to {place}. Any that were there are unchanged.")
+    if lab:
+        from jupyterlab.labapp import LabApp
+
+        root = place.resolve()
+        # In a container, root is often the only user.
+        LabApp.launch_instance(
+            [str(root / f"{START_PAGE}.ipynb"), f"--ServerApp.root_dir={root}", "--allow-root"]
+        )
+
+
+@app.command()
+def progress(directory: Folder = None) -> None:
+    """Show what the saved notebooks have solved, and what is next."""
+    with _plain_errors():
+        lessons = standings(_existing(directory))
+    for lesson in lessons:
+        if lesson.solved or lesson.trouble:
+            left = f"still open: {', '.join(lesson.unsolved)}" if lesson.unsolved else "done"
+            count = f"{len(lesson.solved)} of {len(lesson.points)}"
+            print(f"{lesson.title:42} {count}  {left} {lesson.trouble}".rstrip())
+    upcoming = next_up(lessons)
+    print(summary(lessons), f"Next: {upcoming.name}.ipynb" if upcoming else "That is all of them.")
+
+
+@app.command()
+def pack(
+    directory: Folder = None,
+    output: Annotated[Path, typer.Option("--output", "-o")] = Path("komorebi-lessons.zip"),
+    name: Annotated[str, typer.Option(help="Your name, for an instructor.")] = "",
+) -> None:
+    """Put the notebooks that you have worked on into one zip, to hand in or to keep."""
+    with _plain_errors():
+        packed = folder.pack(_existing(directory), name)
+        target = folder.unused_name(output, "newer") if output.exists() else output
+        target.write_bytes(packed)
+    print(f"Packed into {target}.")
+
+
+@app.command()
+def restore(
+    archive: Annotated[Path, typer.Argument(metavar="ZIP", exists=True, dir_okay=False)],
+    directory: Folder = None,
+) -> None:
+    """Put a zip's notebooks back. Newer work is never overwritten."""
+    with _plain_errors():
+        print(*folder.restore(_place(directory), archive.read_bytes()), sep="\n")
+        folder.fill(_place(directory))
+
+
+@app.command()
+def build(
+    lessons: Numbers = None,
+    check: Annotated[bool, typer.Option("--check", help="Change nothing; fail if stale.")] = False,
+) -> None:
+    """For authors: make the notebooks and budgets from course/source."""
+    from course import building
+
+    files: dict[Path, str | None] = {}
+    with _plain_errors():
+        for lesson in _chosen(lessons):
+            files |= building.lesson_files(lesson)
+        if not lessons:
+            files |= building.course_files()
+    stale = {file: text for file, text in files.items() if building.is_stale(file, text)}
+    for file, text in stale.items():
+        print("Stale:" if check else "Built:", f"{file.parent.name}/{file.name}")
+        if not check:
+            building.store(file, text)
+    if check and stale:
+        sys.exit("Run `komorebi-course build`.")
+
+
+@app.command()
+def verify(lessons: Numbers = None) -> None:
+    """For authors: test the demonstrations, and each check on right and wrong answers."""
+    from autograder.verification import functions_shown, problems
+
+    found = 0
+    with _plain_errors():
+        for lesson in _chosen(lessons):
+            earlier = [it for it in COURSE.lessons.values() if it.number < lesson.number]
+            supplied = dict.fromkeys(f for it in earlier for f in functions_shown(it.cells))
+            for problem in problems(lesson, list(supplied)):
+                found += 1
+                print(f"{lesson.name}: {problem}\n")
+    print(f"Problems found: {found}")
+    raise typer.Exit(1 if found else 0)
+
+
+def _place(directory: Path | None) -> Path:
+    return directory or (Path() if Path(f"{START_PAGE}.ipynb").exists() else USUAL_FOLDER)
+
+
+def _existing(directory: Path | None) -> Path:
+    if not (place := _place(directory)).is_dir():
+        raise folder.FolderError(f"There is no folder {place}. `komorebi-course start` makes one.")
+    return place
+
+
+def _chosen(numbers: list[int] | None) -> list[Lesson]:
+    lessons = list(COURSE.lessons.values())
+    if unknown := set(numbers or ()) - {lesson.number for lesson in lessons}:
+        raise LessonError(f"No folder in course/source is lesson {min(unknown)}, with a checks.py.")
+    return [lesson for lesson in lessons if not numbers or lesson.number in numbers]
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (folder.FolderError, LessonError, OSError) as error:
+        sys.exit(str(error))
