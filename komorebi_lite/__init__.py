@@ -59,7 +59,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that importing the emulator stays quick.
-_LAZY_MODULES = ("views",)
+_LAZY_MODULES = ("views", "tensor_core", "workgroups", "cube")
 
 
 def __getattr__(name: str) -> Any:
