@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import textwrap
 
 _REGION = re.compile(
     r"^(?P<indent> *)(?P<mark>#|//) BEGIN SOLUTION\n"
@@ -35,7 +36,9 @@ def stub_of(source: str) -> str:
 def _stand_in(region: re.Match[str]) -> str:
     mark = region["mark"]
     if region["starter"] is not None:
-        return re.sub(rf"^( *){mark} ?", r"\1", region["starter"], flags=re.MULTILINE)
+        # A formatter may indent the comments further, so only the opening marker's indent counts.
+        starter = re.sub(rf"^ *{mark} ?", "", region["starter"], flags=re.MULTILINE)
+        return textwrap.indent(starter, region["indent"])
     size = _lines(len(_code_lines(region["solution"])))
     return f"{region['indent']}{_GAPS[mark]}  {mark} Replace this with about {size}.\n"
 

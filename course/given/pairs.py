@@ -29,6 +29,30 @@ def reader(core: km.Reader) -> None:
             core.cb_push_back(RIGHT, 1)
 
 
+def reader_into_left(core: km.Reader) -> None:
+    """Put both tiles of each pair in LEFT, the left one first."""
+    for command in core.commands():
+        pairs, first, _, left, right, _ = command.args
+        for page in range(first, first + pairs):
+            for address in (left, right):
+                _fetch_into_left(core, address, page)
+
+
+def reader_of_left(core: km.Reader) -> None:
+    """Put the left tensor's tiles in LEFT, and leave the right one alone."""
+    for command in core.commands():
+        pairs, first, _, left, _, _ = command.args
+        for page in range(first, first + pairs):
+            _fetch_into_left(core, left, page)
+
+
+def _fetch_into_left(core: km.Reader, address: int, page: int) -> None:
+    core.cb_reserve_back(LEFT, 1)
+    core.noc_async_read_page(page, core.accessor(address), core.get_write_ptr(LEFT))
+    core.noc_async_read_barrier()
+    core.cb_push_back(LEFT, 1)
+
+
 def writer(core: km.Writer) -> None:
     """Store the tiles of OUT in the order in which they come."""
     for command in core.commands():
