@@ -1,0 +1,1 @@
+"""Number formats, tiles and the arithmetic of the units. Nothing here knows of cores or time."""

@@ -1,0 +1,53 @@
+"""The matrix unit's operations on unpacked tiles.
+
+`dest` is the register's tile, or None while it is still cleared. `wide` says that it holds float32
+rather than bfloat16.
+"""
+
+import numpy as np
+
+from komorebi_lite.numerics import datapath
+from komorebi_lite.numerics.formats import Floats
+from komorebi_lite.numerics.tiles import TILE
+from komorebi_lite.numerics.vector_unit import to_destination
+
+FIDELITIES = {"LoFi": 1, "HiFi2": 2, "HiFi3": 3, "HiFi4": 4}
+"""How many passes through the multiplier each fidelity makes."""
+
+_CLEARED = np.zeros((TILE, TILE), np.float32)
+_AXES = {"ROW": (1,), "COL": (0,), "SCALAR": (0, 1)}
+
+
+def matmul(lefts: Floats, rights: Floats, dest: Floats | None, phases: int, wide: bool) -> Floats:
+    """dest + lefts[0] @ rights[0] + lefts[1] @ rights[1] + ..., in that order."""
+    dest = _CLEARED if dest is None else dest
+    for left, right in zip(lefts, rights, strict=True):
+        dest = datapath.matmul(left, right, dest, phases, wide)
+    return dest
+
+
+def elementwise(
+    op: str, a: Floats, b: Floats, dest: Floats | None, phases: int, wide: bool
+) -> Floats:
+    """dest + (a op b), number by number. `op` is add, sub or mul; only mul has phases."""
+    dest = _CLEARED if dest is None else dest
+    if op == "mul":
+        return datapath.multiply(a, b, dest, phases, wide)
+    return datapath.add(a, -b if op == "sub" else b, dest, wide)
+
+
+def reduce(
+    pool: str, dim: str, tile: Floats, scaler: Floats, dest: Floats | None, wide: bool
+) -> Floats:
+    """Each ROW to column 0, each COL to row 0, or the whole tile to a SCALAR at [0, 0].
+
+    `pool` is SUM, AVG or MAX; an average is a sum whose scaler is 1 / n. The result combines with
+    what `dest` holds in its place. Approximate: computed in float32, then rounded.
+    """
+    combine = np.maximum if pool == "MAX" else np.add
+    result = (_CLEARED if dest is None else dest).copy()
+    with np.errstate(all="ignore"):
+        pooled = combine.reduce(tile * scaler[0, 0], axis=_AXES[dim], keepdims=True)
+        place = result[: pooled.shape[0], : pooled.shape[1]]
+        place[:] = to_destination(pooled if dest is None else combine(place, pooled), wide)
+    return result
