@@ -1,0 +1,122 @@
+"""Judging a matmul of many tiles, and recognising the classic ways to get one wrong."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import komorebi_lite as km
+from autograder import Failure, Trial
+from course.given.host import Outcome
+from course.kit.means import expect_clean, expect_through
+from course.kit.results import expect_tiles, whole_numbers
+from komorebi_lite.numerics.tiles import TILE, padded_shape
+
+Matrix = NDArray[Any]
+
+_STRIDE = (
+    "This looks like a wrong stride. To go down one row of tiles, add the width of that same "
+    "matrix in tiles: Kt for A, and Nt for B and the output."
+)
+
+
+def operands(rng: np.random.Generator, shape: tuple[int, int, int]) -> tuple[Matrix, Matrix]:
+    """A and B for (M, K, N), of -1, 0 and 1, which the card multiplies exactly."""
+    rows, inner, columns = shape
+    return whole_numbers(rng, (rows, inner), 1), whole_numbers(rng, (inner, columns), 1)
+
+
+def as_tiles(matrix: Matrix) -> Matrix:
+    """A matrix, padded, as an array indexed by tile row, tile column, row and column."""
+    rows, columns = padded_shape(matrix.shape, "tile")
+    padded = np.pad(matrix, ((0, rows - matrix.shape[0]), (0, columns - matrix.shape[1])))
+    return padded.reshape(rows // TILE, TILE, columns // TILE, TILE).swapaxes(1, 2)
+
+
+def summed(lefts: Matrix, rights: Matrix) -> Matrix:
+    """The tiled product of two results of `as_tiles`, as one padded matrix."""
+    return _joined((lefts[:, :, None] @ rights[None]).sum(axis=1))
+
+
+def classic_mistakes(a: Matrix, b: Matrix, stride_advice: str = _STRIDE) -> dict[str, Matrix]:
+    """What each well-known slip makes in place of `a @ b`, by the words that explain it."""
+    lefts, rights = as_tiles(a), as_tiles(b)
+    (Mt, Kt), Nt = lefts.shape[:2], rights.shape[1]
+    product = as_tiles(a @ b)
+    read_by_columns = product.swapaxes(0, 1).reshape(product.shape)
+    written_by_columns = product.reshape(Nt, Mt, TILE, TILE).swapaxes(0, 1)
+    mistakes = {
+        "The operands are swapped: each tile of B was multiplied by a tile of A. A's tiles go in "
+        "LEFT, which the matmul call is given first.": _joined(
+            (rights[None] @ lefts[:, :, None]).sum(axis=1)
+        ),
+        "The result is transposed, tile for tile: its tiles were made column by column, and "
+        "stored row by row.": _joined(read_by_columns),
+        "The result is transposed, tile for tile: its tiles were made row by row, and stored "
+        "column by column.": _joined(written_by_columns),
+        "It holds only the last K step. Acquire the registers once, before the loop over K, and "
+        "pack once, after it.": summed(lefts[:, -1:], rights[-1:]),
+        "It holds only the first K step. Every step must add to the same register.": summed(
+            lefts[:, :1], rights[:1]
+        ),
+        "The last K step is missing from the sum.": summed(lefts[:, :-1], rights[:-1]),
+        "The first pair of tiles was used at every K step.": Kt * summed(lefts[:, :1], rights[:1]),
+        "The numbers inside each tile of B are the wrong way round: look at `transpose` in the "
+        "init.": summed(lefts, rights.swapaxes(2, 3)),
+    }
+    for name, stride in (("Mt", Mt), ("Kt", Kt), ("Nt", Nt)):
+        if stride != Kt:
+            words = f"A was read as if it were {name} tiles wide. {stride_advice}"
+            mistakes[words] = summed(_strided(lefts, stride, 1), rights)
+        if stride != Nt:
+            words = f"B was read as if it were {name} tiles wide. {stride_advice}"
+            mistakes[words] = summed(lefts, _strided(rights, stride, 1))
+    words = f"B was read along a row of its tiles, not down a column. {stride_advice}"
+    mistakes[words] = summed(lefts, _strided(rights, 1, Kt))
+    return mistakes
+
+
+def judge_product(
+    trial: Trial,
+    run: Callable[[Matrix, Matrix], Outcome],
+    shape: tuple[int, int, int],
+    suspects: Callable[[Matrix, Matrix], Mapping[str, Matrix]] | None = None,
+    stride_advice: str = _STRIDE,
+) -> Outcome:
+    """Fail unless `run(a, b)` makes `a @ b` on the matrix unit, for fresh operands of (M, K, N).
+
+    `suspects` adds an exercise's own mistakes, as padded matrices, ahead of the classic ones.
+    """
+    a, b = operands(trial.rng, shape)
+    try:
+        outcome = run(a, b)
+    except km.KernelFault as fault:
+        if fault.rule != "past-the-end":
+            raise
+        raise Failure(str(fault), cause=stride_advice) from None
+    trial.show(lambda: km.views.timeline(outcome.event))
+    if not np.array_equal(outcome.values, expected := a @ b):
+        causes = {**(suspects(a, b) if suspects else {}), **classic_mistakes(a, b, stride_advice)}
+        cropped = {why: made[: shape[0], : shape[2]] for why, made in causes.items()}
+        expect_tiles(outcome.values, expected, cropped)
+    expect_clean(outcome.trace)
+    expect_through(outcome.trace, outcome.tensors["out"], "matmul")
+    return outcome
+
+
+def tiles_read(outcome: Outcome, name: str) -> float:
+    """How many tiles of an input left DRAM, for each command."""
+    tensor = outcome.tensors[name]
+    read_bytes = outcome.trace.count("dram_read_bytes", subject=tensor.address)
+    return read_bytes / tensor.page_bytes / len(outcome.events)
+
+
+def _joined(tiles: Matrix) -> Matrix:
+    return tiles.swapaxes(1, 2).reshape(tiles.shape[0] * TILE, tiles.shape[1] * TILE)
+
+
+def _strided(tiles: Matrix, down: int, across: int) -> Matrix:
+    """The tiles that a reader finds if it takes tile (i, j) from page i * down + j * across."""
+    row, column = np.indices(tiles.shape[:2])
+    return tiles.reshape(-1, TILE, TILE).take(row * down + column * across, axis=0, mode="wrap")
