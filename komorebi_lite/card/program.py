@@ -31,6 +31,10 @@ _HANDLER_CONSTANT = re.compile(
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
+class KernelInstructionError(ProgramError):
+    """A C++ kernel needs an instruction that the card's CPUs lack."""
+
+
 @dataclass(frozen=True, init=False)
 class Buffer:
     """A circular buffer, on every core. A page is one tile unless `page_bytes` says otherwise.

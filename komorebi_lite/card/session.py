@@ -12,7 +12,7 @@ from komorebi_lite.card import grid
 from komorebi_lite.card.program import Program
 from komorebi_lite.card.run import Run
 from komorebi_lite.card.tensor import Memory, Tensor
-from komorebi_lite.engine.faults import CommandTimeout, KomorebiError, Unsupported, WaitTimeout
+from komorebi_lite.engine.faults import CommandTimeout, KomorebiError, WaitTimeout
 
 
 class Session:
@@ -106,6 +106,13 @@ class Session:
 
 def _entry_points(program: Program) -> dict[str, Callable[[Any], object]]:
     """Each role's kernel as a function of its role object."""
-    if not all(callable(kernel) for kernel in program.kernels.values()):
-        raise Unsupported("the emulator runs only Python kernels")
-    return program.kernels
+    in_cpp = {
+        role: kernel
+        for role, kernel in program.kernels.items()
+        if not callable(kernel) or hasattr(kernel, "built_for")
+    }
+    if not in_cpp:
+        return program.kernels
+    from komorebi_lite.cpp.kernel import build_all
+
+    return program.kernels | build_all(program, in_cpp)
