@@ -10,22 +10,31 @@ from komorebi_lite.card.history import IN_FLIGHT, Pieces, Region
 from komorebi_lite.card.program import Buffer
 from komorebi_lite.engine.faults import KernelFault, counted
 from komorebi_lite.engine.ordering import Stamp
+from komorebi_lite.engine.sites import Site
 
 
 class CircularBuffer(Region):
     def __init__(self, declared: Buffer, core: int, base: int) -> None:
         super().__init__(
-            declared.label, "buffer", declared.index, base, declared.page_bytes, declared.pages
+            declared.label,
+            "buffer",
+            declared.index,
+            base,
+            declared.page_bytes,
+            declared.pages,
+            core,
         )
         self.index = declared.index
         self.format = declared.format
-        self.core = core
         self.producer: Cpu | None = None
         self.consumer: Cpu | None = None
         self.scratch_users: set[Cpu] = set()
         """Kernels that took the address without reserving: a buffer may be plain storage."""
         self.pushed = self.popped = self.reserved = self.waited = 0
-        self.waits = 0
+        self.reserves = self.waits = 0
+        """Calls since the last push, and since the last pop."""
+        self.reserve_site: Site | None = None
+        self.wait_site: Site | None = None
         self.packed = 0
         """Tiles packed since the last push; the next one goes after them."""
         # By slot, the time and the stamp of its last push or pop.
@@ -46,10 +55,13 @@ class CircularBuffer(Region):
     def reserve(self, cpu: Cpu, count: int) -> int:
         """Block until `count` pages are free, and give the time from which they were."""
         if self.producer is not cpu:
-            self.producer = self._claim(cpu, self.producer, "produce into")
-        self._require_possible(cpu, count)
+            self._claim_back(cpu)
+        if count > self.pages:
+            raise self._impossible(cpu, count)
+        self.reserve_site = cpu.site
         while self.pages - self.pushed + self.popped < count:
             cpu.block(Wait("cb_reserve_back", self, count))
+        self.reserves += 1
         if self.pushed + count > self.reserved:
             self.reserved = self.pushed + count
         last = self.pushed + count - 1
@@ -58,8 +70,10 @@ class CircularBuffer(Region):
     def wait(self, cpu: Cpu, count: int) -> int:
         """Block until `count` pages are full, and give the time from which they were."""
         if self.consumer is not cpu:
-            self.consumer = self._claim(cpu, self.consumer, "consume")
-        self._require_possible(cpu, count)
+            self._claim_front(cpu)
+        if count > self.pages:
+            raise self._impossible(cpu, count)
+        self.wait_site = cpu.site
         while self.pushed - self.popped < count:
             cpu.block(Wait("cb_wait_front", self, count))
         self.waits += 1
@@ -69,7 +83,7 @@ class CircularBuffer(Region):
 
     def push(self, cpu: Cpu, count: int, time: int) -> None:
         if self.producer is not cpu:
-            self.producer = self._claim(cpu, self.producer, "produce into")
+            self._claim_back(cpu)
         if self.pushed + count > self.reserved:
             raise cpu.fault(
                 "not-reserved",
@@ -85,12 +99,12 @@ class CircularBuffer(Region):
                 if not write.precedes(cpu.knowledge):
                     raise self.race(cpu, "pushes", slot, write, wrote=True)
         self.pushed += count
-        self.packed = 0
+        self.packed = self.reserves = 0
         self._hand_over(cpu, slots, time, self.consumer)
 
     def pop(self, cpu: Cpu, count: int, time: int) -> None:
         if self.consumer is not cpu:
-            self.consumer = self._claim(cpu, self.consumer, "consume")
+            self._claim_front(cpu)
         if self.popped + count > self.waited:
             raise cpu.fault(
                 "not-waited",
@@ -105,6 +119,7 @@ class CircularBuffer(Region):
                 if read.epoch == IN_FLIGHT and read.cpu is cpu and not read.precedes(cpu.knowledge):
                     raise self.race(cpu, "pops", slot, read, wrote=False)
         self.popped += count
+        self.waits = 0
         self._hand_over(cpu, slots, time, self.producer)
 
     def front_slot(self, cpu: Cpu, tile: int) -> int:
@@ -149,26 +164,34 @@ class CircularBuffer(Region):
             f"({self.format}): are the buffer's format and page_bytes right? "
         )
 
-    def _claim(self, cpu: Cpu, owner: Cpu | None, verb: str) -> Cpu:
-        if owner is not None:
-            raise cpu.fault(
-                "shared-end",
-                f"{owner.actor} and {cpu.actor} both {verb} {self.label}.",
-                "each keeps its own count of the pages, so this hangs or gives wrong data.",
-                "A buffer has one producer and one consumer. Check the buffer's number, or give "
-                "each kernel its own buffer.",
-            )
-        return cpu
+    def _claim_back(self, cpu: Cpu) -> None:
+        if self.producer:
+            raise self._shared(cpu, self.producer, "produce into", self.reserve_site)
+        self.producer = cpu
 
-    def _require_possible(self, cpu: Cpu, count: int) -> None:
-        if count > self.pages:
-            raise cpu.fault(
-                "too-many-pages",
-                f"asks for {count:,} pages of {self.label}, which has {self.pages:,}: this can "
-                "never succeed.",
-                "it hangs.",
-                "Give the buffer more pages, or work in smaller blocks.",
-            )
+    def _claim_front(self, cpu: Cpu) -> None:
+        if self.consumer:
+            raise self._shared(cpu, self.consumer, "consume", self.wait_site)
+        self.consumer = cpu
+
+    def _shared(self, cpu: Cpu, owner: Cpu, verb: str, site: Site | None) -> KernelFault:
+        return cpu.fault(
+            "shared-end",
+            f"{owner.actor} and {cpu.actor} both {verb} {self.label}.",
+            "each keeps its own count of the pages, so this hangs or gives wrong data.",
+            "A buffer has one producer, which reserves and pushes, and one consumer, which waits "
+            "and pops. Check the buffer's number, or give each kernel its own buffer.",
+            also=[(owner.actor, site)],
+        )
+
+    def _impossible(self, cpu: Cpu, count: int) -> KernelFault:
+        return cpu.fault(
+            "too-many-pages",
+            f"asks for {count:,} pages of {self.label}, which has {self.pages:,}: this can "
+            "never succeed.",
+            "it hangs.",
+            "Give the buffer more pages, or work in smaller blocks.",
+        )
 
     def _slots(self, cpu: Cpu, first: int, count: int) -> range:
         slot = first % self.pages

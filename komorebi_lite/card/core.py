@@ -30,7 +30,7 @@ class Core:
             label, word = f"semaphore {index}", self.l1[address : address + 4]
             word[:] = int(initial).to_bytes(4, "little")
             self.semaphores[address] = Semaphore(label, number, word, declared=True)
-            self._regions.append(Region(label, "semaphore", address, address, 4, 1))
+            self._regions.append(Region(label, "semaphore", address, address, 4, 1, number))
         self._regions += self.buffers.values()
         self._bases = [region.base for region in self._regions]
         self._memory = memory
@@ -84,7 +84,9 @@ class Core:
     def _add_new_tensors(self) -> None:
         for tensor in self._memory.l1_tensors[self._tensors_seen :]:
             address, size = tensor.address, tensor.aligned_page_bytes
-            self._regions.append(Region(tensor.label, "tensor", address, address, size, 1))
+            self._regions.append(
+                Region(tensor.label, "tensor", address, address, size, 1, self.number)
+            )
         self._tensors_seen = len(self._memory.l1_tensors)
         self._regions.sort(key=lambda region: region.base)
         self._bases = [region.base for region in self._regions]

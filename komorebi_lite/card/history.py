@@ -53,8 +53,17 @@ class Region:
     """A stretch of memory cut into pages: a buffer, a tensor, or the semaphores."""
 
     def __init__(
-        self, label: str, memory: str, holder: int, base: int, page_bytes: int, pages: int
+        self,
+        label: str,
+        memory: str,
+        holder: int,
+        base: int,
+        page_bytes: int,
+        pages: int,
+        core: int | None = None,
     ) -> None:
+        self.core = core
+        """Whose L1 it is in; None for DRAM."""
         self.label = label
         self.memory = memory
         self.holder = holder
@@ -114,7 +123,7 @@ class Region:
                 if written & mask and not (
                     write.precedes(cpu.knowledge) or unchanged or _in_one_queue(write, access)
                 ):
-                    raise self.race(cpu, "overwrites", page, write, wrote=True)
+                    raise self.race(cpu, "overwrites", page, write, wrote=True, kind=access.kind)
                 if _same_scalar_loop(write, access):
                     mask |= written
                 elif written & ~mask:
@@ -122,20 +131,24 @@ class Region:
             kept.append((mask, access))
             self.writes[page] = kept
 
-    def race(self, cpu: Cpu, verb: str, page: int, earlier: Access, wrote: bool) -> KernelFault:
+    def race(
+        self, cpu: Cpu, verb: str, page: int, earlier: Access, wrote: bool, kind: str = ""
+    ) -> KernelFault:
         """The error for touching a page when an earlier access may not be over."""
         other = earlier.cpu.name_for(cpu)
         what = f"{verb} page {page} of {self.label}"
+        if self.core not in (None, cpu.core):
+            what += f" on core {self.core}"
         if earlier.epoch == IN_FLIGHT and earlier.cpu.core == cpu.core:
             state = "is still in flight" if wrote else "is still reading it"
-            what += f" while {'its own' if earlier.cpu is cpu else other + chr(39) + 's'}"
+            what += f" while its own" if earlier.cpu is cpu else f" while the {other}'s"
             what += f" {earlier.kind} {state}."
             barrier = "read" if earlier.kind == "read" else "write"
             advice = (
                 f"A transfer is only started by its call. Put noc_async_{barrier}_barrier() "
                 "between these two lines."
             )
-            if earlier.kind == "read" and wrote and verb == "overwrites":
+            if earlier.kind == kind == "read":
                 advice = "Two reads are landing in the same place: give each its own page."
         else:
             doing = "writing" if wrote else "reading"
@@ -146,7 +159,7 @@ class Region:
             what,
             "this is a race: it often gives the right answer, and sometimes wrong data, silently.",
             advice,
-            also=[(f"{other}'s {earlier.kind}", earlier.site)],
+            also=[(f"the {earlier.kind} by {other}", earlier.site)],
         )
 
     def _advice_on_order(self, cpu: Cpu, earlier: Access, wrote: bool, verb: str) -> str:

@@ -138,17 +138,17 @@ class Mover(Kernel):
     def noc_semaphore_set(self, l1_address: int, value: int) -> None:
         """Store a value in a semaphore on this core."""
         semaphore = self._semaphore("noc_semaphore_set", l1_address)
-        semaphore.store(self._cpu, self._cpu.whole(value, "a semaphore's value"))
+        semaphore.store(self._cpu, self._value(value))
 
     def noc_semaphore_wait(self, l1_address: int, value: int) -> None:
         """Wait until a semaphore on this core equals the value."""
         semaphore = self._semaphore("noc_semaphore_wait", l1_address)
-        semaphore.wait(self._cpu, "noc_semaphore_wait", value, lambda held: held == value)
+        semaphore.wait(self._cpu, "noc_semaphore_wait", self._value(value), exact=True)
 
     def noc_semaphore_wait_min(self, l1_address: int, value: int) -> None:
         """Wait until a semaphore on this core is at least the value."""
         semaphore = self._semaphore("noc_semaphore_wait_min", l1_address)
-        semaphore.wait(self._cpu, "noc_semaphore_wait_min", value, lambda held: held >= value)
+        semaphore.wait(self._cpu, "noc_semaphore_wait_min", self._value(value), exact=False)
 
     def noc_semaphore_inc(self, noc_address: int, amount: int) -> None:
         """Add to a semaphore on any core, atomically. It can overtake an unfinished write."""
@@ -190,6 +190,9 @@ class Mover(Kernel):
                 "its own semaphores.",
             )
         return address
+
+    def _value(self, value: int) -> int:
+        return self._cpu.whole(value, "a semaphore's value")
 
     def _size(self, size: int) -> int:
         return self._cpu.whole(size, "a size in bytes")

@@ -5,10 +5,9 @@ import threading
 import warnings
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple, TypeVar, overload
 
 from komorebi_lite.card import costs, grid, stalls
 from komorebi_lite.card.compute import Compute
@@ -30,8 +29,9 @@ from komorebi_lite.engine.faults import (
     folded,
 )
 from komorebi_lite.engine.ordering import Knowledge
-from komorebi_lite.engine.sites import learner_frames, quote, sites_of
+from komorebi_lite.engine.sites import learner_frames, quote, sites_of, source
 
+_T = TypeVar("_T")
 _CYCLES_PER_SECOND = grid.CYCLES_PER_MICROSECOND * 1_000_000
 _ROLES: dict[str, type[Kernel]] = {"reader": Reader, "compute": Compute, "writer": Writer}
 
@@ -132,8 +132,7 @@ class Run:
         __tracebackhide__ = True
         if not self.stopped:
             self._await(list(self._jobs.values()), timeout)
-            with self._ending_on_error():
-                self._end_kernels()
+            self._on_card(self._end_kernels)
             _note_leftover_pages(self._machine)
             self._end()
             self._give_notes()
@@ -169,9 +168,7 @@ class Run:
     def _await(self, jobs: Sequence[Job], timeout: float) -> None:
         __tracebackhide__ = True
         limit = self.cycles + timeout * _CYCLES_PER_SECOND
-        with self._ending_on_error():
-            late = next((job for job in jobs if not self._advance(job, limit)), None)
-        if late:
+        if not self._on_card(lambda: self._advance(jobs, limit)):
             self.cycles = int(limit)
             pending = [job.handle for job in jobs if job.event is None]
             error = WaitTimeout(f"{folded('command', pending)} not done after {timeout} s", pending)
@@ -185,15 +182,16 @@ class Run:
             done_at = max(job.event.end for job in jobs if job.event)
             self.cycles = max(self.cycles, done_at) + costs.HOST_WAIT
 
-    def _advance(self, job: Job, limit: float) -> bool:
-        """Run the card until the command is done (True) or the host's limit (False)."""
+    def _advance(self, jobs: Sequence[Job], limit: float) -> bool:
+        """Run the card until the commands are done (True) or the host's limit (False)."""
         in_flight = self._dispatcher.in_flight
-        while job.event is None:
-            due = in_flight[0].launched_at + self._deadline_cycles if in_flight else limit
-            if not self._machine.engine.run(min(due, limit)):
-                if in_flight and due <= limit:
-                    raise stalls.timeout(self._machine, in_flight[0])
-                return False
+        for job in jobs:
+            while job.event is None:
+                due = in_flight[0].launched_at + self._deadline_cycles if in_flight else limit
+                if not self._machine.engine.run(min(due, limit)):
+                    if in_flight and due <= limit:
+                        raise stalls.timeout(self._machine, in_flight[0])
+                    return False
         return True
 
     def _end_kernels(self) -> None:
@@ -212,29 +210,39 @@ class Run:
                     hardware="On a card stop() times out.",
                 )
 
-    @contextmanager
-    def _ending_on_error(self) -> Iterator[None]:
+    def _on_card(self, action: Callable[[], _T]) -> _T:
         """An error inside the card ends the run, and reaches the host with the learner's frames."""
+        __tracebackhide__ = True
         try:
-            yield
+            return action()
         except BaseException as error:
             machine, frames = self._machine, learner_frames(error.__traceback__)
-            task = machine.engine.running
-            if task and not isinstance(error, KernelFault):
-                site = sites_of(frames)[-1] if sites_of(frames) else task.site
-                verb = "Interrupted" if isinstance(error, KeyboardInterrupt) else "Raised"
-                error.add_note(f"{verb} in the {task.actor} of core {task.core}, {quote(site)}")
+            cpu = machine.engine.running
+            if isinstance(cpu, Cpu) and not isinstance(error, KernelFault):
+                error.add_note(_whereabouts(error, cpu))
             stalls.record_stuck(machine)
             self.trace.failure = "\n".join(getattr(error, "__notes__", [str(error)])).strip()
             if isinstance(error, KomorebiError):
                 error.trace = self.trace
             self._end()
-            raise error.with_traceback(frames) from error.__cause__
+            error.__traceback__ = frames
+            raise
 
     def _give_notes(self) -> None:
         fresh, self._notes_given = self.trace.notes[self._notes_given :], len(self.trace.notes)
         for note in fresh:
             warnings.warn_explicit(note, KernelWarning, self.program.name, 0)
+
+
+def _whereabouts(error: BaseException, cpu: Cpu) -> str:
+    """The note for one of Python's own exceptions in a kernel."""
+    site = [cpu.site, *sites_of(error.__traceback__)][-1]
+    verb = "Interrupted" if isinstance(error, KeyboardInterrupt) else "Raised"
+    note = f"{verb} in the {cpu.actor} kernel of core {cpu.core}, {quote(site)}"
+    if cpu.job and site and isinstance(error, ValueError | IndexError) and ".args" in source(site):
+        words = cpu.job.command.args
+        note += f"\nThe host gave this command {counted(len(words), 'word')}: {words}."
+    return note
 
 
 def _start_kernels(
@@ -289,12 +297,13 @@ def _checked_group(group: tuple[int, int] | None) -> tuple[int, int]:
 
 
 def _checked_words(args: Iterable[Any]) -> tuple[int, ...]:
+    if not isinstance(args, Iterable):
+        raise ValueError(f"args is a list of words, as in args=[{args}]")
     args = list(args)
     if len(args) > COMMAND_WORDS:
         raise ValueError(f"{len(args)} arguments; a command has {COMMAND_WORDS}")
     if any(isinstance(word, Tensor) for word in args):
         raise ValueError("arguments are 32-bit unsigned words: pass tensor.address, not the tensor")
-    words = tuple(int(word) for word in args)
-    if any(word not in WORDS for word in words):
+    if not all(-1 < word < WORDS.stop for word in args):
         raise ValueError("arguments are 32-bit unsigned words")
-    return words
+    return tuple(map(int, args))

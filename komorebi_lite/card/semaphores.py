@@ -1,26 +1,35 @@
 """A word of L1 that cores signal through, and the order that its signals carry."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+
+import numpy as np
 
 from komorebi_lite.card.cpu import Cpu, Wait
 from komorebi_lite.card.history import Access
+from komorebi_lite.engine.faults import KernelFault
 from komorebi_lite.engine.ordering import Stamp
 from komorebi_lite.engine.sites import Site
 
 
-class Signal(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Signal:
     """A store or an increment, with all that its sender knew."""
 
     cpu: Cpu
     site: Site | None
     stamp: Stamp
+    value: int
+    adds: bool
     behind: Sequence[Access] = ()
     """Multicast data that landed on this core ahead of the signal."""
 
     @classmethod
-    def sent_by(cls, cpu: Cpu) -> "Signal":
-        return cls(cpu, cpu.site, cpu.knowledge.publish())
+    def sent_by(cls, cpu: Cpu, value: int, adds: bool = False) -> "Signal":
+        return cls(cpu, cpu.site, cpu.knowledge.publish(), value, adds)
+
+    def changes(self, held: int) -> bool:
+        return self.value != (0 if self.adds else held)
 
     @property
     def moment(self) -> tuple[int, int]:
@@ -40,8 +49,12 @@ class Semaphore:
         self.landed_at = 0
         self.log: list[tuple[int, Signal]] = []
         """Since the last store by this core, each signal with the value that it found."""
+        self.set_by: Signal | None = None
+        """The last store by this core."""
         self._word = word
-        self._last_store: tuple[int, Signal] | None = None
+        self._incoming: list[Signal] = []
+        # By kernel, its last wait for an exact value: the value, the epoch and the line.
+        self._exact_waits: dict[Cpu, tuple[int, int, Site | None]] = {}
         self._learned: dict[Cpu, int] = {}
         self._waiters: list[Cpu] = []
 
@@ -52,18 +65,21 @@ class Semaphore:
     def store(self, cpu: Cpu, value: int) -> None:
         """A kernel on this core sets the word."""
         if value != self.value:
-            self._require_nothing_lost(cpu)
-        signal = Signal.sent_by(cpu)
-        self._last_store = (value, signal)
-        self.log, self._learned = [], {}
-        self.land(signal, cpu.now, value, add=False)
+            self._require_not_sending(cpu)
+            self._require_known(cpu, [signal for _, signal in self.log])
+        self._require_known(cpu, [signal for signal in self._incoming if signal.changes(value)])
+        self.set_by = Signal.sent_by(cpu, value)
+        self.log, self._learned, self._exact_waits = [], {}, {}
+        self._apply(self.set_by, cpu.now)
 
-    def expect(self, cpu: Cpu, value: int | None) -> None:
-        """Another kernel is sending this value, or an increment."""
-        if self._last_store is None:
-            return
-        stored, store = self._last_store
-        if value != stored and not cpu.knowledge.follows(*store.moment):
+    def expect(self, signal: Signal) -> None:
+        """Another kernel has sent a signal, which will `land` later."""
+        cpu, store = signal.cpu, self.set_by
+        self._incoming.append(signal)
+        for waiter, (wanted, epoch, site) in self._exact_waits.items():
+            if signal.changes(wanted) and not cpu.knowledge.follows(waiter.knowledge.index, epoch):
+                raise self._can_skip(signal, waiter, wanted, site)
+        if store and signal.changes(store.value) and not cpu.knowledge.follows(*store.moment):
             raise cpu.fault(
                 "lost-signal",
                 f"signals {self.label} on core {self.core}, which that core also sets: nothing "
@@ -73,25 +89,30 @@ class Semaphore:
                 also=[(store.cpu.name_for(cpu), store.site)],
             )
 
-    def land(self, signal: Signal, time: int, value: int, add: bool) -> None:
-        found = self.value
-        self.log.append((found, signal))
-        self._word[:] = ((found + value if add else value) % 2**32).to_bytes(4, "little")
-        self.landed_at = time
-        for cpu in self._waiters:
-            cpu.wake(time)
-        self._waiters.clear()
+    def land(self, signal: Signal, time: int) -> None:
+        self._incoming.remove(signal)
+        self._apply(signal, time)
 
-    def wait(self, cpu: Cpu, call: str, wanted: int, enough: Callable[[int], bool]) -> None:
-        """Block until the value is enough."""
+    def wait(self, cpu: Cpu, call: str, wanted: int, exact: bool) -> None:
+        """Block until the value is the one wanted or, unless `exact`, above it."""
+
+        def enough(held: int) -> bool:
+            return held == wanted if exact else held >= wanted
+
         while not enough(self.value):
             self.await_signal(cpu, Wait(call, self, wanted))
         cpu.wait_until(self.landed_at, call, self.label)
+        if exact:
+            for signal in self._incoming:
+                if signal.changes(wanted):
+                    raise self._can_skip(signal, cpu, wanted, cpu.site)
+            self._exact_waits[cpu] = (wanted, cpu.knowledge.epoch, cpu.site)
         # Signals after the one that was needed are here by luck, so they order nothing.
         needed, learned = len(self.log), self._learned.get(cpu, 0)
         while needed > learned and enough(self.log[needed - 1][0]):
             needed -= 1
-        self.learn(cpu, needed)
+        if needed > learned and not self._learn_from_rivals(cpu, needed, wanted):
+            self.learn(cpu, needed)
 
     def await_signal(self, cpu: Cpu, wait: Wait) -> None:
         self._waiters.append(cpu)
@@ -105,7 +126,47 @@ class Semaphore:
                 landing.seen = landing.seen or (cpu.knowledge.index, cpu.knowledge.epoch)
         self._learned[cpu] = signals
 
-    def _require_nothing_lost(self, cpu: Cpu) -> None:
+    def _learn_from_rivals(self, cpu: Cpu, needed: int, wanted: int) -> bool:
+        """If other increments could as well have ended the wait, learn only what any would tell."""
+        if needed == len(self.log) and not self._incoming:
+            return False
+        first = self._learned.get(cpu, 0)
+        while first < needed - 1 and cpu.knowledge.follows(*self.log[first][1].moment):
+            first += 1
+        self.learn(cpu, first)
+        signals = [signal for _, signal in self.log[first:]] + self._incoming
+        if len({signal.cpu for signal in signals}) == 1 or not all(s.adds for s in signals):
+            return False
+        # For each actor, suppose that the signals which know least of it landed first.
+        stamps = np.stack([signal.stamp for signal in signals])
+        order = np.argsort(stamps, axis=0)
+        reached = self.log[first][0] + np.array([s.value for s in signals])[order].cumsum(axis=0)
+        last = (reached < wanted).sum(axis=0, keepdims=True)
+        cpu.knowledge.learn(np.take_along_axis(np.sort(stamps, axis=0), last, axis=0)[0])
+        return True
+
+    def _apply(self, signal: Signal, time: int) -> None:
+        found = self.value
+        self.log.append((found, signal))
+        self._word[:] = ((signal.value + found * signal.adds) % 2**32).to_bytes(4, "little")
+        self.landed_at = time
+        for cpu in self._waiters:
+            cpu.wake(time)
+        self._waiters.clear()
+
+    def _can_skip(self, signal: Signal, waiter: Cpu, wanted: int, site: Site | None) -> KernelFault:
+        sender = signal.cpu.name_for(waiter)
+        return KernelFault(
+            f"Core {waiter.core}, {waiter.actor}: waits for {self.label} to be exactly {wanted}, "
+            f"but a signal from {sender} can take it past the value first.",
+            rule="lost-signal",
+            lines=[(waiter.actor, site), (sender, signal.site)],
+            hardware="On a card this hangs whenever that signal lands before the kernel looks.",
+            advice="Wait for all the signals, use noc_semaphore_wait_min, or let no core signal "
+            "again until this one says so.",
+        )
+
+    def _require_not_sending(self, cpu: Cpu) -> None:
         if self.sending and not self.sending.precedes(cpu.knowledge):
             raise cpu.fault(
                 "race",
@@ -114,7 +175,9 @@ class Semaphore:
                 "Put noc_async_write_barrier() between these two lines.",
                 also=[("the multicast", self.sending.site)],
             )
-        for _, signal in self.log:
+
+    def _require_known(self, cpu: Cpu, signals: Sequence[Signal]) -> None:
+        for signal in signals:
             if not cpu.knowledge.follows(*signal.moment):
                 raise cpu.fault(
                     "lost-signal",

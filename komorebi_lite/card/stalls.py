@@ -51,7 +51,8 @@ def explain(machine: Machine, job: Job) -> str:
             "allow more card time, as in session.load(program, deadline=5.0)."
         )
     else:
-        lines += dict.fromkeys(_advice(_culprit(cores[0])) for cores in groups[:_CAUSES_SHOWN])
+        culprits = [_culprit(cores[0]) for cores in groups[:_CAUSES_SHOWN]]
+        lines += dict.fromkeys(_advice(cpu, job) for cpu in culprits)
         lines.append("On a card this hangs until the deadline, and you get only the first line.")
     return "\n".join(lines)
 
@@ -108,10 +109,14 @@ def _culprit(core: Core) -> Cpu:
         if not _waits_on(cpu, CircularBuffer):
             return 0
         other, wants_room = _other_end(cpu), cpu.waiting_for.call == "cb_reserve_back"
+        ring = cpu.waiting_for.subject
+        # Asking again and again for the same page is the mark of a missing pop or push.
+        if other is cpu or (ring.waits if wants_room else ring.reserves) > 1:
+            return 5
         if other and other.waiting_for and other.waiting_for.subject is not None:
             return 1 + wants_room
         # An end that nobody has taken may belong to a kernel that is itself stuck.
-        return 5 if other else 2 if wants_room else 2 + (cpu.actor != "writer") * 2
+        return 4 if other or not (wants_room or cpu.actor == "writer") else 2
 
     return max(_cpus(core), key=blame)
 
@@ -140,14 +145,33 @@ def _headline(cpu: Cpu) -> str:
 def _describe(machine: Machine, cores: list[Core], slow: bool) -> list[str]:
     core = cores[0]
     where = folded("core", [core.number for core in cores])
+    culprit = _culprit(core)
     rows = [_state(cpu) for cpu in _cpus(core) if cpu.actor in machine.program.kernels]
-    stuck_on = [cpu.waiting_for.subject for cpu in _cpus(core) if _waits_on(cpu, CircularBuffer)]
+    subjects = [cpu.waiting_for.subject for cpu in (culprit, *_cpus(core)) if cpu.waiting_for]
+    # A buffer that one kernel fills and none takes from suggests a wrong number.
+    subjects += [ring for ring in core.buffers.values() if ring.pushed and not ring.consumer]
+    accounts = [
+        _signals(subject) if isinstance(subject, Semaphore) else _account(subject)
+        for subject in dict.fromkeys(subjects)
+        if subject
+    ]
     prefix = f"On core {core.number}, " if len(cores) > 1 else ""
     return [
-        f"{'Unfinished' if slow else 'Deadlock'} on {where}: {_headline(_culprit(core))}.",
-        *listing(rows),
-        *(f"  {prefix}{_account(ring)}" for ring in dict.fromkeys(stuck_on)),
+        f"{'Unfinished' if slow else 'Deadlock'} on {where}: {_headline(culprit)}.",
+        *listing(rows + _unmatched_call(culprit)),
+        *(f"  {prefix}{account}" for account in accounts),
     ]
+
+
+def _unmatched_call(cpu: Cpu) -> list[tuple[str, Site | None]]:
+    """The line by which the other end took the pages that this kernel is waiting for."""
+    if _waits_on(cpu, CircularBuffer) and (other := _other_end(cpu)):
+        call, ring, _ = cpu.waiting_for
+        if call == "cb_reserve_back" and ring.waited > ring.popped:
+            return [(f"{other.actor}'s wait with no pop after it", ring.wait_site)]
+        if call == "cb_wait_front" and ring.reserved > ring.pushed:
+            return [(f"{other.actor}'s reserve with no push after it", ring.reserve_site)]
+    return []
 
 
 def _state(cpu: Cpu) -> tuple[str, Site | None]:
@@ -182,10 +206,21 @@ def _account(ring: CircularBuffer) -> str:
         taken = f"{ring.consumer.actor} waited on it {counted(ring.waits, 'time')} and never popped"
     else:
         taken = f"{ring.consumer.actor} popped {ring.popped:,}"
+        if ring.waits:
+            taken += f", and has waited {counted(ring.waits, 'time')} since"
     return f"{ring.label}: {made}; {taken}."
 
 
-def _advice(cpu: Cpu) -> str:
+def _signals(semaphore: Semaphore) -> str:
+    senders = [signal.cpu.core for _, signal in semaphore.log if signal is not semaphore.set_by]
+    heard = "no signal"
+    if senders:
+        heard = f"{counted(len(senders), 'signal')}, from {folded('core', set(senders))},"
+    since = "it was last set" if semaphore.set_by else "the run began"
+    return f"{semaphore.label} has had {heard} since {since}."
+
+
+def _advice(cpu: Cpu, job: Job) -> str:
     if cpu.finished:
         return (
             "A kernel stays in its loop over commands until the run stops. To skip the rest of a "
@@ -197,7 +232,10 @@ def _advice(cpu: Cpu) -> str:
         call, semaphore, wanted = cpu.waiting_for
         if call == "noc_semaphore_wait" and semaphore.value > wanted:
             return "The count has gone past the value: was the semaphore reset after its last use?"
-        return "Check that every core signals the right core and semaphore, and as many times."
+        return (
+            "Check that each sender names the right core and semaphore, that it is in the "
+            "command's group, and that the signals add up to the number awaited."
+        )
     if not _waits_on(cpu, CircularBuffer):
         return "An earlier command on these cores has not finished."
     ring = cpu.waiting_for.subject
@@ -207,5 +245,5 @@ def _advice(cpu: Cpu) -> str:
         return "A page reaches its consumer only when the producer calls cb_push_back."
     return (
         "The two ends of a buffer must agree on its number and on how many pages go through it: "
-        "compare their loops, and the arguments that they count from."
+        f"compare their loops, and which of the command's words {job.command.args} each counts by."
     )

@@ -1,6 +1,7 @@
 """A mover's NoC interface: it moves the bytes, and remembers what is still in flight."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 
 from komorebi_lite.card import costs, grid
@@ -116,10 +117,10 @@ class NocInterface:
         own = self.core.semaphore(cpu, address)
         own.sending = departure = Access(cpu, "multicast", in_flight=True)
         landed, _ = self._send_multicast(departure, cores, 4)
-        signal = Signal.sent_by(cpu)
+        signal = Signal.sent_by(cpu, own.value)
         for number, landing in zip(cores, departure.landings, strict=True):
             behind = [*self._unsignalled.pop(number, ()), landing]
-            self._signal(signal._replace(behind=behind), number, there, landed, own.value, False)
+            self._signal(replace(signal, behind=behind), number, there, landed)
         self._note_signal(cores, there, landed)
 
     def increment(self, call: str, target: InL1, amount: int) -> None:
@@ -129,7 +130,7 @@ class NocInterface:
         cpu.sync()
         landed, done = self.machine.network.increment(cpu.now, self.noc, cpu.core, target.core)
         self.atomics.done_at = max(self.atomics.done_at, done)
-        self._signal(Signal.sent_by(cpu), target.core, target.address, landed, amount, True)
+        self._signal(Signal.sent_by(cpu, amount, adds=True), target.core, target.address, landed)
         self._note_signal([target.core], target.address, landed)
 
     def barrier(self, call: str, *kinds: InFlight) -> None:
@@ -295,12 +296,10 @@ class NocInterface:
             self.writes.add(landing, done)
         return landed, done
 
-    def _signal(
-        self, signal: Signal, core: int, address: int, time: int, value: int, add: bool
-    ) -> None:
+    def _signal(self, signal: Signal, core: int, address: int, time: int) -> None:
         semaphore = self.machine.core(core).semaphore(self.cpu, address)
-        semaphore.expect(self.cpu, None if add else value)
-        self.cpu.engine.at(time, partial(semaphore.land, signal, time, value, add))
+        semaphore.expect(signal)
+        self.cpu.engine.at(time, partial(semaphore.land, signal, time))
 
     def _note_signal(self, cores: list[int], address: int, landed: int) -> None:
         cpu = self.cpu
