@@ -2,25 +2,36 @@
 
 from komorebi_lite.views.activity import bottleneck
 from komorebi_lite.views.arrays import matrices, product, tile, tiles
+from komorebi_lite.views.bits import fidelity, number
 from komorebi_lite.views.charts import bars, histogram, lines
 from komorebi_lite.views.controls import Explorer, explore
 from komorebi_lite.views.drawing import Picture
+from komorebi_lite.views.hardware import banks, card, l1, ring
+from komorebi_lite.views.reuse import roofline, tiling
 from komorebi_lite.views.stepping import stepper
 from komorebi_lite.views.timelines import save_chrome_trace, timeline
 
 __all__ = [
     "Explorer",
     "Picture",
+    "banks",
     "bars",
     "bottleneck",
+    "card",
     "explore",
+    "fidelity",
     "histogram",
+    "l1",
     "lines",
     "matrices",
+    "number",
     "product",
+    "ring",
+    "roofline",
     "save_chrome_trace",
     "stepper",
     "tile",
     "tiles",
+    "tiling",
     "timeline",
 ]

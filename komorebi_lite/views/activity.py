@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from komorebi_lite.card import costs, grid
-from komorebi_lite.card.trace import CardTrace, Event
+from komorebi_lite.card.trace import CardTrace, Event, Place
 from komorebi_lite.engine.faults import folded
 from komorebi_lite.engine.trace import Span, Trace
 
@@ -31,7 +31,6 @@ class Lane:
     core: int
     actor: str
     stretches: list[Stretch] = field(default_factory=list)
-    transfers: list[Span] = field(default_factory=list)
     stuck: Span | None = None
 
     def cycles(self, *kinds: str) -> int:
@@ -88,6 +87,21 @@ class Window:
         """That many cycles as a percentage of the window."""
         return "under 1%" if 0 < cycles < self.cycles / 200 else f"{cycles / self.cycles:.0%}"
 
+    def percent(self, cycles: float) -> str:
+        """`share`, for where there is little room."""
+        return self.share(cycles).replace("under ", "<")
+
+    @property
+    def commanded_cycles(self) -> int:
+        """The cycles in which the card had at least one of the commands."""
+        return _covered((event.start, event.end) for event in self.events)
+
+    @property
+    def omission(self) -> str:
+        """A sentence to append if the trace was full."""
+        dropped = self.trace.dropped
+        return f" The trace was full, so this leaves out {dropped:,} later calls." * bool(dropped)
+
     def lanes(self) -> list[Lane]:
         """Each actor's time, by core and then in the order of the pipeline."""
         lanes: dict[tuple[int, str], Lane] = {}
@@ -95,11 +109,9 @@ class Window:
             if (key := (span.core, span.actor)) not in lanes:
                 lanes[key] = Lane(*key)
             lane, start, end = lanes[key], max(span.start, self.start), min(span.end, self.end)
-            if span.state == "transfer":
-                lane.transfers.append(span)
-            elif span.state == "stuck":
+            if span.state == "stuck":
                 lane.stuck = span
-            elif end > start:
+            elif span.state != "transfer" and end > start:
                 kind, reason = (WORK, "") if span.state == "work" else self.waited_for(span)
                 if lane.stretches and lane.stretches[-1][1:] == (start, kind, reason):
                     start = lane.stretches.pop().start
@@ -128,14 +140,16 @@ class Window:
         name = next((buffer.name for buffer in buffers if buffer.index == index), None)
         return f'"{name}"' if name else f"buffer {index}"
 
-    def bank_transfers(self) -> list[tuple[Span, Any]]:
-        """Each transfer to or from DRAM, with its `Place` there."""
-        if not isinstance(self.trace, CardTrace):
-            return []
+    def transfers(self) -> list[Span]:
+        """The transfers over the card's NoC."""
+        on_the_card = isinstance(self.trace, CardTrace)
+        return [span for span in self.spans if span.state == "transfer" and on_the_card]
+
+    def bank_transfers(self) -> list[tuple[Span, Place]]:
+        """Each transfer to or from DRAM, with its end there."""
         return [
             (span, place)
-            for span in self.spans
-            if span.state == "transfer"
+            for span in self.transfers()
             for place in (span.subject[0], *span.subject[1][:1])
             if place.memory == "dram"
         ]
@@ -189,10 +203,12 @@ def verdict(window: Window, lanes: list[Lane]) -> str:
         does += f" and waits {share(waits[0][1])} for {waits[0][0]}"
     active = _covered((s.start, s.end) for lane in lanes for s in lane.stretches if s.kind != IDLE)
     if window.events and not window.trace.dropped:
-        commanded = _covered((event.start, event.end) for event in window.events)
+        commanded = window.commanded_cycles
         if commanded < window.cycles / 2:
             idle = share(window.cycles - commanded)
-            return f"The host is the bottleneck: for {idle} of the time these cores have no command."
+            return (
+                f"The host is the bottleneck: for {idle} of the time these cores have no command."
+            )
         if active < commanded / 2:
             return (
                 f"The command's fixed cost is the bottleneck: delivering it and reporting back "

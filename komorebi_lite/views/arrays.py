@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from komorebi_lite.engine.faults import counted
 from komorebi_lite.numerics.formats import format_named
-from komorebi_lite.numerics.tiles import TILE
+from komorebi_lite.numerics.tiles import FACE, TILE
 from komorebi_lite.views import colours
 from komorebi_lite.views.colours import INK, MUTED, PANEL, PAPER, RULE, TINT, series
 from komorebi_lite.views.drawing import INNER, MARGIN, Drawing, Picture, figure, text_width
@@ -17,7 +17,6 @@ from komorebi_lite.views.drawing import INNER, MARGIN, Drawing, Picture, figure,
 Matrix = NDArray[np.float64]
 Mark = tuple[int | slice, int | slice]
 
-_FACE = TILE // 2
 _GAP = 34
 _MOST_CELLS = 192
 _MOST_TILES = 4096
@@ -176,10 +175,9 @@ def tile(
     matrix = None if values is None else as_matrix(values, "the tile")
     if matrix is not None and matrix.shape != (TILE, TILE):
         raise ValueError(f"a tile is 32 x 32, not {matrix.shape}: `matrices` draws any size")
-    tile_bytes = format_named(dtype).tile_bytes
+    tile_bytes, each = format_named(dtype).tile_bytes, format_named(dtype).item_bytes
     # A block float's page starts with one exponent byte for each row of each face.
-    header = tile_bytes % (TILE * TILE // 2)
-    each = (tile_bytes - header) / TILE**2
+    header = tile_bytes - int(each * TILE**2)
     drawing = Drawing(f"A {dtype} tile: 32 × 32 numbers in {tile_bytes:,} bytes")
     cell, x, y = 17, MARGIN + 108, drawing.y + 14
     for index in range(0, TILE, 4):
@@ -188,7 +186,7 @@ def tile(
     with_values = show == "values" and matrix is not None
     if matrix is not None and with_values:
         heat_map(drawing, x, y, cell, matrix)
-    side = _FACE * cell
+    side = FACE * cell
     for face in range(4):
         left, top = x + face % 2 * side, y + face // 2 * side
         if not with_values:
@@ -204,8 +202,8 @@ def tile(
     if mark is not None:
         _outline(drawing, x, y, cell, (TILE, TILE), mark)
         row, column = (index % TILE for index in mark)
-        face, inner = row // _FACE * 2 + column // _FACE, (row % _FACE, column % _FACE)
-        offset = header + int((face * _FACE**2 + inner[0] * _FACE + inner[1]) * each)
+        face, inner = row // FACE * 2 + column // FACE, (row % FACE, column % FACE)
+        offset = header + int((face * FACE**2 + inner[0] * FACE + inner[1]) * each)
         value = "" if matrix is None else f", which holds {figure(matrix[row, column])},"
         words += (
             f" Element ({row}, {column}){value} is in face {face}, row {inner[0]}, column "
@@ -222,10 +220,10 @@ def tile(
 def _label_face(
     drawing: Drawing, x: float, y: float, cell: int, face: int, show: str, header: int, each: float
 ) -> None:
-    row_bytes, side = int(_FACE * each), _FACE * cell
-    first = header + face * _FACE * row_bytes
+    row_bytes, side = int(FACE * each), FACE * cell
+    first = header + face * FACE * row_bytes
     if show == "offsets":
-        for row in range(_FACE):
+        for row in range(FACE):
             start, middle = first + row * row_bytes, y + (row + 0.5) * cell
             drawing.text(x + 3, middle, f"{start:,}", 10)
             drawing.arrow([(x + 38, middle), (x + side - 38, middle)], MUTED, 0.6)
@@ -233,7 +231,7 @@ def _label_face(
             drawing.text(x + side - 3, middle, f"{last:,}", 10, anchor="end")
     else:
         drawing.text(x + side / 2, y + side / 2 - 12, f"face {face}", 20, INK, "middle", bold=True)
-        extent = f"bytes {first:,} to {first + _FACE * row_bytes - 1:,}"
+        extent = f"bytes {first:,} to {first + FACE * row_bytes - 1:,}"
         drawing.text(x + side / 2, y + side / 2 + 12, extent, 13, INK, "middle")
 
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from komorebi_lite.views.colours import INK, MUTED, ON_A_DARK_PAGE, PAPER, RULE, TINT, text_on
+from komorebi_lite.views.colours import INK, MUTED, ON_A_DARK_PAGE, PAPER, RULE, text_on
 
 WIDTH, MARGIN = 760, 20
 RIGHT = WIDTH - MARGIN
@@ -246,10 +246,6 @@ class Drawing:
             self.text(x + 17, self.y + 9, name, 11, MUTED, room=INNER - 17)
             x += width + 16
         self.y += 21 if entries else 0
-
-    def tinted_legend(self, entries: Mapping[str, str]) -> None:
-        """A legend for hues that were drawn at the opacity TINT."""
-        self.legend({name: (colour, TINT) for name, colour in entries.items()})
 
     def finish(self, alt: str) -> Picture:
         """The picture. `alt` follows the title, and says what it shows to one who cannot see it."""

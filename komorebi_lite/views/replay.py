@@ -83,7 +83,7 @@ class CoreState:
             return
         elif span.call.startswith("cb_"):
             self._buffer_call(self.rings[span.subject], span.call, span.amount)
-        elif span.call in ("noc_async_read_barrier", "noc_async_full_barrier"):
+        elif span.call == "noc_async_read_barrier":
             for ring in self.rings.values():
                 ring.arriving = {page: by for page, by in ring.arriving.items() if by != span.actor}
         elif span.call.startswith("tile_regs_"):

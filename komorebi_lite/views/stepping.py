@@ -169,7 +169,12 @@ class _Frame:
         across, height = (4, 28) if pages <= 8 else (8, 22) if pages <= 32 else (16, 16)
         pitch = _L1_WIDTH / across
         for page in range(pages):
-            box = (_L1_X + page % across * pitch, y + page // across * height, pitch - 3, height - 3)
+            box = (
+                _L1_X + page % across * pitch,
+                y + page // across * height,
+                pitch - 3,
+                height - 3,
+            )
             self.boxes["buffer", index, page] = box
             label = ring.contents.get(page, "")
             label = label if text_width(label, 10) < pitch - 6 else label.rpartition(" ")[2]

@@ -127,7 +127,7 @@ def _named_lanes(drawing: Drawing, window: Window, lanes: list[Lane], scale: Sca
         core, y = lane.core, drawing.y
         middle = y + height / 2
         drawing.text(scale.first - 10, middle, lane.actor, 12, INK, "end", detailed, room=110)
-        drawing.text(RIGHT, middle, _percent(window, lane.cycles(WORK)), 12, INK, "end", detailed)
+        drawing.text(RIGHT, middle, window.percent(lane.cycles(WORK)), 12, INK, "end", detailed)
         drawing.rect(scale.first, y, scale.last - scale.first, height, *PAINTS[IDLE])
         stretches = [s for s in _visible(window, lane, scale) if s.kind != IDLE]
         if len(stretches) > _MOST_STRETCHES:
@@ -140,10 +140,6 @@ def _named_lanes(drawing: Drawing, window: Window, lanes: list[Lane], scale: Sca
             drawing.text(scale.first, drawing.y + 8, words, 11, MUTED, room=room)
             drawing.y += 23 if words else 8
     drawing.y += 2
-
-
-def _percent(window: Window, cycles: float) -> str:
-    return window.share(cycles).replace("under ", "<")
 
 
 def _waits_in_words(window: Window, lane: Lane) -> str:
@@ -211,7 +207,7 @@ def _lanes_by_actor(drawing: Drawing, window: Window, lanes: list[Lane], scale: 
             drawing.text(x, y + 5, f"core {cores[0]}", 10, MUTED, "end")
             drawing.text(x, y + height - 5, f"core {cores[-1]}", 10, MUTED, "end")
         working = sum(lane.cycles(WORK) for lane in its) / len(its)
-        drawing.text(RIGHT, y + height / 2, _percent(window, working), 12, INK, "end", bold=True)
+        drawing.text(RIGHT, y + height / 2, window.percent(working), 12, INK, "end", bold=True)
         together = Lane(0, actor, [s for lane in its for s in lane.stretches]).waits()[:3]
         waits = [f"{window.share(cycles / len(its))} for {why}" for why, cycles in together]
         words = "on average waits " + ", ".join(waits) if waits else ""
@@ -237,9 +233,7 @@ def _key(drawing: Drawing, window: Window, lanes: list[Lane], scale: Scale) -> N
             "To zoom in, add cycles=(first, last).",
             11,
         )
-    if window.trace.dropped:
-        dropped = counted(window.trace.dropped, "later call")
-        drawing.paragraph(f"The trace was full, so this leaves out {dropped}.", 11)
+    drawing.paragraph(window.omission, 11)
 
 
 def save_chrome_trace(run: Any, path: str | os.PathLike[str]) -> None:

@@ -1,0 +1,158 @@
+"""Arithmetic against traffic: the choice of a block, and the roofline."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from komorebi_lite.card import costs, grid
+from komorebi_lite.card.trace import TileStep
+from komorebi_lite.engine.faults import counted
+from komorebi_lite.numerics.formats import format_named
+from komorebi_lite.numerics.matrix_unit import FIDELITIES
+from komorebi_lite.numerics.tiles import TILE
+from komorebi_lite.views import colours
+from komorebi_lite.views.activity import Window
+from komorebi_lite.views.axes import frame
+from komorebi_lite.views.colours import INK, MUTED, PANEL, PAPER, RULE, series
+from komorebi_lite.views.controls import Explorer, explore
+from komorebi_lite.views.drawing import INNER, MARGIN, Drawing, Picture, figure
+from komorebi_lite.views.hardware import in_bytes, l1_bar
+
+_FLOPS_PER_PRODUCT = 2 * TILE**3
+_MOST_TILES_ALONG = 256
+
+
+def tiling(m: int, k: int, n: int, dtype: str = "bfloat16") -> Explorer:
+    """Sliders for the block of an (m x k) @ (k x n) product, in elements: `tiling(512, 512, 512)`.
+
+    A block is `rows` by `columns` tiles of the output, summed `depth` tiles of K at a time.
+    `tiling(...).at(rows=4, columns=4, depth=2)` is a static picture.
+    """
+    sizes = [-(-size // TILE) for size in (m, k, n)]
+    if not all(size in range(1, _MOST_TILES_ALONG + 1) for size in sizes):
+        raise ValueError(f"m, k and n are 1 to {TILE * _MOST_TILES_ALONG:,}, not {m, k, n}")
+    down, deep, across = sizes
+    page = format_named(dtype).tile_bytes
+
+    def draw(rows: int, columns: int, depth: int) -> Picture:
+        if not (0 < rows <= down and 0 < columns <= across and 0 < depth <= deep):
+            raise ValueError(f"rows, columns and depth go from 1 to {down}, {across} and {deep}")
+        reads = deep * (down * math.ceil(across / columns) + across * math.ceil(down / rows))
+        products, once = down * deep * across, deep * (down + across)
+        words = (
+            f"{counted(products, 'product')} need {counted(reads, 'tile')} ({in_bytes(reads * page)}"
+            f") from DRAM, so a tile that is read is used {figure(2 * products / reads)} times. "
+            f"Reading each just once would take {once:,}."
+        )
+        drawing = Drawing(f"Blocks of {rows} × {columns} tiles, {depth} deep", words)
+        cell, x = min(24, (INNER - 80) / (deep + 2 * across), 190 / max(down, deep)), MARGIN + 0.0
+        room = max(0, (INNER - cell * (deep + 2 * across)) / 3)
+        for name, shape, strip, block, hue in (
+            ("A", (deep, down), (deep, rows), (depth, rows), series(0)),
+            ("B", (across, deep), (columns, deep), (columns, depth), series(1)),
+            ("C", (across, down), (columns, rows), (columns, rows), series(2)),
+        ):
+            drawing.text(x, drawing.y + 6, f"{name}: {shape[1]} × {shape[0]}", bold=True)
+            _blocked(drawing, x, drawing.y + 18, cell, shape, strip, block, hue)
+            x += shape[0] * cell + room
+        drawing.y += 26 + cell * max(down, deep)
+        drawing.paragraph("Solid: in L1 at one time. Pale: also read for this block of C.", 11)
+        drawing.y += 10
+        held = [
+            (f"A: 2 × {rows} × {depth} tiles, to fill one half as the other is used", rows * depth),
+            (f"B: 2 × {depth} × {columns} tiles", depth * columns),
+        ]
+        parts = [(name, 2 * tiles * page) for name, tiles in held]
+        parts.append((f"C: {rows} × {columns} tiles of sums", rows * columns * page))
+        return drawing.finish(f"{words} {l1_bar(drawing, parts)}")
+
+    ranges = {"rows": down, "columns": across, "depth": deep}
+    return explore(draw, **{name: range(1, most + 1) for name, most in ranges.items()})
+
+
+def _blocked(
+    drawing: Drawing,
+    x: float,
+    y: float,
+    cell: float,
+    shape: tuple[int, int],
+    strip: tuple[int, int],
+    block: tuple[int, int],
+    hue: str,
+) -> None:
+    """A matrix in tiles, with a strip and a block at its corner. Each is (across, down)."""
+    width, height = shape[0] * cell, shape[1] * cell
+    for (across, down), fill, opacity in ((shape, PANEL, 1), (strip, hue, 0.3), (block, hue, 1)):
+        drawing.rect(x, y, across * cell, down * cell, fill, opacity)
+    for pitches, colour in (((cell, cell), PAPER), ((block[0] * cell, block[1] * cell), RULE)):
+        for step in range(1, math.ceil(width / pitches[0])) if pitches[0] >= 4 else ():
+            drawing.line([(x + step * pitches[0], y), (x + step * pitches[0], y + height)], colour)
+        for step in range(1, math.ceil(height / pitches[1])) if pitches[1] >= 4 else ():
+            drawing.line([(x, y + step * pitches[1]), (x + width, y + step * pitches[1])], colour)
+    drawing.rect(x, y, width, height, stroke=MUTED)
+
+
+def roofline(
+    runs: Mapping[str, Any], cores: int = 1, fidelity: str = "HiFi4", title: str | None = None
+) -> Picture:
+    """Matmul runs under the limits of arithmetic and of DRAM: `roofline({"naive": event})`.
+
+    The roof is that of so many `cores` at that `fidelity`. A tile product is 65,536 FLOPs. A run
+    is timed by its commands, without the host's time between them.
+    """
+    if fidelity not in FIDELITIES:
+        raise ValueError(f"fidelity is one of {', '.join(FIDELITIES)}, not {fidelity!r}")
+    if cores not in range(1, grid.CORES + 1):
+        raise ValueError(f"cores is 1 to {grid.CORES}, not {cores}")
+    peak = cores * _FLOPS_PER_PRODUCT / (costs.MATMUL_PHASE * FIDELITIES[fidelity])
+    # A core reads over one NoC and writes over the other, but nearly all of a matmul's bytes are read.
+    rate = min(cores * costs.NOC_BYTES_PER_CYCLE, grid.BANKS * costs.BANK_BYTES_PER_CYCLE)
+    points = {str(name): _intensity_and_speed(name, Window(run)) for name, run in runs.items()}
+    ridge, intensities = peak / rate, [intensity for intensity, _ in points.values()]
+    low, high = min([ridge / 4, *intensities]) / 2, max([ridge * 2, *intensities]) * 2
+    words = (
+        f"The roof: DRAM reads of {rate} bytes a cycle, and {figure(peak)} FLOPs a cycle. They meet "
+        f"at {figure(ridge)} FLOPs a byte."
+    )
+    drawing = Drawing(title or f"Roofline of {counted(cores, 'core')} at {fidelity}", words)
+    speeds = [low * rate, peak * 1.2, *(speed for _, speed in points.values())]
+    label = "arithmetic intensity: FLOPs for each byte of DRAM traffic"
+    across, up = frame(drawing, [low, high], speeds, label, "FLOPs a cycle", "xy")
+    roof = [(across(x), up(min(x * rate, peak))) for x in (low, ridge, high)]
+    drawing.polygon([*roof, (across.last, up.first), (across.first, up.first)], colours.SKY, 0.1)
+    drawing.line(roof, INK, 2)
+    drawing.line([roof[1], (roof[1][0], up.first)], RULE, dashed=True)
+    drawing.text(roof[1][0] - 8, roof[1][1] - 10, "limited by memory", 11, MUTED, "end")
+    drawing.text(roof[1][0] + 8, roof[1][1] - 10, "limited by arithmetic", 11, MUTED)
+    said = []
+    for index, (name, (intensity, speed)) in enumerate(points.items()):
+        hue, share = series(index), speed / min(peak, intensity * rate)
+        said.append(
+            f"{name}: {figure(intensity)} FLOPs a byte, {figure(speed)} a cycle, "
+            f"{share:.0%} of the roof above it"
+        )
+        for x, y in ((across(intensity), up(speed)), (MARGIN + 8, drawing.y + 10)):
+            drawing.dot(x, y, hue, 8.5)
+            drawing.text(x, y, index + 1, 10, colours.text_on(hue), "middle", bold=True)
+        drawing.text(MARGIN + 24, drawing.y + 10, said[-1], room=INNER - 24)
+        drawing.y += 21
+    return drawing.finish(f"{words} {'; '.join(said)}.")
+
+
+def _intensity_and_speed(name: str, window: Window) -> tuple[float, float]:
+    trace = window.trace
+    if window.failure or not window.events:
+        raise ValueError(f"{name!r} did not finish on the card, so it has no speed")
+    if len(window.events) == len(getattr(trace, "events", ())):
+        products = trace.count("tile_products")
+        moved = trace.count("dram_read_bytes") + trace.count("dram_write_bytes")
+    elif trace.dropped:
+        raise ValueError(f"the trace of {name!r} was full: give the whole run and not one event")
+    else:
+        calls = [s for s in window.spans if s.call.startswith("matmul")]
+        products = sum(len(s.subject.registers) for s in calls if isinstance(s.subject, TileStep))
+        moved = sum(span.amount for span, _ in window.bank_transfers())
+    if not products or not moved:
+        raise ValueError(f"{name!r} has no tile products or no DRAM traffic, so no intensity")
+    flops = products * _FLOPS_PER_PRODUCT
+    return flops / moved, flops / window.commanded_cycles
