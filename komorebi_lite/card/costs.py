@@ -29,13 +29,18 @@ NOC_BARRIER = 8
 NOC_BYTES_PER_CYCLE = 61
 NOC_PACKET_BYTES = 16_384
 ATOMIC = 12
-MULTICAST_SETUP = 150
+ATOMIC_LATENCY = 24
+# On top of the round trip that reserves a multicast's path.
+MULTICAST_SETUP = 80
+# Writes all travel in one virtual channel, so one that is held up blocks those behind it. A link
+# on which two cores' writes meet takes this much longer over each.
+WRITE_BLOCKING_PERCENT = 45
 
 # DRAM. One bank gives 63 GB/s. One core streaming 2,048-byte pages pays about 700 cycles a
-# barrier when reading and 270 when writing, and about 40 a page.
+# barrier when reading and 270 when writing, and about 40 a page. A write is acknowledged as soon as
+# the bank has taken it.
 BANK_BYTES_PER_CYCLE = 47
 DRAM_READ_LATENCY = 290
-DRAM_WRITE_LATENCY = 20
 DRAM_ISSUE = 40
 
 # Compute. A tile product is 16 cycles a phase, an element-wise operation 8; the overheads are what
@@ -45,9 +50,11 @@ ELEMENTWISE_PHASE = 8
 MATH_CALL = 3
 REGISTER_HANDOVER = 22
 UNPACK_BYTES_PER_CYCLE = 64
+# Only a matmul unpacks a tile in one go. Other calls hand it over face by face.
+UNPACK_BY_FACES = 13
 PACK_BYTES_PER_CYCLE = 64
 PACK_CALL = 1
-COMPUTE_BUFFER_CALL = 4
+COMPUTE_BUFFER_CALL = 13
 COPY = 16
 TRANSPOSE = 32
 REDUCE = 64

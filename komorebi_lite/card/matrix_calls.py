@@ -281,4 +281,4 @@ class MatrixCalls(ComputeBase):
         step = TileStep(tuple([t.page for t in lefts + rights]), tuple(range(register, index)))
         unpack_bytes = max(rt * len(lefts[0].raw), ct * len(rights[0].raw))
         cycles = rt * ct * costs.MATMUL_PHASE * self._phases
-        self._pipeline.operate(call, "matrix", unpack_bytes, cycles, step)
+        self._pipeline.operate(call, "matrix", unpack_bytes, cycles, step, by_faces=False)

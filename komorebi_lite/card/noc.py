@@ -5,7 +5,7 @@ as late as the most backed-up thing on its route, plus the latency of an empty r
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 
 from komorebi_lite.card import costs
@@ -52,6 +52,7 @@ class Network:
 
     def __init__(self) -> None:
         self._link_free = [0] * _LINKS
+        self._link_writer = [0] * _LINKS
         self._bank_free = [0] * BANKS
         self._atomic_free: dict[int, int] = defaultdict(int)
 
@@ -64,9 +65,9 @@ class Network:
     def write_dram(self, now: int, noc: int, core: int, bank: int, size: int) -> tuple[int, int]:
         """When the data has left L1, and when the bank's acknowledgement is back."""
         links, there, back = _round_trip(noc, noc_xy(core), bank_xy(noc, bank))
-        sent = self._carry(now, links, size)
+        sent = self._carry_write(now, links, size, core)
         served = max(sent, self._serve(now, bank, size))
-        return sent, served + there + back + costs.DRAM_WRITE_LATENCY
+        return sent, served + there + back
 
     def read_l1(self, now: int, noc: int, core: int, other: int, size: int) -> int:
         """When another core's data is in this core's L1."""
@@ -78,18 +79,28 @@ class Network:
     ) -> tuple[int, int, int]:
         """When the data has left, has landed everywhere, and has been acknowledged."""
         trips = [_round_trip(noc, noc_xy(core), noc_xy(other)) for other in others]
-        sent = self._carry(now, {link for links, _, _ in trips for link in links}, size)
+        sent = self._carry_write(now, {link for links, _, _ in trips for link in links}, size, core)
+        longest = max(there + back for _, there, back in trips)
         if multicast:
-            sent += costs.MULTICAST_SETUP
-        landed = sent + max(there for _, there, _ in trips)
-        return sent, landed, sent + max(there + back for _, there, back in trips)
+            sent += longest + costs.MULTICAST_SETUP
+        return sent, sent + max(there for _, there, _ in trips), sent + longest
 
     def increment(self, now: int, noc: int, core: int, other: int) -> tuple[int, int]:
         """When an atomic add has landed, and has been acknowledged."""
         links, there, back = _round_trip(noc, noc_xy(core), noc_xy(other))
         served = self._atomic_free[other] = max(now, self._atomic_free[other]) + costs.ATOMIC
-        landed = max(served, self._carry(now, links, 4)) + there
+        landed = max(served, self._carry(now, links, 4)) + there + costs.ATOMIC_LATENCY
         return landed, landed + back
+
+    def _carry_write(self, now: int, links: Collection[int], size: int, core: int) -> int:
+        blocking = size * costs.WRITE_BLOCKING_PERCENT // (100 * costs.NOC_BYTES_PER_CYCLE)
+        free, writer = self._link_free, self._link_writer
+        for link in links:
+            if writer[link] != core:
+                writer[link] = core
+                if free[link] > now:
+                    free[link] += blocking
+        return self._carry(now, links, size)
 
     def _carry(self, now: int, links: Iterable[int], size: int) -> int:
         cycles = -(-size // costs.NOC_BYTES_PER_CYCLE)

@@ -41,10 +41,13 @@ class Pipeline:
         self.math_at += costs.INIT
         self._record(self.math_at, call)
 
-    def operate(self, call: str, unit: str, unpack_bytes: int, cycles: int, step: Any) -> None:
+    def operate(
+        self, call: str, unit: str, unpack_bytes: int, cycles: int, step: Any, by_faces: bool = True
+    ) -> None:
         """Unpack that many bytes on the busier of the two unpackers, then use a unit."""
         if unpack_bytes:
             unpacking = -(-unpack_bytes // costs.UNPACK_BYTES_PER_CYCLE)
+            unpacking += costs.UNPACK_BY_FACES * by_faces
             # The source registers hold two sets of operands, so unpack runs one call ahead.
             self.unpack_at = max(self.unpack_at, self._sources_free_at) + unpacking
             self._sources_free_at = self.math_at

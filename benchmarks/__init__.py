@@ -1,0 +1,1 @@
+"""Comparisons of the emulator with a real card and with its peers."""

@@ -1,0 +1,3 @@
+from benchmarks.card_times.table import ROWS, markdown
+
+print(markdown(ROWS))
