@@ -67,7 +67,7 @@ class Explorer:
         try:
             self.picture = self.at()
         except Exception as error:
-            # JupyterLab would put the error in a log that nobody has open, and keep the old picture.
+            # JupyterLab would put the error in a log that nobody has open.
             kind = "The card refuses this" if isinstance(error, KomorebiError) else "No picture"
             drawing = Drawing(f"{kind}: {type(error).__name__}")
             for line in [*str(error).splitlines(), *getattr(error, "__notes__", [])]:

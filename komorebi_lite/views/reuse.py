@@ -22,11 +22,12 @@ _FLOPS_PER_PRODUCT = 2 * TILE**3
 _MOST_TILES_ALONG = 256
 
 
-def tiling(m: int, k: int, n: int, dtype: str = "bfloat16") -> Explorer:
+def tiling(m: int, k: int, n: int, dtype: str = "bfloat16", out_pages: int = 8) -> Explorer:
     """Sliders for the block of an (m x k) @ (k x n) product, in elements: `tiling(512, 512, 512)`.
 
-    A block is `rows` by `columns` tiles of the output, summed `depth` tiles of K at a time.
-    `tiling(...).at(rows=4, columns=4, depth=2)` is a static picture.
+    A block of the output is `height` by `width` tiles, made from a strip of A and one of B that
+    are all of K long. L1 holds `copies` of each strip, and `out_pages` for the output.
+    `tiling(...).at(height=4, width=4, copies=2)` is a static picture.
     """
     sizes = [-(-size // TILE) for size in (m, k, n)]
     if not all(size in range(1, _MOST_TILES_ALONG + 1) for size in sizes):
@@ -34,40 +35,35 @@ def tiling(m: int, k: int, n: int, dtype: str = "bfloat16") -> Explorer:
     down, deep, across = sizes
     page = format_named(dtype).tile_bytes
 
-    def draw(rows: int, columns: int, depth: int) -> Picture:
-        if not (0 < rows <= down and 0 < columns <= across and 0 < depth <= deep):
-            raise ValueError(f"rows, columns and depth go from 1 to {down}, {across} and {deep}")
-        reads = deep * (down * math.ceil(across / columns) + across * math.ceil(down / rows))
+    def draw(height: int = 2, width: int = 2, copies: int = 2) -> Picture:
+        if not (0 < height <= down and 0 < width <= across and copies > 0):
+            raise ValueError(f"a block is 1 x 1 to {down} x {across} tiles, in at least one copy")
+        reads = deep * (down * math.ceil(across / width) + across * math.ceil(down / height))
         products, once = down * deep * across, deep * (down + across)
         words = (
-            f"{counted(products, 'product')} need {counted(reads, 'tile')} ({in_bytes(reads * page)}"
-            f") from DRAM, so a tile that is read is used {figure(2 * products / reads)} times. "
-            f"Reading each just once would take {once:,}."
+            f"Tiles read from DRAM: {reads:,} ({in_bytes(reads * page)}), against {once:,} if each "
+            f"were read once. Products for each tile read: {figure(products / reads)}."
         )
-        drawing = Drawing(f"Blocks of {rows} × {columns} tiles, {depth} deep", words)
-        cell, x = min(24, (INNER - 80) / (deep + 2 * across), 190 / max(down, deep)), MARGIN + 0.0
-        room = max(0, (INNER - cell * (deep + 2 * across)) / 3)
-        for name, shape, strip, block, hue in (
-            ("A", (deep, down), (deep, rows), (depth, rows), series(0)),
-            ("B", (across, deep), (columns, deep), (columns, depth), series(1)),
-            ("C", (across, down), (columns, rows), (columns, rows), series(2)),
+        drawing = Drawing(f"{counted(products, 'product')} in blocks of {height} × {width}", words)
+        cell, x = min(24, (INNER - 220) / (deep + 2 * across), 190 / max(down, deep)), MARGIN + 0.0
+        room = (INNER - cell * (deep + 2 * across)) / 3
+        for name, shape, part, hue in (
+            ("A", (deep, down), (deep, height), series(0)),
+            ("B", (across, deep), (width, deep), series(1)),
+            ("out", (across, down), (width, height), series(2)),
         ):
             drawing.text(x, drawing.y + 6, f"{name}: {shape[1]} × {shape[0]}", bold=True)
-            _blocked(drawing, x, drawing.y + 18, cell, shape, strip, block, hue)
+            _blocked(drawing, x, drawing.y + 18, cell, shape, part, hue)
             x += shape[0] * cell + room
-        drawing.y += 26 + cell * max(down, deep)
-        drawing.paragraph("Solid: in L1 at one time. Pale: also read for this block of C.", 11)
-        drawing.y += 10
-        held = [
-            (f"A: 2 × {rows} × {depth} tiles, to fill one half as the other is used", rows * depth),
-            (f"B: 2 × {depth} × {columns} tiles", depth * columns),
+        drawing.y += 34 + cell * max(down, deep)
+        parts = [
+            (f"strips of A: {copies} × {height} × {deep} tiles", copies * height * deep * page),
+            (f"strips of B: {copies} × {deep} × {width} tiles", copies * deep * width * page),
+            (f"out: {counted(out_pages, 'tile')}", out_pages * page),
         ]
-        parts = [(name, 2 * tiles * page) for name, tiles in held]
-        parts.append((f"C: {rows} × {columns} tiles of sums", rows * columns * page))
         return drawing.finish(f"{words} {l1_bar(drawing, parts)}")
 
-    ranges = {"rows": down, "columns": across, "depth": deep}
-    return explore(draw, **{name: range(1, most + 1) for name, most in ranges.items()})
+    return explore(draw, height=range(1, down + 1), width=range(1, across + 1), copies=[1, 2])
 
 
 def _blocked(
@@ -76,19 +72,18 @@ def _blocked(
     y: float,
     cell: float,
     shape: tuple[int, int],
-    strip: tuple[int, int],
-    block: tuple[int, int],
+    part: tuple[int, int],
     hue: str,
 ) -> None:
-    """A matrix in tiles, with a strip and a block at its corner. Each is (across, down)."""
+    """A matrix in tiles, cut into parts, with the first one coloured. Sizes are (across, down)."""
     width, height = shape[0] * cell, shape[1] * cell
-    for (across, down), fill, opacity in ((shape, PANEL, 1), (strip, hue, 0.3), (block, hue, 1)):
-        drawing.rect(x, y, across * cell, down * cell, fill, opacity)
-    for pitches, colour in (((cell, cell), PAPER), ((block[0] * cell, block[1] * cell), RULE)):
-        for step in range(1, math.ceil(width / pitches[0])) if pitches[0] >= 4 else ():
-            drawing.line([(x + step * pitches[0], y), (x + step * pitches[0], y + height)], colour)
-        for step in range(1, math.ceil(height / pitches[1])) if pitches[1] >= 4 else ():
-            drawing.line([(x, y + step * pitches[1]), (x + width, y + step * pitches[1])], colour)
+    drawing.rect(x, y, width, height, PANEL)
+    drawing.rect(x, y, part[0] * cell, part[1] * cell, hue)
+    for (across, down), colour in (((1, 1), PAPER), (part, colours.GREY)):
+        for column in range(across, shape[0], across) if across * cell >= 4 else ():
+            drawing.line([(x + column * cell, y), (x + column * cell, y + height)], colour)
+        for row in range(down, shape[1], down) if down * cell >= 4 else ():
+            drawing.line([(x, y + row * cell), (x + width, y + row * cell)], colour)
     drawing.rect(x, y, width, height, stroke=MUTED)
 
 
@@ -105,14 +100,14 @@ def roofline(
     if cores not in range(1, grid.CORES + 1):
         raise ValueError(f"cores is 1 to {grid.CORES}, not {cores}")
     peak = cores * _FLOPS_PER_PRODUCT / (costs.MATMUL_PHASE * FIDELITIES[fidelity])
-    # A core reads over one NoC and writes over the other, but nearly all of a matmul's bytes are read.
+    # Writes take the other NoC, but most of a matmul's bytes are reads.
     rate = min(cores * costs.NOC_BYTES_PER_CYCLE, grid.BANKS * costs.BANK_BYTES_PER_CYCLE)
     points = {str(name): _intensity_and_speed(name, Window(run)) for name, run in runs.items()}
     ridge, intensities = peak / rate, [intensity for intensity, _ in points.values()]
     low, high = min([ridge / 4, *intensities]) / 2, max([ridge * 2, *intensities]) * 2
     words = (
-        f"The roof: DRAM reads of {rate} bytes a cycle, and {figure(peak)} FLOPs a cycle. They meet "
-        f"at {figure(ridge)} FLOPs a byte."
+        f"The roof: DRAM reads of {rate} bytes a cycle, and {figure(peak)} FLOPs a cycle. They "
+        f"meet at {figure(ridge)} FLOPs a byte."
     )
     drawing = Drawing(title or f"Roofline of {counted(cores, 'core')} at {fidelity}", words)
     speeds = [low * rate, peak * 1.2, *(speed for _, speed in points.values())]
