@@ -15,6 +15,8 @@ Integers = NDArray[np.int64]
 
 GROUP = 8
 """How many products the unit aligns and adds at once."""
+DROPS = (0, 5, 7, 12)
+"""For each phase, how many bits below the full product its pieces' product lies."""
 
 
 class Term(NamedTuple):
@@ -64,9 +66,9 @@ def _products(source_a: Floats, source_b: Floats, phase: int) -> Term:
     """The multiplier takes 5 bits of A and 7 of B. Each phase pairs other pieces of the two."""
     sign_a, exponent_a, full_a = _fields(source_a)
     sign_b, exponent_b, full_b = _fields(source_b)
-    piece_a, drop_a = (full_a >> 14 & 31, 5) if phase & 1 else (full_a >> 19, 0)
-    piece_b, drop_b = (full_b >> 10 & 120, 7) if phase & 2 else (full_b >> 17, 0)
-    exponent = exponent_a + (exponent_b - 127 - drop_a - drop_b)
+    piece_a = full_a >> 14 & 31 if phase & 1 else full_a >> 19
+    piece_b = full_b >> 10 & 120 if phase & 2 else full_b >> 17
+    exponent = exponent_a + (exponent_b - 127 - DROPS[phase])
     either_zero = (exponent_a == 0) | (exponent_b == 0)
     return Term((sign_a * piece_a) * (sign_b * piece_b), np.where(either_zero, 0, exponent))
 

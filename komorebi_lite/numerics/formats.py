@@ -6,6 +6,8 @@ import numpy as np
 from ml_dtypes import bfloat16
 from numpy.typing import ArrayLike, NDArray
 
+from komorebi_lite.numerics import block_floats
+
 Floats = NDArray[np.float32]
 Bits = NDArray[np.uint32]
 
@@ -23,6 +25,10 @@ class Format(NamedTuple):
     dtype: np.dtype[Any] | None
     """How NumPy holds one number. A block float has none."""
     is_float: bool
+
+    @property
+    def item_bits(self) -> int:
+        return int(8 * self.item_bytes)
 
 
 def _plain(kind: Any, is_float: bool) -> Format:
@@ -64,14 +70,15 @@ def widened(values: NDArray[Any]) -> NDArray[Any]:
 
 def rounded(data: ArrayLike, format: str) -> NDArray[Any]:
     """What is left of the numbers once the host has put them in a tensor of this format."""
-    # Tiles are built on formats, and only a block float's rounding depends on a number's place.
-    from komorebi_lite.numerics.tiles import from_pages, padded_shape, to_pages
-
-    values = np.asarray(data)
-    if format_named(format).dtype is not None:
-        return widened(converted(values, format))
-    rows = np.atleast_2d(values)
-    padded = from_pages(
-        to_pages(rows, format, "tile"), padded_shape(rows.shape, "tile"), format, "tile"
+    values, target = converted(data, format), format_named(format)
+    if target.dtype is not None:
+        return widened(values)
+    # Only the 16 neighbours in its row matter to a number, so the rows can lie in any tile.
+    rows = np.atleast_1d(values)
+    rows = np.pad(
+        rows.reshape(-1, rows.shape[-1]), ((0, 0), (0, -rows.shape[-1] % block_floats.BLOCK))
     )
-    return padded[..., : rows.shape[-2], : rows.shape[-1]].reshape(values.shape)
+    bits = np.pad(rows.ravel(), (0, -rows.size % 1024)).view(np.uint32)
+    raw = block_floats.encode(bits, target.item_bits, ties_to_even=True)
+    kept = block_floats.decode(raw, target.item_bits).view(np.float32).ravel()[: rows.size]
+    return kept.reshape(rows.shape)[:, : values.size // len(rows)].reshape(values.shape)

@@ -6,7 +6,7 @@ rather than bfloat16.
 
 import numpy as np
 
-from komorebi_lite.numerics import datapath
+from komorebi_lite.numerics import datapath, shortcuts
 from komorebi_lite.numerics.formats import Floats
 from komorebi_lite.numerics.tiles import TILE
 from komorebi_lite.numerics.vector_unit import to_destination
@@ -21,6 +21,10 @@ _AXES = {"ROW": (1,), "COL": (0,), "SCALAR": (0, 1)}
 def matmul(lefts: Floats, rights: Floats, dest: Floats | None, phases: int, wide: bool) -> Floats:
     """dest + lefts[0] @ rights[0] + lefts[1] @ rights[1] + ..., in that order."""
     dest = _CLEARED if dest is None else dest
+    if (result := shortcuts.whole_matmul(lefts, rights, dest, wide)) is not None:
+        return result
+    if (result := shortcuts.matmul(lefts, rights, dest, phases, wide)) is not None:
+        return result
     for left, right in zip(lefts, rights, strict=True):
         dest = datapath.matmul(left, right, dest, phases, wide)
     return dest
@@ -32,8 +36,11 @@ def elementwise(
     """dest + (a op b), number by number. `op` is add, sub or mul; only mul has phases."""
     dest = _CLEARED if dest is None else dest
     if op == "mul":
-        return datapath.multiply(a, b, dest, phases, wide)
-    return datapath.add(a, -b if op == "sub" else b, dest, wide)
+        result = shortcuts.multiply(a, b, dest, phases, wide)
+        return datapath.multiply(a, b, dest, phases, wide) if result is None else result
+    b = -b if op == "sub" else b
+    result = shortcuts.add(a, b, dest, wide)
+    return datapath.add(a, b, dest, wide) if result is None else result
 
 
 def reduce(

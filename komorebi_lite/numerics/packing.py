@@ -22,7 +22,7 @@ def unpack(raw: bytes, format: str, wide: bool) -> NDArray[Any]:
         bits = _in_rows(np.frombuffer(raw, np.uint16)).astype(np.uint32) << 16
     elif dtype is None:
         pages = np.frombuffer(raw, np.uint8).reshape(-1, tile_bytes)
-        bits = _in_rows(block_floats.decode(pages, format))
+        bits = _in_rows(block_floats.decode(pages, FORMATS[format].item_bits))
     elif FORMATS[format].is_float:
         bits = _in_rows(np.frombuffer(raw, dtype)).astype(np.float32).view(np.uint32)
         bits = bits & _TF32 if wide else np.where(bits & EXPONENT, bits & TOP_HALF, bits & SIGN)
@@ -45,7 +45,7 @@ def pack(tile: NDArray[Any], format: str, wide: bool, precise: bool = False) -> 
     else:
         bits = _flushed(_clamped(bits))
         bits = bits if precise else _rounded(bits, 17)
-    return block_floats.encode(bits, format, ties_to_even=False).tobytes()
+    return block_floats.encode(bits, FORMATS[format].item_bits, ties_to_even=False).tobytes()
 
 
 def _in_rows(faces: NDArray[Any]) -> NDArray[Any]:

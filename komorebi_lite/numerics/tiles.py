@@ -53,7 +53,9 @@ def to_pages(data: ArrayLike, format: str, layout: str) -> NDArray[np.uint8]:
         return pages.view(np.uint8)
     if layout == "row":
         raise ValueError(f'{format} exists only in tiles: give layout="tile"')
-    return block_floats.encode(pages.view(np.uint32), format, ties_to_even=True)
+    return block_floats.encode(
+        pages.view(np.uint32), format_named(format).item_bits, ties_to_even=True
+    )
 
 
 def from_pages(
@@ -61,7 +63,7 @@ def from_pages(
 ) -> NDArray[Any]:
     """The padded array that these pages hold. Floats of every format come as float32."""
     if (dtype := format_named(format).dtype) is None:
-        values = block_floats.decode(pages, format).view(np.float32)
+        values = block_floats.decode(pages, format_named(format).item_bits).view(np.float32)
     else:
         values = widened(np.ascontiguousarray(pages).view(dtype))
     shape = padded_shape(shape, layout)
