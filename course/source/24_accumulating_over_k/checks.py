@@ -1,0 +1,110 @@
+from functools import partial
+from itertools import accumulate
+
+import numpy as np
+
+from autograder import exercise
+from course.given import blocked, naive
+from course.given.matmul import LEFT, RIGHT, Job
+from course.kit import expect_value
+from course.kit.products import as_tiles, judge_product, summed
+
+
+@exercise(
+    "accumulate-predict",
+    {
+        "whole rounds": {"count": 12, "steps": 4},
+        "a round for each step": {"count": 5, "steps": 1},
+        "a short last round": {"count": 11, "steps": 3},
+    },
+)
+def predict(trial, packed, count, steps):
+    products = trial.rng.integers(1, 30, count).tolist()
+    rounds = np.split(products, range(steps, count, steps))
+    totals = [int(part.sum()) for part in rounds]
+    suspects = {
+        "Each round starts from zeros: a release clears the registers.": list(accumulate(totals)),
+        "A product is added to its register, and does not replace it.": [r[-1] for r in rounds],
+        "The short last round is packed too.": totals[:-1],
+    }
+    expect_value(packed(list(products), steps), totals, f"packed({products}, {steps})", suspects)
+
+
+def deliver(core, buffer, address, pages):
+    core.cb_reserve_back(buffer, len(pages))
+    blocked.fetch(core, buffer, address, 0, (range(1), pages))
+    core.noc_async_read_barrier()
+    core.cb_push_back(buffer, len(pages))
+
+
+def read_column_upwards(core):
+    for command in core.commands():
+        job = Job(*command.args)
+        deliver(core, LEFT, job.a, range(job.Kt))
+        deliver(core, RIGHT, job.b, range(job.Kt)[::-1])
+
+
+def read_rows_of_b(core):
+    for command in core.commands():
+        job = Job(*command.args)
+        for k in range(job.Kt):
+            deliver(core, LEFT, job.a, range(k, k + 1))
+            deliver(core, RIGHT, job.b, range(k * job.Nt, (k + 1) * job.Nt))
+
+
+@exercise(
+    "accumulate-k-loop",
+    {
+        "five steps": {"Kt": 5, "commands": 1},
+        "four steps, three commands": {"Kt": 4, "commands": 3},
+    },
+)
+def k_loop(trial, compute, Kt, commands):
+    def suspects(a, b):
+        lefts, rights = as_tiles(a), as_tiles(b)
+        return {
+            "A's first tile met B's last. RIGHT holds the column bottom first.": summed(
+                lefts, rights[::-1]
+            ),
+            "The two front tiles were used at every step. Nothing is popped inside the loop, so "
+            "the tiles' indices must move.": Kt * summed(lefts[:, :1], rights[-1:]),
+        }
+
+    options = {"pages": (2 * Kt, 2 * Kt, 2), "commands": commands}
+    run = partial(naive.run, reader=read_column_upwards, compute=compute, **options)
+    judge_product(trial, run, (32, 32 * Kt, 32), suspects)
+
+
+@exercise(
+    "accumulate-repair",
+    {
+        "three rows of five steps": {"Mt": 3, "Kt": 5, "commands": 1},
+        "four rows of two steps, twice": {"Mt": 4, "Kt": 2, "commands": 2},
+    },
+)
+def repair(trial, compute, Mt, Kt, commands):
+    run = partial(naive.run, compute=compute, commands=commands)
+    judge_product(trial, run, (32 * Mt, 32 * Kt, 32))
+
+
+@exercise(
+    "accumulate-many",
+    {
+        "three columns": {"Kt": 5, "Nt": 3, "commands": 1},
+        "eight columns, three commands": {"Kt": 3, "Nt": 8, "commands": 3},
+    },
+)
+def many(trial, compute, Kt, Nt, commands):
+    def suspects(a, b):
+        columns = as_tiles(a @ b)[0]
+        return {
+            "Every column went into one register. Each total needs its own.": np.tile(
+                columns.sum(axis=0), Nt
+            ),
+            "That is the first column's total again. Column n takes tile n of RIGHT, and is "
+            "packed from register n.": np.tile(columns[0], Nt),
+        }
+
+    options = {"pages": (2, 2 * Nt, 2 * Nt), "commands": commands}
+    run = partial(naive.run, reader=read_rows_of_b, compute=compute, **options)
+    judge_product(trial, run, (32, 32 * Kt, 32 * Nt), suspects)

@@ -1,0 +1,92 @@
+from functools import partial
+
+import numpy as np
+
+import komorebi_lite as km
+from autograder import exercise
+from course.given import matmul, naive
+from course.given.host import run_on_tiles
+from course.given.matmul import LEFT, OUT, RIGHT
+from course.kit import expect_value, whole_numbers
+from course.kit.products import as_tiles, judge_product, summed
+
+SHAPES = {
+    "3 x 4 x 5 tiles": {"shape": (96, 128, 160), "commands": 1},
+    "4 x 3 x 2 tiles, two commands": {"shape": (128, 96, 64), "commands": 2},
+}
+
+
+@exercise("whole-predict-pages", {"a wide output": {"order": 1}, "a tall output": {"order": -1}})
+def predict_pages(trial, pairs_for, order):
+    for _ in range(4):
+        sizes = np.sort(trial.rng.choice(np.arange(3, 12), 3, replace=False))
+        Mt, Kt, Nt = sizes[::order].tolist()
+        m, n = int(trial.rng.integers(1, Mt)), int(trial.rng.integers(1, Nt))
+        page, steps = m * Nt + n, range(Kt)
+        suspects = {
+            "B's stride is its own width, Nt.": [(m * Kt + k, k * Kt + n) for k in steps],
+            "A's stride is its own width, Kt.": [(m * Nt + k, k * Nt + n) for k in steps],
+            "The output is Nt tiles wide, so Nt turns its page into a row and a column.": [
+                (page // Mt * Kt + k, k * Nt + page % Mt) for k in steps
+            ],
+        }
+        expected = [(m * Kt + k, k * Nt + n) for k in steps]
+        question = f"pairs_for({page}, {Mt}, {Kt}, {Nt})"
+        expect_value(pairs_for(page, Mt, Kt, Nt), expected, question, suspects)
+
+
+@exercise("whole-reader", SHAPES)
+def whole_reader(trial, reader, shape, commands):
+    judge_product(trial, partial(naive.run, reader=reader, commands=commands), shape)
+
+
+@exercise("whole-compute", SHAPES)
+def whole_compute(trial, compute, shape, commands):
+    judge_product(trial, partial(naive.run, compute=compute, commands=commands), shape)
+
+
+@exercise("whole-writer", SHAPES)
+def whole_writer(trial, writer, shape, commands):
+    judge_product(trial, partial(naive.run, writer=writer, commands=commands), shape)
+
+
+@exercise(
+    "whole-repair-stride",
+    {
+        "a window at the left edge": {"shape": (64, 128, 96), "first": 0, "wide": 5},
+        "a window in the middle": {"shape": (128, 96, 64), "first": 3, "wide": 7},
+    },
+)
+def repair_stride(trial, reader, shape, first, wide):
+    tensor = whole_numbers(trial.rng, (shape[1], 32 * wide), 1)
+    leftmost = tensor[:, : shape[2]]
+    program = km.Program(
+        "window",
+        kernels=matmul.Kernels(reader, naive.compute, naive.writer)._asdict(),
+        buffers=[
+            km.Buffer(index, "bfloat16", pages=2, name=name)
+            for index, name in ((LEFT, "left"), (RIGHT, "right"), (OUT, "out"))
+        ],
+    )
+
+    def run(a, b):
+        tensor[:, 32 * first : 32 * first + shape[2]] = b
+        counts = matmul.tile_counts(a, b)
+        return run_on_tiles(
+            program,
+            {"A": a, "B": tensor},
+            (shape[0], shape[2]),
+            lambda A, B, out: [(*counts, A, B, out, first, wide)],
+        )
+
+    def suspects(a, b):
+        packed = as_tiles(tensor).reshape(-1, 32, 32)[: b.size // 1024].reshape(as_tiles(b).shape)
+        return {
+            "The window was read from column 0 of the tensor, not from `first`.": a @ leftmost,
+            "B was read with a stride of Nt, but its tensor is `wide` tiles across.": summed(
+                as_tiles(a), packed
+            ),
+        }
+
+    advice = "A is a whole tensor, Kt tiles across. B's tensor is `wide` tiles across."
+    judge_product(trial, run, shape, suspects, advice)
