@@ -9,7 +9,7 @@ from komorebi_lite.card.dispatch import Command
 from komorebi_lite.card.grid import Partition, noc_xy, partition
 from komorebi_lite.card.kernel import refuse_if_not_emulated
 from komorebi_lite.card.movers import Reader, Writer
-from komorebi_lite.card.program import Buffer, Program
+from komorebi_lite.card.program import Buffer, KernelInstructionError, Program
 from komorebi_lite.card.run import Run
 from komorebi_lite.card.session import Session
 from komorebi_lite.card.tensor import Tensor
@@ -37,6 +37,7 @@ __all__ = [
     "Event",
     "KernelFailed",
     "KernelFault",
+    "KernelInstructionError",
     "KernelWarning",
     "KomorebiError",
     "L1BudgetError",
@@ -59,7 +60,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that importing the emulator stays quick.
-_LAZY_MODULES = ("views", "tensor_core", "workgroups", "cube")
+_LAZY_MODULES = ("views", "tensor_core", "workgroups", "cube", "layout")
 
 
 def __getattr__(name: str) -> Any:

@@ -141,7 +141,7 @@ class Region:
             what += f" on core {self.core}"
         if earlier.epoch == IN_FLIGHT and earlier.cpu.core == cpu.core:
             state = "is still in flight" if wrote else "is still reading it"
-            what += f" while its own" if earlier.cpu is cpu else f" while the {other}'s"
+            what += " while its own" if earlier.cpu is cpu else f" while the {other}'s"
             what += f" {earlier.kind} {state}."
             barrier = "read" if earlier.kind == "read" else "write"
             advice = (

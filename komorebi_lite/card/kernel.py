@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from komorebi_lite.card import costs
 from komorebi_lite.card.buffers import CircularBuffer
@@ -11,6 +11,7 @@ from komorebi_lite.card.cpu import Cpu, Wait
 from komorebi_lite.card.dispatch import Command, Dispatcher, Job
 from komorebi_lite.card.l1_view import L1View, ScalarPort
 from komorebi_lite.engine.faults import KernelFault, Unsupported, counted
+from komorebi_lite.engine.sites import Site
 from komorebi_lite.numerics.formats import FORMATS
 
 NOT_EMULATED = {
@@ -117,46 +118,42 @@ class Kernel:
 
     def cb_reserve_back(self, buffer: int, pages: int) -> None:
         """Wait until that many pages at the back are free. Reserving again does not add up."""
-        ring, cpu = self._buffer(buffer), self._cpu
-        pages = cpu.whole(pages, "a number of pages")
+        cpu = self._enter()
+        ring, pages = self._core.buffer(cpu, buffer), cpu.whole(pages, "a number of pages")
         self._after_wait(ring.reserve(cpu, pages), "cb_reserve_back", ring, pages)
 
     def cb_push_back(self, buffer: int, pages: int) -> None:
         """Hand that many reserved pages to the consumer."""
-        ring, cpu = self._buffer(buffer), self._cpu
-        pages = cpu.whole(pages, "a number of pages")
+        cpu = self._enter()
+        ring, pages = self._core.buffer(cpu, buffer), cpu.whole(pages, "a number of pages")
         ring.push(cpu, pages, self._buffer_call("cb_push_back", ring, pages))
 
     def cb_wait_front(self, buffer: int, pages: int) -> None:
         """Wait until that many pages at the front are full. They stay there until popped."""
-        ring, cpu = self._buffer(buffer), self._cpu
-        pages = cpu.whole(pages, "a number of pages")
+        cpu = self._enter()
+        ring, pages = self._core.buffer(cpu, buffer), cpu.whole(pages, "a number of pages")
         self._after_wait(ring.wait(cpu, pages), "cb_wait_front", ring, pages)
 
     def cb_pop_front(self, buffer: int, pages: int) -> None:
         """Give that many pages at the front back to the producer."""
-        ring, cpu = self._buffer(buffer), self._cpu
-        pages = cpu.whole(pages, "a number of pages")
+        cpu = self._enter()
+        ring, pages = self._core.buffer(cpu, buffer), cpu.whole(pages, "a number of pages")
         ring.pop(cpu, pages, self._buffer_call("cb_pop_front", ring, pages))
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            if name.startswith("_"):
-                raise AttributeError(name)
-            refuse_if_not_emulated(name)
-            cpu = self._enter()
-            if owners := [role for role, kind in self.roles.items() if hasattr(kind, name)]:
-                advice = f"That call belongs to the {' and the '.join(owners)}."
-            else:
-                close = difflib.get_close_matches(name, dir(type(self)), 1)
-                advice = f"Did you mean {close[0]}?" if close else ""
-            raise NoSuchCall(
-                f"Core {cpu.core}: the {cpu.actor} kernel has no call {name}.",
-                rule="no-such-call",
-                lines=[(cpu.actor, cpu.site)],
-                advice=advice,
-            )
+    def _no_such_call(self, name: str, site: Site | None) -> NoSuchCall:
+        """The error for a missing method. `__getattr__` would slow down all those that exist."""
+        refuse_if_not_emulated(name)
+        if owners := [role for role, kind in self.roles.items() if hasattr(kind, name)]:
+            advice = f"That call belongs to the {' and the '.join(owners)}."
+        else:
+            close = difflib.get_close_matches(name, dir(type(self)), 1)
+            advice = f"Did you mean {close[0]}?" if close else ""
+        return NoSuchCall(
+            f"Core {self._cpu.core}: the {self._cpu.actor} kernel has no call {name}.",
+            rule="no-such-call",
+            lines=[(self._cpu.actor, site)],
+            advice=advice,
+        )
 
     def _enter(self) -> Cpu:
         """Begin a call: note the line that made it."""
@@ -185,13 +182,15 @@ class Kernel:
 
     def _buffer_call(self, call: str, ring: CircularBuffer, pages: int) -> int:
         """Pay for one of the four buffer calls, and give the time at which it takes effect."""
-        self._cpu.work(costs.BUFFER_CALL, call, ring.index, pages)
-        return self._cpu.now
+        cpu = self._cpu
+        cpu.work(costs.BUFFER_CALL, call, ring.index, pages)
+        return cpu.now
 
     def _after_wait(self, ready_at: int, call: str, ring: CircularBuffer, pages: int) -> None:
-        self._cpu.polled.clear()
-        self._cpu.wait_until(ready_at, call, ring.index)
-        self._buffer_call(call, ring, pages)
+        cpu = self._cpu
+        cpu.polled.clear()
+        cpu.wait_until(ready_at, call, ring.index)
+        cpu.work(costs.BUFFER_CALL, call, ring.index, pages)
 
     def _timed(self, call: str, buffer: int, pages: int, times: int = 1) -> bool:
         """Komorebi's form of a wait, which gives up at the run's limit and ends the core."""

@@ -250,7 +250,14 @@ def _start_kernels(
 ) -> None:
     def enter(role: str, function: Callable[[Any], object]) -> None:
         kernel = _ROLES[role](core.cpus[role], core, dispatcher)
-        function(kernel)
+        try:
+            function(kernel)
+        except AttributeError as error:
+            if error.obj is not kernel or not error.name:
+                raise
+            frames = error.__traceback__
+            site = [None, *sites_of(frames)][-1]
+            raise kernel._no_such_call(error.name, site).with_traceback(frames) from None
         kernel._end_kernel()
 
     # The writer reports for the core, so one that is left out still has that much to do.

@@ -1,6 +1,6 @@
 """A word of L1 that cores signal through, and the order that its signals carry."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np

@@ -76,7 +76,7 @@ class Task:
         self.waiting_for: Any = None
         """While blocked, the reason given to `block`."""
         self._greenlet = greenlet(body)
-        self._add_span = engine.trace.add
+        self._trace = engine.trace
         self._totals = engine.trace.totals.setdefault((core, actor), defaultdict(lambda: [0, 0]))
         engine.tasks.append(self)
         engine.at(0, self._resume)
@@ -87,7 +87,11 @@ class Task:
 
     def work(self, cycles: int, call: str, subject: Any = None, amount: int = 0) -> None:
         """Spend cycles on a call."""
-        self.work_until(self.now + cycles, call, subject, amount)
+        start = self.now
+        self.now = end = start + cycles
+        self.note(start, end, "work", call, subject, amount)
+        if end > self.engine.horizon:
+            self.sync()
 
     def work_until(self, end: int, call: str, subject: Any = None, amount: int = 0) -> None:
         """Record a call that takes effect at `end`, which a pipelined unit may put before now."""
@@ -96,21 +100,13 @@ class Task:
             self.now = end
         else:
             start = end
-        total = self._totals["work", call, None]
-        total[0] += 1
-        total[1] += end - start
-        self._add_span(
-            (start, end, self.core, self.actor, "work", call, self.site, subject, amount)
-        )
+        self.note(start, end, "work", call, subject, amount)
         if end > self.engine.horizon:
             self.sync()
 
     def wait_until(self, end: int, call: str, subject: Any = None) -> None:
         """Stand idle until `end`, if that is still to come."""
         if end > self.now:
-            total = self._totals["wait", call, subject]
-            total[0] += 1
-            total[1] += end - self.now
             self.note(self.now, end, "wait", call, subject)
             self.now = end
 
@@ -118,7 +114,14 @@ class Task:
         self, start: int, end: int, state: str, call: str, subject: Any = None, amount: int = 0
     ) -> None:
         """Record a span without moving the clock."""
-        self._add_span((start, end, self.core, self.actor, state, call, self.site, subject, amount))
+        total = self._totals[state, call, subject if state == "wait" else None]
+        total[0] += 1
+        total[1] += end - start
+        trace = self._trace
+        trace.room -= 1
+        if trace.room >= 0:
+            site = self.site
+            trace.fields += start, end, self.core, self.actor, state, call, site, subject, amount
 
     def sync(self) -> None:
         """Let everything earlier than this task's clock happen first."""

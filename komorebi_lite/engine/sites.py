@@ -12,9 +12,12 @@ Site = tuple[str, int]
 _LIBRARY = str(Path(__file__).parents[1] / "_")[:-1]
 
 
-def caller() -> Site | None:
-    """The innermost line now running that is not the emulator's own."""
-    frame: FrameType | None = sys._getframe(2)
+def caller(skip: int = 2) -> Site | None:
+    """The innermost line now running that is not the emulator's own.
+
+    The first `skip` frames, this function's included, are known to be the emulator's.
+    """
+    frame: FrameType | None = sys._getframe(skip)
     while frame is not None:
         filename = frame.f_code.co_filename
         if not filename.startswith(_LIBRARY):

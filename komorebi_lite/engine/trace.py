@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from komorebi_lite.engine.sites import Site
 
 SPAN_CAP = 500_000
-"""Spans kept, about 150 MB of them. Later ones are dropped; counts and totals stay exact."""
+"""Spans kept, about 100 MB of them. Later ones are dropped; counts and totals stay exact."""
 
 
 class Span(NamedTuple):
@@ -26,31 +26,34 @@ class Span(NamedTuple):
     amount: int
 
 
+_FIELDS = len(Span._fields)
+
+
 class Trace:
     """Spans up to a cap, and exact totals of everything."""
 
     def __init__(self, cap: int = SPAN_CAP) -> None:
         self.cap = cap
-        self.dropped = 0
-        self._rows: list[tuple[Any, ...]] = []
+        self.room = cap
+        """How many more spans will be kept. Past the cap it counts on, below zero."""
+        self.fields: list[Any] = []
+        """The newest spans' fields, end to end: an object for each would cost time and memory."""
         self._spans: list[Span] = []
         self.counters: dict[tuple[str, int, Any], int] = defaultdict(int)
         """Amounts by (name, core, subject)."""
         self.totals: dict[tuple[int, str], dict[tuple[str, str, Any], list[int]]] = {}
         """[times, cycles] by (core, actor), then by (state, call, subject of a wait)."""
 
-    def add(self, row: tuple[Any, ...]) -> None:
-        """Keep a span, given as a plain tuple because that is several times cheaper to make."""
-        if len(self._rows) + len(self._spans) < self.cap:
-            self._rows.append(row)
-        else:
-            self.dropped += 1
+    @property
+    def dropped(self) -> int:
+        """How many spans came after the cap."""
+        return max(0, -self.room)
 
     @property
     def spans(self) -> list[Span]:
         """Every span kept. Each actor's are in the order of its calls."""
-        self._spans += map(Span._make, self._rows)
-        self._rows.clear()
+        self._spans += map(Span, *(self.fields[index::_FIELDS] for index in range(_FIELDS)))
+        self.fields.clear()
         return self._spans
 
     def count(self, name: str, core: int | None = None, subject: Any = None) -> int:
