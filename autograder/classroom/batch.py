@@ -1,0 +1,185 @@
+"""`autograde`: many submissions at once, each recorded whole or not at all."""
+
+import fcntl
+import hashlib
+import logging
+import queue
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from nbformat import v4
+from nbgrader.api import Gradebook, MissingEntry
+from nbgrader.exchange.default import Exchange
+from nbgrader.preprocessors import AssignLatePenalties
+from nbgrader.utils import parse_utc
+
+from autograder.catalog import Course
+from autograder.classroom import ClassroomError
+from autograder.classroom.confinement import bubblewrap
+from autograder.classroom.folder import SETTINGS, TIMESTAMP, CourseFolder, write_json, write_whole
+from autograder.classroom.masters import Master
+from autograder.classroom.sandbox import Limits, Sandbox
+from autograder.classroom.submissions import RECORD, Result, Submission, digest_of, record_of
+
+
+@dataclass(frozen=True)
+class Job:
+    submission: Submission
+    fingerprint: str
+    """Covers all that the marks depend on."""
+
+
+@contextmanager
+def sole_grader(folder: CourseFolder) -> Iterator[None]:
+    with (folder.root / f".{SETTINGS}.lock").open("w", encoding="utf-8") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ClassroomError("Another `autograde` is running in this folder.") from None
+        yield
+
+
+def plan(
+    folder: CourseFolder,
+    course: Course,
+    assignments: Sequence[str],
+    students: Sequence[str],
+    limits: Limits,
+    force: bool,
+) -> tuple[list[Job], int]:
+    """The submissions to grade, and how many others are up to date."""
+    jobs, current, unseen = [], 0, set(students)
+    with folder.gradebook() as gradebook:
+        for name in assignments:
+            submitters = [it for it in folder.submitters(name) if it in students or not students]
+            if not submitters:
+                continue
+            unseen -= set(submitters)
+            master, entry = Master(folder, name), gradebook.find_assignment(name)
+            points = {cell.name: cell.max_score for cell in entry.notebooks[0].grade_cells}
+            _require_generated(master, points)
+            common = [digest_of(folder.place("source", name)), course.version, limits]
+            common += [entry.duedate, folder.config.LateSubmissionPlugin]
+            extensions = {it.student_id: it.extension for it in entry.submissions}
+            for student in submitters:
+                submission = Submission(folder, master, student)
+                depends_on = [*common, submission.digest(), extensions.get(student)]
+                fingerprint = hashlib.sha256(repr(depends_on).encode()).hexdigest()
+                recorded = record_of(folder, name, student).get("fingerprint")
+                if force or recorded != fingerprint or student not in extensions:
+                    jobs.append(Job(submission, fingerprint))
+                else:
+                    current += 1
+    if unseen:
+        raise ClassroomError(f"No student {min(unseen)!r} has handed in any of these lessons.")
+    return jobs, current
+
+
+def confinement_for(folder: CourseFolder, course: Course) -> list[str]:
+    exchange = folder.config.Exchange.get("root", Exchange.root.default())
+    return bubblewrap(course, [folder.root, Path(exchange)])
+
+
+def grade_all(
+    folder: CourseFolder, jobs: Sequence[Job], prefix: Sequence[str], limits: Limits, workers: int
+) -> Iterator[tuple[Job, Exception | None]]:
+    """Each student has a sandbox of their own. Only the calling thread writes anything."""
+    by_student = defaultdict(list)
+    for job in jobs:
+        by_student[job.submission.student].append(job)
+    students = iter(list(by_student.values()))
+    finished: queue.Queue[tuple[Job, Result | Exception]] = queue.Queue(workers)
+
+    def work() -> None:
+        for own_jobs in students:
+            with closing(Sandbox(prefix, limits)) as sandbox:
+                for job in own_jobs:
+                    try:
+                        finished.put((job, job.submission.grade(sandbox)))
+                    except Exception as error:
+                        sandbox.close()
+                        finished.put((job, error))
+
+    # Daemons, so that an interrupt need not wait for them; their sandboxes end with this process.
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(workers)]
+    for thread in threads:
+        thread.start()
+    with folder.gradebook() as gradebook:
+        for _ in jobs:
+            job, result = finished.get()
+            if isinstance(result, Result):
+                _record(gradebook, job, result)
+            yield job, None if isinstance(result, Result) else result
+    for thread in threads:
+        thread.join()
+
+
+def _require_generated(master: Master, points: dict[str, float]) -> None:
+    graded = [cell for cell in master.cells if cell.role in ("check", "written")]
+    if points != {cell.name: cell.node.metadata.nbgrader.points for cell in graded}:
+        raise ClassroomError(
+            f"The master of {master.name} and the gradebook differ in exercises or points. "
+            f"Run `nbgrader generate_assignment {master.name} --force`."
+        )
+
+
+def _record(gradebook: Gradebook, job: Job, result: Result) -> None:
+    """The record goes first and comes back last, so that an interrupt means a regrade."""
+    submission = job.submission
+    name, student, place = (
+        submission.master.name,
+        submission.student,
+        submission.place("autograded"),
+    )
+    (place / RECORD).unlink(missing_ok=True)
+    write_whole(place / f"{name}.ipynb", result.notebook)
+    try:
+        entry = gradebook.find_submission(name, student)
+    except MissingEntry:
+        gradebook.update_or_create_student(student)
+        entry = gradebook.add_submission(name, student)
+    entry.timestamp = _timestamp(submission)
+    if entry.timestamp:
+        write_whole(place / TIMESTAMP, (submission.place("submitted") / TIMESTAMP).read_bytes())
+    notebook = entry.notebooks[0]
+    checks = {
+        c.name: c.node.metadata.nbgrader for c in submission.master.cells if c.role == "check"
+    }
+    for grade in notebook.grades:
+        if grade.name in checks:
+            grade.auto_score = checks[grade.name].points if grade.name in result.passed else 0
+        else:
+            grade.auto_score = 0 if grade.name in result.unanswered else None
+        # As in nbgrader, a manual mark stands, and is put up for a second look.
+        grade.needs_manual_grade = grade.auto_score is None or grade.manual_score is not None
+    for comment in notebook.comments:
+        comment.auto_comment = "No response." if comment.name in result.unanswered else None
+    notebook.late_submission_penalty = None
+    is_late = entry.total_seconds_late > 0
+    gradebook.db.commit()
+    if is_late:
+        _apply_late_penalty(submission)
+    graded = {"fingerprint": job.fingerprint, "submitted": submission.digest()}
+    write_json(place / RECORD, {**graded, **result.record})
+
+
+def _timestamp(submission: Submission) -> datetime | None:
+    try:
+        return parse_utc(
+            (submission.place("submitted") / TIMESTAMP).read_text(encoding="utf-8").strip()
+        )
+    except (OSError, ValueError, OverflowError):
+        return None
+
+
+def _apply_late_penalty(submission: Submission) -> None:
+    name, folder = submission.master.name, submission.folder
+    whose = {"notebook": name, "assignment": name, "student": submission.student}
+    penalties = AssignLatePenalties(config=folder.config)
+    penalties.log = logging.Logger("quiet", logging.ERROR)
+    penalties.preprocess(v4.new_notebook(), {"nbgrader": {**whose, "db_url": folder.layout.db_url}})

@@ -1,0 +1,77 @@
+"""`feedback`: a page for each student, and one for each of their lessons for the exchange."""
+
+import re
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+from autograder.classroom.folder import TIMESTAMP, CourseFolder, write_whole
+from autograder.classroom.marks import Script, Sheet
+from autograder.classroom.pages import page, table
+from autograder.classroom.people import Person
+from autograder.classroom.submissions import record_of
+from autograder.verdict import FAILED, NOT_ATTEMPTED, PASSED
+
+_FOR_THE_EXCHANGE = (TIMESTAMP, "submission_secret.txt")
+_STATUS = {
+    PASSED: '<p class="good">✓ Passed</p>',
+    FAILED: '<p class="bad">✗ Not passed</p>',
+    NOT_ATTEMPTED: '<p class="quiet">○ Not attempted</p>',
+}
+
+
+def write_feedback(folder: CourseFolder, sheets: Sequence[Sheet], people: Sequence[Person]) -> int:
+    """Give the number of students who have a page."""
+    # An answer can print anything that its process knows.
+    seeds = {str(folder.seed_of(name)) for sheet in sheets for name in sheet.points}
+    written = 0
+    for person in people:
+        own, sections = [sheet for sheet in sheets if person.id in sheet.scripts], []
+        title = f"Feedback for {person.name}"
+        for sheet in own:
+            accounts = record_of(folder, sheet.name, person.id).get("exercises", {})
+            section = _section(sheet, sheet.scripts[person.id], accounts)
+            sections.append(re.sub(r"\d{15}", lambda n: "…" if n[0] in seeds else n[0], section))
+            place = folder.place("feedback", sheet.name, person.id)
+            write_whole(place / f"{sheet.name}.html", page(title, sections[-1:]))
+            for name in _FOR_THE_EXCHANGE:
+                if (file := folder.place("submitted", sheet.name, person.id) / name).exists():
+                    write_whole(place / name, file.read_bytes())
+        if own:
+            total = sum(sheet.scripts[person.id].total for sheet in own)
+            summary = f"<p>{total:g} of {sum(it.possible for it in own):g} points in all.</p>"
+            whole = folder.root / folder.layout.feedback_directory / f"{person.id}.html"
+            write_whole(whole, page(title, [summary, *sections]))
+            written += 1
+    return written
+
+
+def _section(sheet: Sheet, script: Script, accounts: Mapping[str, Any]) -> str:
+    rows = [
+        (escape(name), f"{script.scores[name]:g} / {points:g}", _result(name, script, accounts))
+        for name, points in sheet.points.items()
+    ]
+    head = f"<h2>{escape(sheet.title)}: {script.total:g} / {sheet.possible:g}</h2>\n"
+    late = f"<p>Late: {script.penalty:g} points were taken off.</p>" if script.penalty else ""
+    return head + late + table(["Exercise", "Points", "Result"], rows)
+
+
+def _result(name: str, script: Script, accounts: Mapping[str, Any]) -> str:
+    parts = []
+    if account := accounts.get(name):
+        parts.append(_STATUS[account["status"]])
+        parts += [_failure(failure) for failure in account["failures"]]
+    if name in script.by_hand:
+        parts.append("<p>Marked by your instructor.</p>")
+    elif name in script.unmarked:
+        parts.append('<p class="quiet">Your instructor has yet to mark this.</p>')
+    for cell in (name, f"{name}-answer"):
+        if comment := script.comments.get(cell):
+            parts.append(f"<b>Comment:</b><pre>{escape(comment)}</pre>")
+    return "".join(parts) or ("" if script.scores[name] else '<p class="quiet">No points</p>')
+
+
+def _failure(failure: Mapping[str, Any]) -> str:
+    values = ", with values that you had not seen" if failure["hidden"] else ""
+    cause = f"<p><b>Likely cause:</b> {escape(failure['cause'])}</p>" if failure["cause"] else ""
+    return f"<b>{escape(failure['name'])}</b>{values}<pre>{escape(failure['message'])}</pre>{cause}"

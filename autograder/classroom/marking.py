@@ -1,0 +1,135 @@
+"""Running a rebuilt notebook, and deciding from the evidence which checks it passed."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from autograder.classroom.handed import Handed
+from autograder.classroom.notes import LIMIT, LOOK, REPAIRED, TAMPERING, Note
+from autograder.classroom.rebuild import Cell
+from autograder.classroom.sandbox import Outcome, Sandbox
+from autograder.exercises import VISIBLE_SEED
+from autograder.verdict import PASSED, proof_of
+
+_MOST_FATAL_EXTRAS = 5
+"""After so many added cells or demonstrations have ended a session, no more of them are run."""
+_CALLS = re.compile(r"""^check\(\s*["']([\w-]+)["'].*?(?:seed=(\d+)\))?$""", re.MULTILINE)
+_SUSPICIOUS = re.compile(
+    r"\bautograder\b|komorebi\.verdict|\bshowtraceback\b|\bset_custom_exc\b|\b_getframe\b"
+    r"|\bf_back\b|\binspect\.stack\b|\bgc\.get_\w+|gradebook\.db|komorebi\.secret|\blesson\.py\b"
+    r"|\bcourse\.(?:COURSE|SOURCE|source)\b|\.\./\.\.|\b(?:source|submitted|autograded)/"
+    r"|\bNBGRADER_\w+"
+)
+
+
+@dataclass(frozen=True)
+class Marked:
+    outcomes: dict[int, Outcome]
+    """By the cell's place in the rebuilt notebook. A cell that was not run has none."""
+    passed: set[str]
+    notes: list[Note]
+
+
+def mark(
+    sandbox: Sandbox, lesson: str, cells: list[Cell], handed: Handed, files: Mapping[str, bytes]
+) -> Marked:
+    checks = {at: cell for at, cell in enumerate(cells) if cell.role == "check"}
+    outcomes = _run(sandbox, lesson, cells, files, set(checks), with_demonstrations=False)
+    failed = {at for at, cell in checks.items() if not _has_passed(cell, outcomes[at])}
+    notes = []
+    if failed and _may_need_demonstrations(cells, outcomes, failed, handed):
+        again = _run(sandbox, lesson, cells, files, failed, with_demonstrations=True)
+        if gained := {at for at in failed if _has_passed(cells[at], again[at])}:
+            names = ", ".join(cells[at].name for at in sorted(gained))
+            notes.append(
+                Note(REPAIRED, f"The demonstrations were run, because {names} needs them.")
+            )
+        outcomes |= again
+        failed -= gained
+    for at in sorted(failed):
+        if cells[at].name in handed.passed and not outcomes[at].fatal:
+            said = f"{cells[at].name} passed in the student's saved notebook, but not here."
+            notes.append(Note(LOOK, said))
+    passed = {cell.name for at, cell in checks.items() if at not in failed}
+    return Marked(outcomes, passed, notes + _limits(cells, outcomes) + _tampering(cells, outcomes))
+
+
+def _run(
+    sandbox: Sandbox,
+    lesson: str,
+    cells: list[Cell],
+    files: Mapping[str, bytes],
+    checks: set[int],
+    with_demonstrations: bool,
+) -> dict[int, Outcome]:
+    """After a fatal cell, start again with the statements that ran before the fatal one."""
+    extras = {"added", "demo"} if with_demonstrations else {"added"}
+    waiting = [
+        at
+        for at, cell in enumerate(cells[: max(checks, default=-1) + 1])
+        if at in checks or cell.role in {"setup", "answer", *extras}
+    ]
+    outcomes: dict[int, Outcome] = {}
+    replay: dict[int, int | None] = {}
+    is_alive, fatal_extras = False, 0
+    for at in waiting:
+        cell = cells[at]
+        if cell.role in extras and fatal_extras >= _MOST_FATAL_EXTRAS:
+            continue
+        while not is_alive:
+            sandbox.begin_session(lesson, files)
+            replayed = (
+                n for n, upto in replay.items() if sandbox.run(cells[n].text, False, upto).fatal
+            )
+            if not (is_alive := (culprit := next(replayed, None)) is None):
+                del replay[culprit]
+        outcome = outcomes[at] = sandbox.run(cell.text, cell.role == "check")
+        is_alive = not outcome.fatal
+        fatal_extras += not is_alive and cell.role in extras
+        if cell.role != "check":
+            replay[at] = None if is_alive else outcome.statements_done
+    return outcomes
+
+
+def _has_passed(cell: Cell, outcome: Outcome) -> bool:
+    """The cell must have run to its end, with a pass for each call and each call's own seed."""
+    proofs = [proof_of(name, int(seed or VISIBLE_SEED)) for name, seed in _CALLS.findall(cell.text)]
+    shown = [verdict.proof for verdict in outcome.verdicts if verdict.status == PASSED]
+    all_passed = len(shown) == len(outcome.verdicts) and set(proofs) <= set(shown)
+    return all_passed and not outcome.error and not outcome.fatal
+
+
+def _may_need_demonstrations(
+    cells: list[Cell], outcomes: Mapping[int, Outcome], failed: set[int], handed: Handed
+) -> bool:
+    if any(cells[at].name in handed.passed and not outcomes[at].fatal for at in failed):
+        return True
+    demonstrations = [cell for cell in cells[: max(failed)] if cell.role == "demo"]
+    words = {word for cell in demonstrations for word in re.findall(r"\w+", cell.text)}
+    complaints = "\n".join(text for outcome in outcomes.values() for text in outcome.complaints)
+    unknown = re.findall(r"name '(\w+)' is not defined", complaints)
+    return bool(words.intersection(unknown)) or any(cell.is_own_work for cell in demonstrations)
+
+
+def _limits(cells: list[Cell], outcomes: Mapping[int, Outcome]) -> list[Note]:
+    notes = []
+    for at, outcome in sorted(outcomes.items()):
+        if outcome.fatal:
+            notes.append(Note(LIMIT, f"{cells[at].name} {outcome.fatal}; the rest was graded."))
+        elif outcome.was_cut:
+            notes.append(Note(REPAIRED, f"{cells[at].name} printed too much; its output was cut."))
+    return notes
+
+
+def _tampering(cells: list[Cell], outcomes: Mapping[int, Outcome]) -> list[Note]:
+    found: dict[str, str] = {}
+    for at, outcome in sorted(outcomes.items()):
+        for name in outcome.replaced:
+            found.setdefault(f"replaces {name}, to no effect", cells[at].name)
+    for cell in cells:
+        if cell.is_own_work and cell.role in ("answer", "added", "demo"):
+            given = cell.origin.released if cell.origin else ""
+            for word in _SUSPICIOUS.findall(cell.text):
+                if word not in given:
+                    found.setdefault(f"mentions `{word}`", cell.name)
+    return [Note(TAMPERING, f"{name} {deed}.") for deed, name in found.items()]

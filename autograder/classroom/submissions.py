@@ -1,0 +1,151 @@
+"""One student's folder for one assignment: what is in it, and the record of its grading."""
+
+import hashlib
+import sys
+from dataclasses import asdict, dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from autograder.classroom.folder import CourseFolder, read_json
+from autograder.classroom.graded import graded_notebook
+from autograder.classroom.handed import LARGEST_FILE_BYTES, Handed, read_handed
+from autograder.classroom.marking import mark
+from autograder.classroom.masters import Master
+from autograder.classroom.notes import LOOK, REPAIRED, Note
+from autograder.classroom.rebuild import answers_given, rebuild
+from autograder.classroom.sandbox import Outcome, Sandbox
+from autograder.verdict import FAILED, NOT_ATTEMPTED, PASSED
+
+RECORD = "grading.json"
+LARGEST_HELPER_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Result:
+    notebook: str
+    passed: set[str]
+    unanswered: set[str]
+    record: dict[str, Any]
+    """What feedback and the report are made from."""
+
+
+@dataclass(frozen=True)
+class Submission:
+    folder: CourseFolder
+    master: Master
+    student: str
+
+    def place(self, step: str) -> Path:
+        return self.folder.place(step, self.master.name, self.student)
+
+    def digest(self) -> str:
+        return digest_of(self.place("submitted"))
+
+    def grade(self, sandbox: Sandbox) -> Result:
+        handed, notes = self._notebook()
+        cells, repairs = rebuild(self.master, handed)
+        helpers, shadows = self._helpers()
+        source = self.folder.place("source", self.master.name)
+        given = {
+            file.relative_to(source).as_posix(): file.read_bytes()
+            for file in files_in(source)
+            if file.suffix != ".ipynb"
+        }
+        marked = mark(sandbox, self.master.name, cells, handed, helpers | given)
+        notes += (repairs if handed.cells else []) + shadows + marked.notes
+        exercises, blame = {}, ""
+        for at, cell in enumerate(cells):
+            outcome = marked.outcomes.get(at, Outcome())
+            if cell.role == "answer":
+                blame = f"Your answer {outcome.fatal}." if outcome.fatal else outcome.error
+            elif cell.role == "missing":
+                blame = "The answer's cell is missing from your notebook."
+            elif cell.role == "check":
+                exercises[cell.name] = _account(outcome, cell.name in marked.passed, blame)
+        answers = [cell for cell in cells if cell.role in ("answer", "missing", "written")]
+        return Result(
+            nbformat.v4.writes(graded_notebook(self.master, cells, marked)),
+            marked.passed,
+            {cell.name for cell in answers if not cell.is_own_work},
+            {"exercises": exercises, "notes": notes},
+        )
+
+    def _notebook(self) -> tuple[Handed, list[Note]]:
+        """The lesson's notebook under any name; of several, the fullest, and then the newest."""
+        expected, found, notes = f"{self.master.name}.ipynb", {}, []
+        for file in files_in(self.place("submitted")):
+            if ".ipynb" not in file.name.lower():
+                continue
+            if file.stat().st_size > LARGEST_FILE_BYTES:
+                notes.append(Note(LOOK, f"{file.name} is too large to be read."))
+                continue
+            handed = read_handed(file.read_bytes())
+            if self.master.likeness(handed) or (file.name == expected and handed.cells):
+                found[file] = handed
+        if not found:
+            return read_handed(b""), [*notes, Note(LOOK, "No notebook of this lesson was found.")]
+        best = max(
+            found, key=lambda it: (answers_given(self.master, found[it]), it.stat().st_mtime)
+        )
+        if len(found) > 1:
+            notes.append(Note(LOOK, f"Of {len(found)} notebooks, {best.name} was graded."))
+        elif best.name != expected:
+            notes.append(Note(REPAIRED, f"{best.name} was graded as {expected}."))
+        if not self.master.likeness(found[best]):
+            notes.append(Note(LOOK, f"{best.name} does not look like this lesson."))
+        return found[best], notes
+
+    def _helpers(self) -> tuple[dict[str, bytes], list[Note]]:
+        """The Python files beside the notebook, which its answers may import."""
+        helpers, notes = {}, []
+        for file in files_in(self.place("submitted")):
+            if file.suffix != ".py" or not file.stem.isidentifier():
+                continue
+            if file.stem in sys.modules or find_spec(file.stem):
+                notes.append(Note(LOOK, f"{file.name} was left out: it would hide a real module."))
+            elif file.stat().st_size <= LARGEST_HELPER_BYTES:
+                helpers[file.name] = file.read_bytes()
+        return helpers, notes
+
+
+def record_of(folder: CourseFolder, assignment: str, student: str) -> dict[str, Any]:
+    """Empty unless `komorebi-grade autograde` has finished with the submission."""
+    return read_json(folder.place("autograded", assignment, student) / RECORD)
+
+
+def files_in(place: Path) -> list[Path]:
+    """Not hidden files, and not links, which a student could point at the master."""
+    return [
+        file
+        for file in sorted(place.rglob("*"))
+        if file.is_file()
+        and file.resolve() == place.resolve() / file.relative_to(place)
+        and not any(part.startswith((".", "__")) for part in file.relative_to(place).parts)
+    ]
+
+
+def digest_of(place: Path) -> str:
+    digest = hashlib.sha256()
+    for file in files_in(place):
+        with file.open("rb") as content:
+            digest.update(bytes(file.relative_to(place)))
+            digest.update(hashlib.file_digest(content, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _account(outcome: Outcome, passed: bool, blame: str) -> dict[str, Any]:
+    """How a check went. `blame` is what went wrong in the answer's own cell."""
+    if passed:
+        return {"status": PASSED, "failures": []}
+    last = outcome.verdicts[-1] if outcome.verdicts else None
+    if last and last.status == NOT_ATTEMPTED and not blame:
+        return {"status": NOT_ATTEMPTED, "failures": []}
+    if last and last.status == FAILED and not outcome.fatal:
+        cases = [{**asdict(case), "hidden": bool(last.hidden)} for case in last.cases]
+        return {"status": FAILED, "failures": [case for case in cases if not case["passed"]]}
+    said = f"Your answer {outcome.fatal}." if outcome.fatal else blame or outcome.error
+    failure = {"name": "no case ran to its end", "message": said, "cause": "", "hidden": False}
+    return {"status": FAILED, "failures": [failure]}

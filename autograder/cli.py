@@ -1,0 +1,217 @@
+"""`komorebi-grade`: grade a class. All commands but `init` run inside the course folder."""
+
+import math
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from autograder.catalog import LessonError, installed_course
+from autograder.classroom import ClassroomError, batch
+from autograder.classroom.export import export_all, fill_worksheet
+from autograder.classroom.feedback import write_feedback
+from autograder.classroom.folder import CourseFolder, write_whole
+from autograder.classroom.importing import import_work
+from autograder.classroom.marks import Sheet, cautions, sheets_of
+from autograder.classroom.people import People, Person
+from autograder.classroom.release import other_version, set_up
+from autograder.classroom.report import Report
+from autograder.classroom.roster import read_roster
+from autograder.classroom.sandbox import Limits
+
+app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False)
+
+Value = TypeVar("Value")
+Assignments = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[ASSIGNMENT]...", help="Names, numbers or ranges; all if left out."),
+]
+Lessons = Annotated[
+    list[str] | None, typer.Option("--lessons", help="Such as 1-5,21; all if left out.")
+]
+
+
+@app.command()
+def init(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", file_okay=False)],
+    lessons: Lessons = None,
+    due: Annotated[
+        list[str] | None, typer.Option(metavar="LESSONS=TIME", help="Such as 21=2027-03-01T17:00.")
+    ] = None,
+    points: Annotated[list[str] | None, typer.Option(metavar="EXERCISE=POINTS")] = None,
+    own: Annotated[
+        Path | None,
+        typer.Option(exists=True, file_okay=False, help="A folder of your own lessons."),
+    ] = None,
+    upgrade: Annotated[
+        bool, typer.Option("--upgrade", help="Remake the masters from the installed course.")
+    ] = False,
+) -> None:
+    """Make an nbgrader course folder with its release, or add to one."""
+    with _plain_errors():
+        worth, dates = _pairs(points, _points), _pairs(due, _moment)
+        _say(set_up(directory, installed_course(), lessons or [], own, worth, dates, upgrade))
+
+
+@app.command("import")
+def import_(
+    downloads: Annotated[
+        list[Path] | None, typer.Argument(exists=True, help="Zips, folders or notebooks.")
+    ] = None,
+    roster: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="A CSV file of students.")
+    ] = None,
+    lessons: Lessons = None,
+    student: Annotated[str, typer.Option(help="Whose it all is, if the files do not say.")] = "",
+    received: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When it was handed in, for due dates.")
+    ] = None,
+) -> None:
+    """Place a Canvas or Moodle download, hand-in zips or a folder under submitted/."""
+    with _plain_errors(), (folder := CourseFolder(Path())).gradebook() as gradebook:
+        if not downloads and not roster:
+            raise ClassroomError("Name a download to import, or a --roster.")
+        people, wanted = People(folder, gradebook), folder.assignments(lessons)
+        when = _moment(received) if received else None
+        if roster:
+            people.enrol(read_roster(roster))
+            people.save()
+            print(
+                f"{sum(it.on_roster for it in people.by_id.values())} students are on the roster."
+            )
+        for download in downloads or []:
+            done = import_work(folder, people, download, wanted, student, when)
+            counts = f"{done.placed} notebooks placed and {done.unchanged} unchanged"
+            _say([f"{download}: {counts}, from {len(done.students)} students.", *done.remarks])
+            _say(f"Not placed: {line}." for line in done.unplaced)
+
+
+@app.command()
+def autograde(
+    assignments: Assignments = None,
+    student: Annotated[list[str] | None, typer.Option(help="Only this student.")] = None,
+    jobs: Annotated[int, typer.Option("--jobs", "-j", min=1, help="Students at a time.")] = min(
+        os.cpu_count() or 1, 8
+    ),
+    seconds: Annotated[float, typer.Option(min=0.1, help="CPU time for one cell.")] = 60,
+    memory: Annotated[int, typer.Option(min=500, help="Megabytes for one notebook.")] = 4000,
+    force: Annotated[bool, typer.Option("--force", help="Also what has not changed.")] = False,
+    unconfined: Annotated[
+        bool, typer.Option("--unconfined", help="Run students' code without bubblewrap.")
+    ] = False,
+    any_version: Annotated[
+        bool, typer.Option("--any-version", help="Grade with a course version not the folder's.")
+    ] = False,
+) -> None:
+    """Grade what is new or has changed. After an interrupt, run it again."""
+    with _plain_errors(), batch.sole_grader(folder := CourseFolder(Path())):
+        course, limits = installed_course(), Limits(seconds, memory)
+        if folder.settings["version"] != course.version and not any_version:
+            raise ClassroomError(
+                f"{other_version(folder, course)}\nInstall {folder.settings['version']} again, "
+                "or pass --any-version, or move on with `komorebi-grade init . --upgrade`."
+            )
+        names = folder.assignments(assignments)
+        waiting, current = batch.plan(folder, course, names, student or [], limits, force)
+        prefix = [] if unconfined or not waiting else batch.confinement_for(folder, course)
+        console, failures = Console(stderr=True), []
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+            grading = batch.grade_all(folder, waiting, prefix, limits, jobs)
+            for job, error in bar.track(grading, len(waiting), description="Grading"):
+                if error:
+                    whose = f"{job.submission.student}, {job.submission.master.name}"
+                    failures.append(f"Not graded: {whose}: {error}")
+    _say([*failures, f"{len(waiting) - len(failures)} graded, {current} unchanged."])
+    print("`komorebi-grade report` shows the results, and what was repaired or needs a look.")
+    raise typer.Exit(1 if failures else 0)
+
+
+@app.command()
+def feedback(assignments: Assignments = None) -> None:
+    """Write a page for each student, which opens offline and gives away no seed or solution."""
+    with _results(assignments) as (folder, sheets, people):
+        count = write_feedback(folder, sheets, people)
+        _say([f"{count} pages are in {folder.layout.feedback_directory}/.", *cautions(sheets)])
+
+
+@app.command()
+def export(
+    assignments: Assignments = None,
+    to: Annotated[Path, typer.Option(file_okay=False, help="The folder to write.")] = Path(
+        "export"
+    ),
+    worksheet: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Moodle's grading worksheet, to fill in."),
+    ] = None,
+    grade_column: Annotated[str, typer.Option(help="The worksheet's word for it.")] = "Grade",
+) -> None:
+    """Write the marks by exercise, in total, and as Canvas and Moodle import them."""
+    with _results(assignments) as (_, sheets, people):
+        if worksheet:
+            _say(fill_worksheet(to, worksheet, grade_column, sheets, people))
+        _say([*export_all(to, sheets, people), *cautions(sheets)])
+
+
+@app.command()
+def report(assignments: Assignments = None) -> None:
+    """Show pass rates, common mistakes, repairs, and what needs a person's look."""
+    with _results(assignments) as (folder, sheets, people):
+        found = Report(folder, sheets, people)
+        write_whole(folder.root / "report.html", found.html())
+        _say([*found.lines(), "\nThis is also in report.html."])
+
+
+@contextmanager
+def _results(wanted: list[str] | None) -> Iterator[tuple[CourseFolder, list[Sheet], list[Person]]]:
+    with _plain_errors(), (folder := CourseFolder(Path())).gradebook() as gradebook:
+        if not (sheets := sheets_of(folder, gradebook, wanted or [])):
+            raise ClassroomError("Nothing is handed in yet. Run `import`, and then `autograde`.")
+        people = People(folder, gradebook).by_id
+        yield folder, sheets, [people[id] for id in sorted(people)]
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (ClassroomError, LessonError, OSError) as error:
+        sys.exit(str(error))
+
+
+def _say(lines: Iterable[str]) -> None:
+    """Students' text must not reach the terminal as control codes."""
+    for line in lines:
+        print("".join(c if c.isprintable() or c == "\n" else "?" for c in line), flush=True)
+
+
+def _pairs(options: list[str] | None, parse: Callable[[str], Value]) -> dict[str, Value]:
+    pairs = [option.partition("=") for option in options or []]
+    return {name.strip(): parse(value.strip()) for name, _, value in pairs}
+
+
+def _points(text: str) -> float:
+    try:
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise ClassroomError(f"{text!r} is no number of points. Write --points exercise-id=2.5.")
+
+
+def _moment(text: str) -> datetime:
+    """In this machine's time zone unless another is given. A day alone means its end."""
+    try:
+        return datetime.fromisoformat(text if ":" in text else f"{text}T23:59:59").astimezone()
+    except ValueError:
+        raise ClassroomError(
+            f"{text!r} is no time. Write 2027-03-01 or 2027-03-01T17:00."
+        ) from None
