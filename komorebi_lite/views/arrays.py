@@ -79,12 +79,14 @@ def _side_by_side(
 ) -> None:
     each = (INNER - _GAP * (len(named) - 1)) / len(named)
     least = min(each, 130)
-    cell = min(36, 280 / max(matrix.shape[0] for matrix in named.values()))
-    while sum(max(least, m.shape[1] * cell) for m in named.values()) > each * len(named) + 0.01:
-        cell *= 0.98
+    shared = min(36, 280 / max(matrix.shape[0] for matrix in named.values()))
+    while sum(max(least, m.shape[1] * shared) for m in named.values()) > each * len(named) + 0.01:
+        shared *= 0.98
     x, top = float(MARGIN), drawing.y + 38
     for index, (name, matrix) in enumerate(named.items()):
         rows, columns = matrix.shape
+        # One scale for all shows how they fit together, unless it would make this one a speck.
+        cell = max(shared, min(36, least / 2 / max(rows, columns)))
         room = max(least, columns * cell)
         drawing.text(x, top - 30, name, bold=True, room=room + _GAP - 16)
         words = f"{rows} × {columns}; {_extent(matrix)}"
@@ -206,14 +208,15 @@ def tile(
         offset = header + int((face * FACE**2 + inner[0] * FACE + inner[1]) * each)
         value = "" if matrix is None else f", which holds {figure(matrix[row, column])},"
         words += (
-            f" Element ({row}, {column}){value} is in face {face}, row {inner[0]}, column "
+            f"\nElement ({row}, {column}){value} is in face {face}, row {inner[0]}, column "
             f"{inner[1]}: at byte {f'{header} + ' * bool(header)}({face} × 256 + {inner[0]} × 16 + "
             f"{inner[1]}) × {each:g} = {offset:,}."
         )
     if matrix is not None and with_values:
         words = f"Values from {_extent(matrix)}. {words}"
         _heat_key(drawing, [matrix])
-    drawing.paragraph(words, colour=INK)
+    for paragraph in words.splitlines():
+        drawing.paragraph(paragraph, colour=INK)
     return drawing.finish(words)
 
 

@@ -41,6 +41,7 @@ def card(
     members = {str(name): _members(name, group) for name, group in (groups or {}).items()}
     amounts: Mapping[int, int] = {}
     labels: dict[int, str] = {}
+    full_scale = 0
     received: Counter[int] = Counter()
     served: Counter[int] = Counter()
     heading = f"The card: {grid.CORES} cores in {grid.ROWS} rows of {grid.COLUMNS}"
@@ -49,20 +50,22 @@ def card(
         window = Window(run)
         heading = f"{show.capitalize()} on the card: {window.name}, {window.cycles:,} cycles"
         if show == "load":
-            amounts, words = _load(window)
+            (amounts, words), full_scale = _load(window), window.cycles
             labels = {core: window.percent(cycles) for core, cycles in amounts.items()}
         else:
             amounts, received, served, words = _traffic(window)
             labels = {core: in_bytes(size) for core, size in amounts.items()}
         words += window.omission
     drawing = Drawing(title or heading, words)
-    top, most = drawing.y, max([1, *amounts.values()])
+    top, most = drawing.y, max([1, full_scale, *amounts.values()])
     for core in range(grid.CORES):
         row, column = divmod(core, grid.COLUMNS)
         x = MARGIN + column * _CORE_WIDTH + (1 + grid.panel_of(core)) * (_BANK_WIDTH + 9)
         y, width, height = top + row * _CORE_HEIGHT, _CORE_WIDTH - 3, _CORE_HEIGHT - 3
         hues = [series(n) for n, cores in enumerate(members.values()) if core in cores]
-        fill = colours.heat_colour(0.85 * amounts[core] / most) if amounts.get(core) else PANEL
+        fill = (
+            colours.heat_colour(0.15 + 0.75 * amounts[core] / most) if amounts.get(core) else PANEL
+        )
         drawing.box(x, y, width, height, fill=fill)
         middle, ink = x + width / 2, colours.text_on(fill)
         for n, hue in enumerate(hues):
@@ -148,7 +151,7 @@ def l1_bar(drawing: Drawing, parts: list[tuple[str, int]]) -> str:
     """L1 as a bar with a row for each named size. Gives the sentence that says if they fit."""
     used = sum(size for _, size in parts)
     free = grid.L1_DATA_BYTES - used
-    words = f"{used:,} of {grid.L1_DATA_BYTES:,} bytes are used: "
+    words = f"{used:,} of {grid.L1_DATA_BYTES:,} bytes for data are used: "
     words += f"it fits, with {free:,} free." if free >= 0 else f"it does not fit, by {-free:,}."
     rows = [("firmware and the kernels' code", grid.L1_DATA_START, colours.GREY)]
     rows += [(name, size, series(n % 6)) for n, (name, size) in enumerate(parts)]

@@ -10,7 +10,7 @@ from komorebi_lite.engine.faults import counted, folded
 from komorebi_lite.engine.sites import place, source
 from komorebi_lite.engine.trace import Span
 from komorebi_lite.views import colours, replay
-from komorebi_lite.views.activity import Window, verdict
+from komorebi_lite.views.activity import Window
 from komorebi_lite.views.colours import INK, MUTED, PANEL, PAPER, RULE, TINT
 from komorebi_lite.views.controls import Explorer
 from komorebi_lite.views.drawing import INNER, MARGIN, RIGHT, Drawing, Picture, text_width
@@ -30,9 +30,10 @@ _REGISTER_STATES = {
     "tile_regs_wait": "taken for packing",
     "tile_regs_release": "free",
 }
-_DRAM_X, _L1_X, _REGISTERS_X = MARGIN, MARGIN + 226, RIGHT - 144
-_L1_WIDTH = _REGISTERS_X - _L1_X - 26
+_DRAM_X, _L1_X, _REGISTERS_X = MARGIN, MARGIN + 236, RIGHT - 144
+_L1_WIDTH = _REGISTERS_X - _L1_X - 34
 _DRAM_ROWS, _MOST_TENSORS, _MOST_PAGES = 3, 6, 96
+_MOST_LINES_OF_AN_ERROR = 12
 
 Box = tuple[float, float, float, float]
 
@@ -56,7 +57,7 @@ def stepper(run: Any, core: int | None = None) -> Explorer:
     steps = replay.steps_of(trace, core)
     first = next((n for n, (cycle, _) in enumerate(steps) if cycle > window.start), 0)
     last = sum(cycle <= window.end for cycle, _ in steps) - 1
-    ending = verdict(window, lanes) if window.failure else ""
+    ending = window.failure or ""
 
     def draw(step: int) -> Picture:
         if step not in range(last - first + 1):
@@ -89,7 +90,8 @@ class _Frame:
         drawing.legend(
             PAGE_PAINTS | {"read": _DRAM_PAINTS["read"], "written": _DRAM_PAINTS["write"]}
         )
-        drawing.paragraph(ending, 13, INK, bold=True)
+        for number, line in enumerate(ending.splitlines()[:_MOST_LINES_OF_AN_ERROR]):
+            drawing.paragraph(line, 12, INK, bold=not number)
         who = span.actor if span.core == self.state.core else f"core {span.core}"
         fills = [
             f"{self.window.buffer_name(index)} holds {ring.pushed - ring.popped} of "
@@ -100,10 +102,12 @@ class _Frame:
 
     def _doing(self, span: Span) -> str:
         if span.state in ("wait", "stuck"):
-            verb = "waits" if span.state == "wait" else "is left waiting"
+            verb = "waits" if span.state == "wait" else "is still waiting"
             return f"{verb} for {self.window.waited_for(span)[1]}"
         if span.state == "transfer":
             start, ends = span.subject
+            if span.call == "signal":
+                return f"signals {folded('core', [end.where for end in ends])}"
             there = self._named(ends[0]) if len(ends) == 1 else counted(len(ends), "core")
             return f"starts a {span.call}: {self._named(start)} to {there}"
         if span.call.startswith("cb_"):
@@ -210,10 +214,16 @@ class _Frame:
         for box in starts + ends:
             self.drawing.rect(*box, stroke=INK, weight=2, radius=3)
         for start in dict.fromkeys(starts[:1] + starts[-1:]) if ends else ():
-            self._arrow(start, ends[0])
+            if _column(start) != _column(ends[0]):
+                points = [self._row_end(start, ends[0]), self._row_end(ends[0], start)]
+                self.drawing.arrow(points, INK, 2)
 
-    def _arrow(self, start: Box, end: Box) -> None:
-        # The arrow runs in the gaps under the two rows and between the columns, clear of labels.
-        gutter = (_REGISTERS_X if max(start[0], end[0]) >= _REGISTERS_X else _L1_X) - 14
-        (x0, y0), (x1, y1) = ((x + w / 2, y + h + 1.5) for x, y, w, h in (start, end))
-        self.drawing.arrow([(x0, y0), (gutter, y0), (gutter, y1), (x1, y1)], INK)
+    def _row_end(self, box: Box, facing: Box) -> tuple[float, float]:
+        """Where an arrow meets a box's row. It stays between the columns, clear of all labels."""
+        row = [b for b in self.boxes.values() if (b[1], _column(b)) == (box[1], _column(box))]
+        x = row[0][0] - 3 if facing[0] < box[0] else row[-1][0] + row[-1][2] + 3
+        return x, box[1] + box[3] / 2
+
+
+def _column(box: Box) -> int:
+    return (box[0] >= _L1_X) + (box[0] >= _REGISTERS_X)

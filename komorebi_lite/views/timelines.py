@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from komorebi_lite.card import grid
+from komorebi_lite.card import costs, grid
+from komorebi_lite.card.trace import CardTrace
 from komorebi_lite.engine.faults import counted, folded
 from komorebi_lite.engine.sites import quote
 from komorebi_lite.views import activity, colours
@@ -46,6 +47,9 @@ def timeline(
     window = Window(run)
     lanes = window.lanes()
     sentence = activity.verdict(window, lanes)
+    if isinstance(window.trace, CardTrace):
+        # A program without a writer is given one that only reports.
+        lanes = [lane for lane in lanes if lane.actor in window.trace.program.kernels] or lanes
     if cores is not None:
         wanted, ran = set(cores if isinstance(cores, Iterable) else [cores]), _cores(lanes)
         if not wanted or wanted - set(ran):
@@ -134,6 +138,8 @@ def _named_lanes(drawing: Drawing, window: Window, lanes: list[Lane], scale: Sca
             _stacked_shares(drawing, stretches, scale, height)
         else:
             _bars(drawing, stretches, scale, height)
+        if lane is lanes[0] and len(window.events) == 1:
+            _name_the_fixed_cost(drawing, window, lane, scale, middle)
         drawing.y += height + 2
         if detailed:
             words, room = _waits_in_words(window, lane), scale.last - scale.first
@@ -142,9 +148,22 @@ def _named_lanes(drawing: Drawing, window: Window, lanes: list[Lane], scale: Sca
     drawing.y += 2
 
 
+def _name_the_fixed_cost(
+    drawing: Drawing, window: Window, lane: Lane, scale: Scale, y: float
+) -> None:
+    for name, start, end in (
+        ("delivery", window.start, window.start + costs.COMMAND_DELIVERY),
+        ("report", window.end - costs.COMMAND_REPORT, window.end),
+    ):
+        idle = not any(s.kind != IDLE and s.start < end and s.end > start for s in lane.stretches)
+        inside = scale.low <= start and end <= scale.high
+        if inside and scale(end) - scale(start) > text_width(name, 10) + 6 and idle:
+            drawing.text(scale((start + end) / 2), y, name, 10, MUTED, "middle")
+
+
 def _waits_in_words(window: Window, lane: Lane) -> str:
     if lane.stuck and lane.stuck.call != "cdone":
-        return f"left waiting for {window.waited_for(lane.stuck)[1]} at {quote(lane.stuck.site)}"
+        return f"still waiting for {window.waited_for(lane.stuck)[1]} at {quote(lane.stuck.site)}"
     waits = [f"{window.share(cycles)} for {reason}" for reason, cycles in lane.waits()[:3]]
     return "waits " + ", ".join(waits) if waits else ""
 

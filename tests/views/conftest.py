@@ -18,7 +18,7 @@ AWKWARD = '<b>&"x"</b> ' + "a very long name " * 8
 def adder(spin=0, pops=True):
     def compute(core):
         core.compute_kernel_hw_startup(pairs.LEFT, pairs.RIGHT, pairs.OUT)
-        core.add_tiles_init(pairs.LEFT, pairs.RIGHT)
+        core.add_init(pairs.LEFT, pairs.RIGHT)
         for command in core.commands():
             for _ in range(command.a0):
                 core.cb_wait_front(pairs.LEFT, 1)
@@ -138,11 +138,11 @@ def make_gallery():
         **{f"timeline {name}": views.timeline(run) for name, run in vars(runs).items()},
         "timeline zoomed": views.timeline(runs.naive, cycles=(20_000, 26_000), title=AWKWARD),
         "timeline two cores": views.timeline(runs.whole_card, cores=[0, 119]),
-        **{f"stepper {step}": stepping.at(step=step) for step in (0, 12, 30, 35)},
+        **{f"stepper {step}": stepping.at(step=step) for step in (6, 19, 26, 32)},
         "stepper deadlock": views.stepper(runs.deadlock).picture,
         "stepper names": views.stepper(runs.wide_deadlock).picture,
         "stepper blocked": views.stepper(runs.blocked).at(step=150),
-        "stepper multicast": views.stepper(runs.multicast, core=3).at(step=20),
+        "stepper multicast": views.stepper(runs.multicast, core=13).at(step=14),
         "card groups": views.card(groups={"left": (0, 30), AWKWARD: [29, 30, 119]}),
         "card one core": views.card(runs.small, groups={"mine": (0, 1)}),
         "card load": views.card(runs.whole_card),
