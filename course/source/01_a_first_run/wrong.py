@@ -1,0 +1,14 @@
+from autograder import Right, Wrong
+
+ANSWERS = [
+    Wrong("first-microseconds", "rounded down", edits={" / ": " // "}),
+    Wrong("first-microseconds", "not every chip", edits={"/ megahertz": "/ 1350"}),
+    Right("first-microseconds", edits={"cycles / megahertz": "cycles * (1 / megahertz)"}),
+    Wrong("first-mirror", "upside down", edits={"tiles(RIGHT, LEFT": "tiles(LEFT, RIGHT"}),
+    Wrong("first-mirror", "by itself", edits={"tiles(RIGHT, LEFT": "tiles(LEFT, LEFT"}),
+    Wrong("first-sink", "moves the picture up", edits={"row - steps": "row + steps"}),
+    Wrong("first-sink", "are lost", edits={"range(32)": "range(steps, 32)"}),
+    Wrong("first-sink", "`return` missing", edits={"return tile": ""}),
+    Wrong("first-longest-wait", "after the last", edits={"finish - idle_since": "0"}),
+    Wrong("first-longest-wait", "before the first", edits={"= 0, 0": "= 0, stretches[0][0]"}),
+]

@@ -1,0 +1,97 @@
+from collections import Counter
+
+import komorebi_lite as km
+from autograder import Failure, exercise
+from course.given.commands import ask
+from course.kit import expect_value
+
+CHORES = [1000, 3000, 3500, 4500, 5000, 7000]
+
+
+@exercise("kernel-morning", {"one order": {"count": 1}, "four orders": {"count": 4}})
+def morning(trial, answer, count):
+    orders = [tuple(row) for row in (100 * trial.rng.integers(1, 40, (count, 3))).tolist()]
+    for number, order in enumerate(orders):
+        orders[number] = tuple(c + 4000 * (role == number % 3) for role, c in enumerate(order))
+    journeys = 100 * int(trial.rng.integers(15, 30))
+    work = sum(map(max, orders))
+    suspects = {
+        "The three kernels work side by side, so their times do not add up.": (
+            sum(map(sum, orders)) + count * journeys
+        ),
+        "The journeys are missing.": work,
+        "Every command makes the journeys.": work + journeys,
+    }
+    question = f"morning_cycles({orders}, {journeys})"
+    expect_value(answer(orders, journeys), work + count * journeys, question, suspects)
+
+
+@exercise("kernel-raffle", {"a long wait": {"misses": (4, 9)}, "lucky at once": {"misses": (0, 1)}})
+def raffle(trial, answer, misses):
+    count = int(trial.rng.integers(*misses))
+    drum = (7 * trial.rng.integers(1, 99, 20) + trial.rng.integers(1, 7, 20)).tolist()
+    drum[count] -= drum[count] % 7
+    loads, draws, stops = [], [], []
+
+    def writer(core):
+        loads.append(core.me())
+        if len(loads) > 1:
+            if any(loads):
+                raise Failure("A draw went to other cores than core 0.", cause="Give a `group`.")
+            raise Failure("The program was loaded again.", cause="That resets the drum: load once.")
+        for _ in core.commands():
+            if len(draws) > count:
+                raise Failure(f"The draws went on after {drum[count]}, which is divisible by 7.")
+            draws.append(drum[len(draws)])
+            core.result(draws[-1])
+        stops.append(core.me())
+
+    with km.Session() as session:
+        try:
+            got = answer(session, km.Program("raffle", {"writer": writer}, handlers={"draw": 1}))
+        except TypeError as error:
+            if "NoneType" not in str(error):
+                raise
+            raise Failure(f"TypeError: {error}", cause="Is `result=True` missing?") from None
+        suspects = {"The winning number belongs in the list too.": drum[:count]}
+        expect_value(got, drum[: count + 1], "raffle", suspects)
+        if not stops:
+            raise Failure("The kernel is still waiting for commands.", cause="Stop the run.")
+
+
+@exercise("kernel-yeast", {"a few days": {"days": (4, 8)}, "a month": {"days": (28, 40)}})
+def yeast(trial, writer, days):
+    weights = [2, 3]
+    for _ in range(int(trial.rng.integers(*days)) - 2):
+        weights.append(weights[-2] + weights[-1])
+    suspects = {
+        "The variables start again at each command. Set them above the loop.": [2] * len(weights),
+        "It is a day ahead. Report first, then move on.": [*weights[1:], sum(weights[-2:])],
+    }
+    results = [event.result for event in ask(writer, *[()] * len(weights))]
+    expect_value(results, weights, f"A run of {len(weights)} commands", suspects)
+    if (again := ask(writer, ())[0].result) != 2:
+        cause = "Keep the variables inside the kernel's function."
+        raise Failure(f"After a new load the first result was {again}, not 2.", cause=cause)
+
+
+@exercise("kernel-chores", {"one order": {"orders": 1}, "three orders": {"orders": 3}})
+def chores(trial, reader, compute, writer, orders):
+    with km.Session() as session:
+        kernels = {"reader": reader, "compute": compute, "writer": writer}
+        run = session.load(km.Program("chores", kernels))
+        events = [run.wait(run.submit(1, (0, 1))) for _ in range(orders)]
+    trial.show(lambda: km.views.timeline(events[-1]))
+    for event in events:
+        spins = [
+            s for s in run.trace.spans if s.call == "spin" and event.start < s.end <= event.end
+        ]
+        done = sorted(span.end - span.start for span in spins)
+        if done != CHORES:
+            lost = Counter(CHORES) - Counter(done)
+            raise Failure(
+                f"The chores of command {event.handle} took {done} cycles, and should be {CHORES}.",
+                cause="A chore is missing, or has been cut up." if lost else "One is done twice.",
+            )
+    advice = "The busiest kernel sets the time. Can the three shares be made equal?"
+    trial.budget(max(event.cycles for event in events), slack=0.02, advice=advice)

@@ -1,0 +1,20 @@
+from autograder import Right, Wrong
+
+LOAD = "run = session.load(program)"
+START = "today, tomorrow = 2, 3"
+
+ANSWERS = [
+    Wrong("kernel-morning", "side by side", edits={"max(": "sum("}),
+    Wrong("kernel-morning", "Every command", edits={"sum(journeys + ": "journeys + sum("}),
+    Wrong("kernel-raffle", "load once", edits={LOAD: "", "handle = ": f"{LOAD}; handle = "}),
+    Wrong("kernel-raffle", "Stop the run", edits={"run.stop()": ""}),
+    Wrong("kernel-raffle", "Give a `group`", edits={"group=(0, 1), ": ""}),
+    Wrong("kernel-raffle", "`result=True` missing", edits={", result=True": ""}),
+    Wrong("kernel-raffle", "winning number", edits={"return drawn": "return drawn[:-1]"}),
+    Wrong("kernel-yeast", "above the loop", edits={"core.result": f"{START}; core.result"}),
+    Wrong("kernel-yeast", "a day ahead", edits={"result(today)": "result(tomorrow)"}),
+    Wrong("kernel-yeast", "new load", edits={START: "global today, tomorrow"}, code=START),
+    Wrong("kernel-chores", "is missing", edits={"core.spin(1000)": ""}),
+    Wrong("kernel-chores", "Over budget", edits={"(3000)": "(3500)", "(3500)": "(3000)"}),
+    Right("kernel-chores", edits={"7000": "5000", "1000": "3000", "5000": "7000", "3000": "1000"}),
+]
