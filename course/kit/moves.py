@@ -1,0 +1,38 @@
+"""Judging kernels that only move tiles, by which tile ended up where."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import komorebi_lite as km
+from autograder import Trial
+from course.given.host import Outcome
+from course.kit.means import expect_clean, expect_through
+from course.kit.results import expect_tiles, whole_numbers
+
+
+def some_tiles(trial: Trial, count: int) -> NDArray[np.float32]:
+    """A stack of tiles, one above the other, that are all different."""
+    return whole_numbers(trial.rng, (32 * count, 32), 200)
+
+
+def expect_moved(
+    trial: Trial,
+    outcome: Outcome,
+    source: NDArray[Any],
+    pages: Sequence[int],
+    suspects: Mapping[str, Sequence[int]] | None = None,
+) -> None:
+    """Fail unless the output is a stack of these pages of the source, brought there by the NoC."""
+    tiles = source.reshape(-1, 32, 32)
+
+    def stack(numbers: Sequence[int]) -> NDArray[Any]:
+        return tiles.take(list(numbers), axis=0, mode="wrap").reshape(-1, 32)
+
+    trial.show(lambda: km.views.timeline(outcome.event))
+    mistaken = {cause: stack(numbers) for cause, numbers in (suspects or {}).items()}
+    expect_tiles(outcome.values, stack(pages), mistaken)
+    expect_clean(outcome.trace)
+    expect_through(outcome.trace, outcome.tensors["out"], "dram")

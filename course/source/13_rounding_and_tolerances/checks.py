@@ -1,0 +1,114 @@
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from ml_dtypes import bfloat16
+
+from autograder import Failure, exercise
+from course.kit import expect_value
+
+
+@exercise("rounding-stall", {"large steps": {"powers": (2, 9)}, "small steps": {"powers": (-9, 0)}})
+def stall(trial, stalls_at, powers):
+    for _ in range(6):
+        step, bits = 2.0 ** int(trial.rng.integers(*powers)), int(trial.rng.integers(3, 25))
+        suspects = {
+            "That is where a step of 1 stalls. The place depends on the step.": 2**bits,
+            "There an ulp equals the step, so the total still grows.": step * 2 ** (bits - 1),
+        }
+        expect_value(stalls_at(step, bits), step * 2**bits, f"stalls_at({step}, {bits})", suspects)
+
+
+@dataclass(frozen=True)
+class Partial:
+    """A partial sum that knows its terms, and the most additions that any has been through."""
+
+    terms: tuple[int, ...]
+    additions: int = 0
+
+
+def add(x, y):
+    if not (isinstance(x, Partial) and isinstance(y, Partial)):
+        stranger = y if isinstance(x, Partial) else x
+        raise Failure(
+            f"add was given {stranger!r:.40}, which is not a number of the list or a sum of them.",
+            cause="Start from the numbers themselves, not from zero.",
+        )
+    return Partial(x.terms + y.terms, max(x.additions, y.additions) + 1)
+
+
+@exercise(
+    "rounding-tree-sum",
+    {
+        "a power of two": {"sizes": [2, 16, 256]},
+        "odd lengths": {"sizes": [5, 7, 13, 37, 101, 333]},
+        "one number": {"sizes": [1]},
+    },
+)
+def tree(trial, tree_sum, sizes):
+    for size in trial.rng.choice(sizes, 4).tolist():
+        total = tree_sum([Partial((term,)) for term in range(size)], add)
+        if not isinstance(total, Partial):
+            raise Failure(f"The sum of {size} numbers is {total!r:.40}, not one made by add.")
+        if sorted(total.terms) != list(range(size)):
+            raise Failure(
+                f"The sum of {size} numbers holds {len(set(total.terms))} of them, in "
+                f"{len(total.terms)} terms.",
+                cause="Each must be in it once. What happens to the odd one out?",
+            )
+        trial.budget(
+            total.additions,
+            f"additions deep for {size}",
+            limit=math.ceil(math.log2(size)),
+            advice="Add sums of equally many terms to each other, not one term to a long sum.",
+        )
+        trial.costs.clear()
+
+
+def tree_sums(rows):
+    sums = rows
+    while sums.shape[1] > 1:
+        sums = (sums[:, ::2] + sums[:, 1::2]).astype(bfloat16).astype(np.float64)
+    return sums[:, 0]
+
+
+@exercise(
+    "rounding-comparison",
+    {
+        "honest sums": {"flaw": None},
+        "a term dropped from a row of large numbers": {"flaw": "large"},
+        "a term dropped from a row of small numbers": {"flaw": "small"},
+        "one NaN": {"flaw": "nan"},
+    },
+)
+def comparison(trial, is_only_rounding, flaw):
+    for _ in range(10):
+        sizes = 2.0 ** trial.rng.permutation(np.arange(-12, 12)).reshape(-1, 1)
+        # Terms within a factor of two: a dropped one is then twice what rounding can explain.
+        rows = trial.rng.uniform(1, 2, (24, 16)) * trial.rng.choice([-1, 1], (24, 16))
+        rows[::2] = np.abs(rows[::2])
+        rows[::4, 8:] = -trial.rng.permuted(rows[::4, :8], axis=1)
+        rows = (rows * sizes).astype(bfloat16).astype(np.float64)
+        summed, row = rows.copy(), sizes.argmin() if flaw == "small" else sizes.argmax()
+        if flaw:
+            summed[row, trial.rng.integers(16)] = np.nan if flaw == "nan" else 0
+        got = tree_sums(summed)
+        accepted = is_only_rounding(got.copy(), rows.copy())
+        if not isinstance(accepted, bool | np.bool_):
+            raise Failure("Return one True or False for the whole array.")
+        if not accepted and not flaw:
+            raise Failure(
+                "Your test rejects sums whose only errors are roundings.",
+                cause="Too strict. A row that cancels has a tiny sum, but its error comes from "
+                "the magnitudes that went in.",
+            )
+        if accepted and flaw:
+            causes = {
+                "large": "Too loose: a whole term is missing. Each passes through few additions.",
+                "small": "Each row needs a tolerance that follows its own numbers.",
+                "nan": "NaN is not greater than anything. Ask whether every error is small.",
+            }
+            raise Failure(
+                f"Your test accepts {got[row]:g} for a row whose sum is {rows[row].sum():g}.",
+                cause=causes[flaw],
+            )

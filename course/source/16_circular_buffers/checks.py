@@ -1,0 +1,96 @@
+import komorebi_lite as km
+from autograder import exercise
+from course.kit import expect_clean, expect_value
+
+BELT = 0
+
+
+def serve(trial, reader, writer, commands, pages):
+    belt = km.Buffer(BELT, "uint32", page_bytes=64, pages=pages, name="belt")
+    program = km.Program("belt", kernels={"reader": reader, "writer": writer}, buffers=[belt])
+    with km.Session() as session:
+        run = session.load(program)
+        events = [run.wait(run.submit(1, (0, 1), [word], result=True)) for word in commands]
+    trial.show(lambda: km.views.timeline(events[-1]))
+    return events
+
+
+@exercise(
+    "buffer-pointers",
+    {"before the ring wraps": {"turns": 1}, "several times round": {"turns": 7}},
+)
+def predicted(trial, pointers, turns):
+    for _ in range(6):
+        block, blocks, units = trial.rng.integers((1, 4, 1000), (4, 6, 2000)).tolist()
+        pages, base, size = block * blocks, units * 64, int(trial.rng.choice([64, 1088, 2048]))
+        fill, empty = [("reserve", block), ("push", block)], [("wait", block), ("pop", block)]
+        calls = (fill + empty) * turns + fill + fill[:1] + empty[:1]
+
+        def at(*counts, ring=blocks, base=base, step=block * size):
+            return tuple(base + count % ring * step for count in counts)
+
+        suspects = {
+            "After the last page comes the first again.": at(turns + 1, turns, ring=100),
+            "Reserving and waiting move no pointer.": at(turns + 2, turns + 1),
+            "The write pointer comes first: it is at the back.": at(turns, turns + 1),
+        }
+        question = f"After {(turns + 1) * block} pages pushed and {turns * block} popped, "
+        question += f"pointers({base}, {size}, {pages}, calls)"
+        expect_value(pointers(base, size, pages, calls), at(turns + 1, turns), question, suspects)
+
+
+@exercise(
+    "buffer-repair-bill",
+    {
+        "one order": {"commands": [1]},
+        "six orders": {"commands": [6]},
+        "three commands": {"commands": [2, 1, 3]},
+    },
+)
+def bill(trial, cashier, commands):
+    bills = [trial.rng.integers((20, 2), (90, 10), (orders, 2)) for orders in commands]
+
+    def waiter(core):
+        for command, orders in zip(core.commands(), [*bills, None], strict=False):
+            for number in orders[: command.a0].ravel().tolist():
+                core.cb_reserve_back(BELT, 1)
+                core.l1(core.get_write_ptr(BELT))[0] = number
+                core.cb_push_back(BELT, 1)
+
+    events = serve(trial, waiter, cashier, commands, pages=3)
+    for event, orders in zip(events, bills, strict=True):
+        prices, quantities = orders.T
+        suspects = {"The price was read twice: it was still at the front.": prices @ prices}
+        question = f"For the orders {orders.tolist()}, the cashier"
+        expect_value(event.result, prices @ quantities, question, suspects)
+    expect_clean(events[0].trace)
+
+
+@exercise(
+    "buffer-hailstones",
+    {
+        "a short sequence": {"starts": [(3, 7)], "pages": 4},
+        "three commands, on a belt of one page": {"starts": [(7, 26)] * 3, "pages": 1},
+        "a start of 1": {"starts": [(1, 2), (10, 14)], "pages": 3},
+    },
+)
+def hail(trial, hailstones, starts, pages):
+    starts, received = [int(trial.rng.integers(*between)) for between in starts], []
+
+    def listener(core):
+        for _ in core.commands():
+            received.append([])
+            # No right sequence is this long, and a wrong one may never reach 1.
+            while received[-1][-1:] != [1] and len(received[-1]) < 200:
+                core.cb_wait_front(BELT, 1)
+                received[-1].append(core.l1(core.get_read_ptr(BELT))[0])
+                core.cb_pop_front(BELT, 1)
+
+    events = serve(trial, hailstones, listener, starts, pages)
+    for start, got in zip(starts, received, strict=True):
+        expected = [start]
+        while (n := expected[-1]) != 1:
+            expected.append(3 * n + 1 if n % 2 else n // 2)
+        suspects = {"The start itself belongs to the sequence.": expected[1:]}
+        expect_value(got, expected, f"From {start}, the belt", suspects)
+    expect_clean(events[0].trace)

@@ -1,0 +1,24 @@
+from autograder import Wrong
+
+POP = "core.cb_pop_front(BELT, 1)"
+PRICE = "price = core.l1(core.get_read_ptr(BELT))[0]"
+NEXT = "n = 3 * n + 1 if n % 2 else n // 2"
+KEEPS_THE_POINTER = "n, address = command.a0, core.get_write_ptr(BELT)"
+
+ANSWERS = [
+    Wrong("buffer-pointers", "comes the first again", edits={" % pages": ""}),
+    Wrong("buffer-pointers", "move no pointer", edits={'"push"': '"reserve"', '"pop"': '"wait"'}),
+    Wrong("buffer-repair-bill", "read twice", edits={f"{PRICE}\n            {POP}": PRICE}),
+    Wrong(
+        "buffer-repair-bill",
+        "has not waited for",
+        edits={f"{POP}\n            core.cb_wait_front(BELT, 1)": POP},
+    ),
+    Wrong("buffer-hailstones", "Deadlock", edits={"while True": "while n != 1"}),
+    Wrong(
+        "buffer-hailstones",
+        "outside what it has reserved",
+        edits={"n = command.a0": KEEPS_THE_POINTER, "l1(core.get_write_ptr(BELT))": "l1(address)"},
+    ),
+    Wrong("buffer-hailstones", "start itself", edits={"n = command.a0": f"n = command.a0; {NEXT}"}),
+]

@@ -1,0 +1,67 @@
+import numpy as np
+
+import komorebi_lite as km
+from autograder import exercise
+from course.given import moving
+from course.given.host import run_on_tiles
+from course.kit.moves import expect_moved, some_tiles
+
+
+@exercise(
+    "read-column",
+    {
+        "5 tiles down a matrix 3 wide": {"width": 3, "counts": [5]},
+        "three commands, on a matrix 7 wide": {"width": 7, "counts": [3, 1, 4]},
+    },
+)
+def column(trial, reader, width, counts):
+    source = some_tiles(trial, width * 9)
+    commands = [(count, int(trial.rng.integers(1, width)), width) for count in counts]
+    outcome = moving.run(source, commands, (32 * sum(counts), 32), reader=reader)
+
+    def pages(page_of):
+        return [
+            page_of(row, column, count) for count, column, _ in commands for row in range(count)
+        ]
+
+    suspects = {
+        "Those pages lie along a row. A column's are `width` apart.": pages(lambda r, c, n: c + r),
+        "The stride is the width, not the count.": pages(lambda r, c, n: r * n + c),
+        "Row and column are swapped.": pages(lambda r, c, n: c * width + r),
+    }
+    expect_moved(trial, outcome, source, pages(lambda r, c, n: r * width + c), suspects)
+
+
+@exercise("read-repair-pair", {"one pair": {"counts": [2]}, "two commands": {"counts": [6, 4]}})
+def pair(trial, reader, counts):
+    source = some_tiles(trial, 16)
+    commands = [(count, int(trial.rng.integers(1, 9))) for count in counts]
+    outcome = moving.run(source, commands, (32 * sum(counts), 32), pages=4, reader=reader)
+    expect_moved(trial, outcome, source, [first + n for k, first in commands for n in range(k)])
+    trial.budget(
+        outcome.trace.calls("noc_async_read_barrier"),
+        "barriers",
+        limit=sum(counts) // 2,
+        advice="Start both reads of a pair, and then wait once.",
+    )
+
+
+@exercise("read-playlist", {"three tiles": {"counts": [3]}, "two lists": {"counts": [9, 5]}})
+def playlist(trial, reader, counts):
+    source = some_tiles(trial, 20)
+    lists = {f"list {n}": trial.rng.integers(1, 20, (1, count)) for n, count in enumerate(counts)}
+    program = km.Program(
+        "playlist",
+        kernels={"reader": reader, "writer": moving.store_in_order(moving.IN)},
+        buffers=[km.Buffer(0, "bfloat16", pages=2, name="in"), km.Buffer(1, "uint32", name="list")],
+    )
+    outcome = run_on_tiles(
+        program,
+        {"source": source, **lists},
+        (32 * sum(counts), 32),
+        lambda source, out, **at: [(source, out, lists[name].size, at[name]) for name in lists],
+        formats=dict.fromkeys(lists, "uint32"),
+    )
+    in_order = [page for count in counts for page in range(count)]
+    suspects = {"That is the place in the list, not the page number found there.": in_order}
+    expect_moved(trial, outcome, source, np.hstack(list(lists.values()))[0], suspects)

@@ -1,0 +1,20 @@
+from autograder import Wrong
+
+BARRIER = "core.noc_async_read_barrier()"
+FIRST_READ = "core.noc_async_read_page(page, source, address)"
+LISTED = 'core.l1(core.get_write_ptr(LIST), "uint32", count)'
+
+ANSWERS = [
+    Wrong("read-column", "along a row", edits={"row * width + column": "row + column"}),
+    Wrong("read-column", "not the count", edits={"row * width": "row * count"}),
+    Wrong("read-column", "still in flight", edits={BARRIER: ""}),
+    Wrong("read-repair-pair", "wait once", edits={FIRST_READ: f"{FIRST_READ}; {BARRIER}"}),
+    Wrong("read-repair-pair", "same place", edits={"core.get_tile_size(IN)": "1024"}),
+    Wrong(
+        "read-repair-pair",
+        "still in flight",
+        edits={BARRIER: "", FIRST_READ: f"{FIRST_READ}; {BARRIER}"},
+    ),
+    Wrong("read-playlist", "still in flight", edits={f"{BARRIER}\n        for": "for"}),
+    Wrong("read-playlist", "place in the list", edits={LISTED: "range(count)"}),
+]

@@ -1,0 +1,309 @@
+# %% [markdown]
+# # 19. Three kernels
+#
+# *Part 3. Data · lesson 19 of 42 · relies on [lesson 17](17_reading_from_dram.ipynb) and
+# [lesson 18](18_writing_to_dram.ipynb)*
+#
+# Every tile must be read, worked on and written. One loop could do those three things in turn, and
+# it would be much easier to write. **Why does the card make you split it into three programs?**
+
+# %% role="setup"
+import numpy as np
+
+import komorebi_lite as km
+from course import check
+from course.given import moving
+from course.given.pictures import boat
+
+IN, OUT = 0, 16
+
+# %% [markdown]
+# ## The whole line
+#
+# ```text
+# DRAM ─▶ reader ─▶ [ IN ] ─▶ compute ─▶ [ OUT ] ─▶ writer ─▶ DRAM
+# ```
+#
+# The compute kernel has no way to reach the NoC. It takes tiles from one buffer and leaves tiles in
+# another, so it needs a kernel on each side. By custom, input buffers are numbered from 0 and output
+# buffers from 16.
+#
+# We start with a program that copies a tensor. You know both of its ends.
+
+
+# %%
+def reader(core: km.Reader) -> None:
+    for command in core.commands():
+        source_address, _, count = command.args
+        for page in range(count):
+            core.cb_reserve_back(IN, 1)
+            core.noc_async_read_page(page, core.accessor(source_address), core.get_write_ptr(IN))
+            core.noc_async_read_barrier()
+            core.cb_push_back(IN, 1)
+
+
+def writer(core: km.Writer) -> None:
+    for command in core.commands():
+        _, out_address, count = command.args
+        for page in range(count):
+            core.cb_wait_front(OUT, 1)
+            core.noc_async_write_page(page, core.accessor(out_address), core.get_read_ptr(OUT))
+            core.noc_async_write_barrier()
+            core.cb_pop_front(OUT, 1)
+
+
+# %% [markdown]
+# For the middle we borrow `moving.pass_on`, which copies `count` tiles from `IN` to `OUT`; the next
+# lesson looks inside such a kernel. All three get the *same* command, and each picks out the words
+# that it needs.
+#
+# And here, at last, is the host that the last two lessons kept out of sight. A buffer's page is one
+# tile unless you say otherwise.
+
+# %%
+picture = boat()
+
+program = km.Program(
+    "copy",
+    kernels={"reader": reader, "compute": moving.pass_on, "writer": writer},
+    buffers=[
+        km.Buffer(IN, "bfloat16", pages=2, name="in"),
+        km.Buffer(OUT, "bfloat16", pages=2, name="out"),
+    ],
+)
+
+with km.Session() as session:
+    source = session.tensor(picture, "bfloat16", "tile", name="source")
+    out = session.tensor(np.zeros(picture.shape), "bfloat16", "tile", name="out")
+    run = session.load(program)
+    event = run.wait(run.submit(1, group=(0, 1), args=[source.address, out.address, source.pages]))
+    run.stop()
+    copy = out.read()
+
+print("a faithful copy:", np.array_equal(copy, picture))
+km.views.timeline(event)
+
+# %% role="claims"
+assert np.array_equal(copy, picture)
+
+# %% [markdown]
+# The host makes the output tensor too, since a kernel cannot allocate anything. `group=(0, 1)` asks
+# for one core, core 0.
+#
+# ## Everyone at once
+#
+# Pick a moment in the middle of that timeline. While the writer is storing one tile, the reader is
+# already fetching a later one. This is a **pipeline**: a line of stages, each at work on a different
+# item. It is how you do the laundry, with one load drying while the next is in the wash.
+#
+# To see the effect clearly, we can make stages that only spin, for as long as we please. Each takes
+# an empty page from the stage before and hands one on. With the times as they stand, one tile needs
+# 300 + 600 + 300 = 1,200 cycles. Do eight tiles need 9,600?
+
+
+# %%
+def pretend(read=300, compute=600, write=300, tiles=8):
+    def stage(takes, cycles, gives):
+        def kernel(core):
+            for _ in core.commands():
+                for _ in range(tiles):
+                    if takes is not None:
+                        core.cb_wait_front(takes, 1)
+                    if gives is not None:
+                        core.cb_reserve_back(gives, 1)
+                    core.spin(cycles)
+                    if gives is not None:
+                        core.cb_push_back(gives, 1)
+                    if takes is not None:
+                        core.cb_pop_front(takes, 1)
+
+        return kernel
+
+    kernels = {
+        "reader": stage(None, read, IN),
+        "compute": stage(IN, compute, OUT),
+        "writer": stage(OUT, write, None),
+    }
+    with km.Session() as session:
+        run = session.load(km.Program("pretend", kernels=kernels, buffers=program.buffers))
+        return run.wait(run.submit(1, group=(0, 1)))
+
+
+print(pretend().cycles - pretend(tiles=0).cycles, "cycles more than an empty command")
+
+# %% role="claims"
+assert 5400 <= pretend().cycles - pretend(tiles=0).cycles < 5800
+
+# %% [markdown]
+# Little more than half of that. The first tile does take 1,200 cycles to get through. But the others
+# follow close behind, and come out at the pace of the *slowest* stage, one every 600. (The buffer
+# calls add a few cycles.)
+#
+# Try it. Make the reader faster, and then make compute faster. Which change shortens the run?
+
+# %%
+km.views.explore(
+    lambda read, compute, write: km.views.timeline(pretend(read, compute, write)),
+    read=[300, 100, 600, 900],
+    compute=[600, 100, 300, 900],
+    write=[300, 100, 600, 900],
+)
+
+# %% [markdown]
+# The slowest stage is the one that never waits. Stages before it wait for room, and stages after it
+# wait for tiles. Speeding up any of those gains almost nothing, so look at the timeline before you
+# tune.
+#
+# That answers our question. One loop would pay the *sum* of the three times for each tile. Three
+# kernels pay only the largest.
+#
+# ## A mistake on purpose
+#
+# The price is that three loops must agree on how many tiles there are, and nothing makes them. Let
+# the reader skip tile 0, and tell nobody. (`moving.run` is the host above, in one line.)
+
+
+# %% raises="CommandTimeout" says="11"
+def skipping_reader(core: km.Reader) -> None:
+    for command in core.commands():
+        for page in range(1, command.a2):
+            core.cb_reserve_back(IN, 1)
+            core.noc_async_read_page(page, core.accessor(command.a0), core.get_write_ptr(IN))
+            core.noc_async_read_barrier()
+            core.cb_push_back(IN, 1)
+
+
+moving.run(picture, [(12,)], reader=skipping_reader, compute=moving.pass_on, writer=writer)
+
+# %% [markdown]
+# Two kernels are stuck, and neither is to blame. Follow the waits upstream: the writer waits for
+# compute, compute waits for the reader, and the reader has finished, one tile short. Had it sent one
+# too *many*, the command would have succeeded, and left a stray tile to spoil the next.
+#
+# ## Exercises
+#
+# ### Exercise 1 · Predict: the length of a pipeline
+#
+# `stages` lists the cycles that each stage needs for one tile; there may be any number of stages.
+# The buffers between them are ample, and their calls are free. How many cycles do `tiles` tiles take,
+# from the start of the first to the end of the last? There is at least one tile.
+
+
+# %% answer="pipeline-cycles"
+def pipeline_cycles(stages: list[int], tiles: int) -> int:
+    # BEGIN SOLUTION
+    return sum(stages) + (tiles - 1) * max(stages)
+    # END SOLUTION
+
+
+# %% points=1
+check("pipeline-cycles", pipeline_cycles)
+
+# %% [markdown] role="hints"
+# 1. When does the first tile come out?
+# 2. How many tiles come after it, and how far apart?
+
+# %% [markdown]
+# ### Exercise 2 · Write: the host
+#
+# Write the host for a copy of a matrix of any shape, on core 0, with the three kernels named below.
+# They take the same three words and the same two buffers as ours. The matrix holds 32-bit whole
+# numbers, too large for bfloat16, so use the format `"uint32"`; the program then also needs
+# `compute={"fp32_dest_acc_en": True}`, to give compute room for 32 bits. Return the copy, without its
+# padding, and the command's event.
+
+
+# %% answer="pipeline-host"
+def copy_on_card(matrix: np.ndarray) -> tuple[np.ndarray, km.Event]:
+    kernels = {
+        "reader": moving.fetch_in_order,
+        "compute": moving.pass_on,
+        "writer": moving.store_in_order(OUT),
+    }
+    # BEGIN SOLUTION
+    buffers = [km.Buffer(IN, "uint32", pages=2), km.Buffer(OUT, "uint32", pages=2)]
+    program = km.Program("copy", kernels, buffers, compute={"fp32_dest_acc_en": True})
+    with km.Session() as session:
+        source = session.tensor(matrix, "uint32", "tile")
+        out = session.tensor(np.zeros(matrix.shape), "uint32", "tile")
+        run = session.load(program)
+        event = run.wait(run.submit(1, (0, 1), [source.address, out.address, source.pages]))
+        run.stop()
+        return out.read()[: matrix.shape[0], : matrix.shape[1]], event
+    # END SOLUTION
+
+
+# %% points=2
+check("pipeline-host", copy_on_card)
+
+# %% [markdown] role="hints"
+# 1. The format is named in four places: two tensors and two buffers.
+# 2. Let the tensor tell you how many pages it has. Dividing the matrix's size by 1,024 forgets the
+#    padding.
+# 3. Stop the run before you read, and slice the result to `matrix.shape`.
+
+# %% [markdown]
+# ### Exercise 3 · Write: turn the grid over
+#
+# The source is `count` tiles in all, and `width` tiles wide. Write a reader and a writer that turn
+# its *grid* of tiles over: the tile at tile row *r*, column *c* goes to row *c*, column *r* of the
+# output, which is `width` tiles tall. The tiles themselves stay as they are. `moving.pass_on` runs
+# between your two kernels.
+
+
+# %% answer="pipeline-turn-grid"
+def turning_reader(core: km.Reader) -> None:
+    for command in core.commands():
+        source_address, _, count, width = command.args
+        # BEGIN SOLUTION
+        for column in range(width):
+            for page in range(column, count, width):
+                core.cb_reserve_back(IN, 1)
+                address = core.get_write_ptr(IN)
+                core.noc_async_read_page(page, core.accessor(source_address), address)
+                core.noc_async_read_barrier()
+                core.cb_push_back(IN, 1)
+        # END SOLUTION
+
+
+def turning_writer(core: km.Writer) -> None:
+    for command in core.commands():
+        _, out_address, count, width = command.args
+        # BEGIN SOLUTION
+        for n in range(count):
+            core.cb_wait_front(OUT, 1)
+            core.noc_async_write_page(n, core.accessor(out_address), core.get_read_ptr(OUT))
+            core.noc_async_write_barrier()
+            core.cb_pop_front(OUT, 1)
+        # END SOLUTION
+
+
+# %% points=3
+check("pipeline-turn-grid", turning_reader, turning_writer)
+
+# %% [markdown] role="hints"
+# 1. Draw a source of 2 × 3 tiles, numbered 0 to 5. Write down what each page of the output holds.
+# 2. Pages carry no labels through the buffers: the two kernels only share an order. Let one of them
+#    go straight through its tensor, and the other jump about. If both jump, they undo each other.
+# 3. A reader that walks down each column in turn produces the output's tiles in order.
+
+# %% [markdown]
+# ## Common mistakes
+#
+# - **Counts that differ.** Work the count out from the same words in all three kernels.
+# - **A writer that still takes from `IN`.** With compute in the line, that makes two consumers.
+# - **Words in one order on the host and another in a kernel.** Unpacking `command.args` into names
+#   at the top of each kernel makes this easy to see.
+#
+# ## On a real card
+#
+# The three kernels are three C++ files, compiled apart for different CPUs, so they could not share
+# a variable if they wanted to. Our Python kernels could, through a global. Do not: it would be a wire
+# that the card does not have, and the checks look for data that did not travel the real way.
+
+# %% [markdown] role="terms"
+# ## New words
+#
+# - **pipeline**: a line of stages that work at the same time, each on a different item.
+#
+# The tiles go round. In [lesson 20](20_computing_on_a_tile.ipynb) something finally happens to them.

@@ -1,0 +1,22 @@
+from autograder import Wrong
+
+BY_COLUMNS = "for n in [p for c in range(width) for p in range(c, count, width)]"
+COLUMNS = "for column in range(width):"
+
+ANSWERS = [
+    Wrong("pipeline-cycles", "no overlap", code="pipeline_cycles = lambda s, n: n * sum(s)"),
+    Wrong("pipeline-cycles", "counted twice", edits={"(tiles - 1)": "tiles"}),
+    Wrong(
+        "pipeline-host", "Trim the padding", edits={"[: matrix.shape[0], : matrix.shape[1]]": ""}
+    ),
+    Wrong("pipeline-host", "ragged edges", edits={"source.pages": "matrix.size // 1024"}),
+    Wrong("pipeline-host", "cannot keep", edits={'"uint32"': '"bfloat16"'}),
+    Wrong("pipeline-host", "run.stop()", edits={"run.stop()": ""}),
+    Wrong("pipeline-turn-grid", "plain copy", edits={"for n in range(count)": BY_COLUMNS}),
+    Wrong(
+        "pipeline-turn-grid",
+        "Width and height",
+        edits={COLUMNS: f"width = count // width\n        {COLUMNS}"},
+    ),
+    Wrong("pipeline-turn-grid", "both consume", edits={"OUT": "IN"}),
+]
