@@ -132,8 +132,7 @@ class Accessor:
 
     def get_noc_addr(self, page: int, offset: int = 0) -> int:
         """The NoC address of a byte in a page, for `noc_async_read` and `noc_async_write`."""
-        cpu, tensor = self._cpu, self._tensor
-        cpu.site = cpu.locate()
+        cpu, tensor = self._enter(), self._tensor
         page, offset = checked_page(cpu, tensor, page), cpu.whole(offset, "an offset")
         if tensor.cores:
             return encode(tensor.address + offset, *grid.noc_xy(tensor.cores[page]))
@@ -141,7 +140,12 @@ class Accessor:
         address = tensor.address + row * tensor.aligned_page_bytes + offset
         return encode(address, *bank_xy(self._noc, bank))
 
+    def _enter(self) -> Cpu:
+        self._cpu.site = self._cpu.locate()
+        return self._cpu
+
     def _locate(self, page: int) -> InDram | InL1:
         tensor = self._tensor
-        page = checked_page(self._cpu, tensor, page)
+        if type(page) is not int or not 0 <= page < tensor.pages:
+            page = checked_page(self._cpu, tensor, page)
         return InL1(tensor.cores[page], tensor.address) if tensor.cores else InDram(tensor, page, 0)

@@ -23,10 +23,11 @@ Pieces = Sequence[tuple[int, int]]
 class Access:
     """One side of a transfer, or a load, store, unpack or pack."""
 
-    __slots__ = ("content", "cpu", "epoch", "kind", "landings", "origin", "seen", "site")
+    __slots__ = ("actor", "content", "cpu", "epoch", "kind", "landings", "origin", "seen", "site")
 
     def __init__(self, cpu: Cpu, kind: str, in_flight: bool = False) -> None:
         self.cpu = cpu
+        self.actor = cpu.knowledge.index
         self.kind = kind
         """`read`, `write` or `multicast` over the NoC; `load`, `store`, `unpack` or `pack`."""
         self.site = cpu.site
@@ -42,7 +43,7 @@ class Access:
 
     def precedes(self, knowledge: Knowledge) -> bool:
         """Whether someone who knows this much can be sure that the access is over."""
-        if knowledge.follows(self.cpu.knowledge.index, self.epoch):
+        if knowledge.follows(self.actor, self.epoch):
             return True
         if self.seen:
             return knowledge.follows(*self.seen)
@@ -109,22 +110,23 @@ class Region:
 
     def write(self, access: Access, pieces: Pieces, unchanged: bool = False) -> None:
         """Record a write. Two writes of the same bytes (`unchanged`) may come in either order."""
-        cpu = access.cpu
+        knowledge = access.cpu.knowledge
         for page, mask in pieces:
             if reads := self.reads.get(page):
-                for key, (covered, read) in list(reads.items()):
-                    if covered & mask:
-                        if not read.precedes(cpu.knowledge):
-                            raise self.race(cpu, "overwrites", page, read, wrote=False)
-                        if not covered & ~mask:
-                            del reads[key]
+                for covered, read in reads.values():
+                    if covered & mask and not read.precedes(knowledge):
+                        raise self.race(access.cpu, "overwrites", page, read, wrote=False)
+                if mask == WHOLE_PAGE:
+                    reads.clear()
+                else:
+                    self.reads[page] = {key: read for key, read in reads.items() if read[0] & ~mask}
             kept = []
             for written, write in self.writes.get(page, ()):
                 if written & mask and not (
-                    write.precedes(cpu.knowledge) or unchanged or _in_one_queue(write, access)
+                    write.precedes(knowledge) or unchanged or _in_one_queue(write, access)
                 ):
-                    raise self.race(cpu, "overwrites", page, write, wrote=True, kind=access.kind)
-                if _same_scalar_loop(write, access):
+                    raise self.race(access.cpu, "overwrites", page, write, True, access.kind)
+                if access.kind == "store" and _same_scalar_loop(write, access):
                     mask |= written
                 elif written & ~mask:
                     kept.append((written & ~mask, write))
@@ -190,11 +192,7 @@ _SENDS = ("write", "multicast")
 
 
 def _same_scalar_loop(earlier: Access, later: Access) -> bool:
-    return (
-        earlier.kind == later.kind == "store"
-        and earlier.cpu is later.cpu
-        and earlier.epoch == later.epoch
-    )
+    return earlier.kind == "store" and earlier.cpu is later.cpu and earlier.epoch == later.epoch
 
 
 def origin_of(sources: Sequence[Access]) -> frozenset[str]:

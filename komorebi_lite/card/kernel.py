@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, ClassVar
 
 from komorebi_lite.card import costs
@@ -11,7 +12,7 @@ from komorebi_lite.card.cpu import Cpu, Wait
 from komorebi_lite.card.dispatch import Command, Dispatcher, Job
 from komorebi_lite.card.l1_view import L1View, ScalarPort
 from komorebi_lite.engine.faults import KernelFault, Unsupported, counted
-from komorebi_lite.engine.sites import Site
+from komorebi_lite.engine.sites import Site, caller
 from komorebi_lite.numerics.formats import FORMATS
 
 NOT_EMULATED = {
@@ -46,6 +47,8 @@ class Kernel:
 
     def __init__(self, cpu: Cpu, core: Core, dispatcher: Dispatcher) -> None:
         self._cpu = cpu
+        # Every call finds its line through a helper, so three frames are known to be ours.
+        cpu.locate = partial(caller, 3)
         self._core = core
         self._dispatcher = dispatcher
         self._machine = dispatcher.machine
@@ -160,12 +163,15 @@ class Kernel:
         cpu = self._cpu
         cpu.site = cpu.locate()
         if cpu.engine.running is not cpu:
-            raise cpu.fault(
-                "foreign-call",
-                "was called from outside its own kernel.",
-                advice="Each kernel can use only the object that it was handed, while it runs.",
-            )
+            raise self._foreign_call()
         return cpu
+
+    def _foreign_call(self) -> KernelFault:
+        return self._cpu.fault(
+            "foreign-call",
+            "was called from outside its own kernel.",
+            advice="Each kernel can use only the object that it was handed, while it runs.",
+        )
 
     def _buffer(self, index: int) -> CircularBuffer:
         return self._core.buffer(self._enter(), index)
@@ -188,8 +194,10 @@ class Kernel:
 
     def _after_wait(self, ready_at: int, call: str, ring: CircularBuffer, pages: int) -> None:
         cpu = self._cpu
-        cpu.polled.clear()
-        cpu.wait_until(ready_at, call, ring.index)
+        if cpu.polled:
+            cpu.polled.clear()
+        if ready_at > cpu.now:
+            cpu.wait_until(ready_at, call, ring.index)
         cpu.work(costs.BUFFER_CALL, call, ring.index, pages)
 
     def _timed(self, call: str, buffer: int, pages: int, times: int = 1) -> bool:

@@ -26,13 +26,15 @@ class Mover(Kernel):
 
     def get_write_ptr(self, buffer: int) -> int:
         """The L1 address of the page at the back of the buffer."""
-        ring = self._buffer(buffer)
-        ring.scratch_users.add(self._cpu)
+        cpu = self._enter()
+        ring = self._core.buffer(cpu, buffer)
+        if ring.producer is None:
+            ring.scratch_users.add(cpu)
         return ring.back_address
 
     def get_read_ptr(self, buffer: int) -> int:
         """The L1 address of the page at the front of the buffer."""
-        return self._buffer(buffer).front_address
+        return self._core.buffer(self._enter(), buffer).front_address
 
     def accessor(self, address: int) -> Accessor:
         """The pages of the tensor at that address."""
@@ -51,12 +53,12 @@ class Mover(Kernel):
 
     def noc_async_read_page(self, page: int, accessor: Accessor, l1_address: int) -> None:
         """Start copying a tensor's page into L1. It has arrived after the read barrier."""
-        address = self._page_call(accessor, l1_address)
+        address = self._page_address(self._enter(), accessor, l1_address)
         self._noc.read("noc_async_read_page", accessor._locate(page), address, accessor.page_bytes)
 
     def noc_async_write_page(self, page: int, accessor: Accessor, l1_address: int) -> None:
         """Start copying from L1 to a tensor's page. It has arrived after the write barrier."""
-        address = self._page_call(accessor, l1_address)
+        address = self._page_address(self._enter(), accessor, l1_address)
         destination = accessor._locate(page)
         self._noc.write("noc_async_write_page", address, destination, accessor.page_bytes)
 
@@ -170,8 +172,7 @@ class Mover(Kernel):
         """A semaphore multicast that also reaches the sender, which `dests` counts."""
         self._multicast(l1_address, multicast_address, None, dests, loopback=True)
 
-    def _page_call(self, accessor: Any, l1_address: int) -> int:
-        cpu = self._enter()
+    def _page_address(self, cpu: Cpu, accessor: Any, l1_address: int) -> int:
         if type(accessor) is not Accessor:
             raise cpu.fault(
                 "argument",

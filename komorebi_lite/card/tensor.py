@@ -114,23 +114,23 @@ class Tensor:
 
     tensor_args = accessor_args
 
-    def page(self, number: int) -> memoryview:
-        """The bytes of one page, in place, with the padding that aligns the next."""
+    def bytes_at(self, page: int, offset: int, size: int) -> memoryview:
+        """Some of a page's bytes, in place."""
         if self.cores:
-            held, start = self._memory.l1(self.cores[number]), self.address
+            held, start = self._memory.l1(self.cores[page]), self.address + offset
         else:
-            row, bank = divmod(number, grid.BANKS)
-            held, start = self._banks, bank * self.bank_bytes + row * self.aligned_page_bytes
-        return held[start : start + self.aligned_page_bytes]
+            held, start = self._banks, page % grid.BANKS * self.bank_bytes + offset
+            start += page // grid.BANKS * self.aligned_page_bytes
+        return held[start : start + size]
 
     def raw_pages(self) -> NDArray[np.uint8]:
         """A copy of the bytes, one row a page."""
-        joined = bytearray().join(self.page(n)[: self.page_bytes] for n in range(self.pages))
+        joined = bytearray().join(self.bytes_at(n, 0, self.page_bytes) for n in range(self.pages))
         return np.frombuffer(joined, np.uint8).reshape(self.pages, self.page_bytes)
 
     def _store(self, raw: NDArray[np.uint8]) -> None:
         for number, page in enumerate(raw):
-            self.page(number)[: self.page_bytes] = page.tobytes()
+            self.bytes_at(number, 0, self.page_bytes)[:] = page.tobytes()
 
     def _shard_cores(self, shard_grid: tuple[int, int]) -> list[int]:
         columns, rows = shard_grid

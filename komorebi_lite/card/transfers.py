@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from komorebi_lite.card import costs, grid
 from komorebi_lite.card.addresses import InDram, InL1
 from komorebi_lite.card.buffers import CircularBuffer
 from komorebi_lite.card.core import Core
 from komorebi_lite.card.cpu import Cpu
-from komorebi_lite.card.history import Access, Pieces, Region, origin_of
+from komorebi_lite.card.history import WHOLE_PAGE, Access, Pieces, Region, origin_of
 from komorebi_lite.card.machine import Machine
 from komorebi_lite.card.semaphores import Signal
 from komorebi_lite.card.trace import Place
@@ -18,6 +18,10 @@ from komorebi_lite.engine.sites import quote
 from komorebi_lite.numerics.formats import FORMATS
 
 _DRAM, _NOC = frozenset({"dram"}), frozenset({"noc"})
+_READ_COUNTERS = ("dram_reads", "dram_read_bytes")
+_WRITE_COUNTERS = ("dram_writes", "dram_write_bytes")
+# A trace names the same few places again and again.
+_place = lru_cache(maxsize=8192)(Place)
 
 
 class InFlight:
@@ -60,11 +64,12 @@ class NocInterface:
         access = Access(cpu, "read", in_flight=True)
         if isinstance(source, InDram):
             tensor, page, offset = source
-            region, pieces, start = self._dram(source, size, "read")
-            access.origin = origin_of(region.read(access, pieces)) | _DRAM
+            region, pieces, start = self._dram(source, size, _READ_COUNTERS)
+            sources = region.read(access, pieces)
+            access.origin = origin_of(sources) | _DRAM if sources else _DRAM
             if size >= tensor.page_bytes:
                 access.content = (tensor.dtype, tensor.layout)
-            data = tensor.page(page)[offset : offset + size]
+            data = tensor.bytes_at(page, offset, size)
             done = network.read_dram(cpu.now, self.noc, cpu.core, start.where, size)
         else:
             data, start = self._take(self.machine.core(source.core), source.address, size, access)
@@ -178,7 +183,9 @@ class NocInterface:
         cpu.work(cycles * -(-size // costs.NOC_PACKET_BYTES), call)
         cpu.sync()
 
-    def _dram(self, spot: InDram, size: int, verb: str) -> tuple[Region, Pieces, Place]:
+    def _dram(
+        self, spot: InDram, size: int, names: tuple[str, str]
+    ) -> tuple[Region, Pieces, Place]:
         tensor, page, offset = spot
         if offset + size > tensor.aligned_page_bytes:
             raise self.cpu.fault(
@@ -189,16 +196,20 @@ class NocInterface:
                 "Move each page with a call of its own.",
             )
         region, core, bank = self.machine.dram_region(tensor), self.cpu.core, page % grid.BANKS
-        self._counters[f"dram_{verb}s", core, tensor.address] += 1
-        self._counters[f"dram_{verb}_bytes", core, tensor.address] += size
-        self._counters["bank_bytes", core, bank] += size
-        length = max(0, min(size, tensor.page_bytes - offset))
-        pieces = region.pieces(page * tensor.page_bytes + offset, length)
-        return region, pieces, Place("dram", bank, tensor.address, page)
+        counters, address = self._counters, tensor.address
+        counters[names[0], core, address] += 1
+        counters[names[1], core, address] += size
+        counters["bank_bytes", core, bank] += size
+        if offset or size < tensor.page_bytes:
+            length = max(0, min(size, tensor.page_bytes - offset))
+            pieces = region.pieces(page * tensor.page_bytes + offset, length)
+        else:
+            pieces = ((page, WHOLE_PAGE),)
+        return region, pieces, _place("dram", bank, address, page)
 
     def _put_in_dram(self, spot: InDram, data: memoryview, access: Access) -> Place:
         tensor, page, offset = spot
-        region, pieces, place = self._dram(spot, len(data), "write")
+        region, pieces, place = self._dram(spot, len(data), _WRITE_COUNTERS)
         held = access.content[0] if access.content else tensor.dtype
         if held != tensor.dtype and FORMATS[held].is_float and FORMATS[tensor.dtype].is_float:
             raise self.cpu.fault(
@@ -207,12 +218,11 @@ class NocInterface:
                 "a transfer copies bytes and converts nothing, so the numbers come out as noise.",
                 "Give the buffer and the tensor the same format.",
             )
-        target = tensor.page(page)[offset : offset + len(data)]
+        target = tensor.bytes_at(page, offset, len(data))
         region.write(access, pieces, unchanged=page in region.writes and target == data)
         target[:] = data
-        self.machine.trace.origins[tensor.address, page] = origin_of(
-            [write for _, write in region.writes.get(page, ())]
-        )
+        writes = [write for _, write in region.writes.get(page, ())]
+        self.machine.trace.origins[tensor.address, page] = origin_of(writes)
         if self.cpu.job and self.cpu.job.handle <= self.machine.read_early.get(tensor.address, 0):
             self.machine.note(
                 f"session.read copied {tensor.label} before the command that writes it was done, "
@@ -229,12 +239,11 @@ class NocInterface:
         region.admit(self.cpu, pieces, False, size)
         sources = region.read(access, pieces)
         access.origin = origin_of(sources)
-        if sources:
-            contents = {write.content for write in sources}
-            access.content = contents.pop() if len(contents) == 1 else None
-        if isinstance(region, CircularBuffer) and region.producer:
+        if len(sources) == 1 or len({write.content for write in sources}) == 1:
+            access.content = sources[0].content
+        if (len(pieces) > 1 or not sources) and isinstance(region, CircularBuffer):
             self._notice_unwritten(region, pieces)
-        place = Place(region.memory, core.number, region.holder, pieces[0][0])
+        place = _place(region.memory, core.number, region.holder, pieces[0][0])
         return core.l1[address : address + size], place
 
     def _put(self, core: Core, address: int, data: memoryview, access: Access) -> Place:
@@ -244,13 +253,13 @@ class NocInterface:
         region.admit(self.cpu, pieces, True, size)
         region.write(access, pieces)
         core.l1[address : address + size] = data
-        return Place(region.memory, core.number, region.holder, pieces[0][0])
+        return _place(region.memory, core.number, region.holder, pieces[0][0])
 
     def _notice_unwritten(self, buffer: CircularBuffer, pieces: Pieces) -> None:
         for page, _ in pieces:
-            if page in buffer.writes:
+            if page in buffer.writes or buffer.producer is None:
                 continue
-            if buffer.producer and buffer.producer.actor == "compute":
+            if buffer.producer.actor == "compute":
                 raise self.cpu.fault(
                     "unwritten",
                     f"sends page {page} of {buffer.label}, which compute pushed without packing a "

@@ -9,7 +9,6 @@ real clock, so a program gives the same trace on every machine.
 import heapq
 import itertools
 import math
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -33,6 +32,8 @@ class Engine:
         self.queue: list[tuple[int, int, Callable[[], None]]] = []
         self._tickets = itertools.count()
         self._paused = False
+        self.hub = getcurrent()
+        """The greenlet that runs the queue, to which a task switches when it must wait."""
 
     def at(self, time: int, action: Callable[[], None]) -> None:
         """Do something at a later time."""
@@ -44,6 +45,10 @@ class Engine:
         An empty queue afterwards, with tasks unfinished, is a deadlock.
         """
         self.horizon, self._paused = horizon, False
+        if self.hub is not getcurrent():
+            self.hub = getcurrent()
+            for task in self.tasks:
+                task.answer_to(self.hub)
         queue = self.queue
         while queue and queue[0][0] <= horizon and not self._paused:
             time, _, action = heapq.heappop(queue)
@@ -58,6 +63,7 @@ class Engine:
 
     def close(self) -> None:
         """Unwind every task: the garbage collector cannot free a suspended greenlet."""
+        self.hub = getcurrent()
         for task in self.tasks:
             task.kill()
         self.queue.clear()
@@ -75,9 +81,9 @@ class Task:
         """The learner's line that made the present call."""
         self.waiting_for: Any = None
         """While blocked, the reason given to `block`."""
-        self._greenlet = greenlet(body)
+        self._greenlet = greenlet(body, engine.hub)
         self._trace = engine.trace
-        self._totals = engine.trace.totals.setdefault((core, actor), defaultdict(lambda: [0, 0]))
+        engine.trace.enrol(core, actor)
         engine.tasks.append(self)
         engine.at(0, self._resume)
 
@@ -114,26 +120,22 @@ class Task:
         self, start: int, end: int, state: str, call: str, subject: Any = None, amount: int = 0
     ) -> None:
         """Record a span without moving the clock."""
-        total = self._totals[state, call, subject if state == "wait" else None]
-        total[0] += 1
-        total[1] += end - start
         trace = self._trace
-        trace.room -= 1
-        if trace.room >= 0:
-            site = self.site
-            trace.fields += start, end, self.core, self.actor, state, call, site, subject, amount
+        trace.fields += start, end, self.core, self.actor, state, call, self.site, subject, amount
+        if len(trace.fields) > trace.limit:
+            trace.settle()
 
     def sync(self) -> None:
         """Let everything earlier than this task's clock happen first."""
         engine = self.engine
         if self.now > engine.horizon or (engine.queue and engine.queue[0][0] <= self.now):
             engine.at(self.now, self._resume)
-            self._greenlet.parent.switch()
+            engine.hub.switch()
 
     def block(self, reason: Any) -> None:
         """Stop until another calls `wake`. The caller then checks its condition again."""
         self.waiting_for = reason
-        self._greenlet.parent.switch()
+        self.engine.hub.switch()
 
     def wake(self, time: int) -> None:
         """Let a blocked task go on."""
@@ -141,15 +143,19 @@ class Task:
             self.waiting_for = None
             self.engine.at(time, self._resume)
 
+    def answer_to(self, other: greenlet) -> None:
+        """Say where control, or an exception, goes when this task ends."""
+        if not self.finished:
+            self._greenlet.parent = other
+
     def kill(self) -> None:
         if not self.finished:
-            self._greenlet.parent = getcurrent()
+            self.answer_to(getcurrent())
             # A `finally` in the learner's kernel may call a machine that is no longer there.
             with suppress(Exception):
                 self._greenlet.throw()
 
     def _resume(self) -> None:
         self.engine.running = self
-        self._greenlet.parent = getcurrent()
         self._greenlet.switch()
         self.engine.running = None

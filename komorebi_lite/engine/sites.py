@@ -2,7 +2,8 @@
 
 import linecache
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
 from pathlib import Path
 from types import FrameType, TracebackType
 
@@ -19,11 +20,16 @@ def caller(skip: int = 2) -> Site | None:
     """
     frame: FrameType | None = sys._getframe(skip)
     while frame is not None:
-        filename = frame.f_code.co_filename
-        if not filename.startswith(_LIBRARY):
-            return filename, frame.f_lineno
+        if sites := _sites_in(frame.f_code.co_filename):
+            return sites(frame.f_lineno)
         frame = frame.f_back
     return None
+
+
+@lru_cache(maxsize=256)
+def _sites_in(filename: str) -> Callable[[int], Site] | None:
+    """A learner's file's sites by line, each made once because a trace holds it many times."""
+    return None if filename.startswith(_LIBRARY) else cache(lambda line: (filename, line))
 
 
 def learner_frames(traceback: TracebackType | None) -> TracebackType | None:

@@ -27,6 +27,10 @@ class Span(NamedTuple):
 
 
 _FIELDS = len(Span._fields)
+_BATCH = 4096
+
+Totals = dict[tuple[str, str, Any], list[int]]
+"""[times, cycles] by (state, call, subject of a wait)."""
 
 
 class Trace:
@@ -34,27 +38,47 @@ class Trace:
 
     def __init__(self, cap: int = SPAN_CAP) -> None:
         self.cap = cap
-        self.room = cap
-        """How many more spans will be kept. Past the cap it counts on, below zero."""
-        self.fields: list[Any] = []
-        """The newest spans' fields, end to end: an object for each would cost time and memory."""
-        self._spans: list[Span] = []
         self.counters: dict[tuple[str, int, Any], int] = defaultdict(int)
         """Amounts by (name, core, subject)."""
-        self.totals: dict[tuple[int, str], dict[tuple[str, str, Any], list[int]]] = {}
-        """[times, cycles] by (core, actor), then by (state, call, subject of a wait)."""
-
-    @property
-    def dropped(self) -> int:
-        """How many spans came after the cap."""
-        return max(0, -self.room)
+        self.fields: list[Any] = []
+        """The newest spans' fields, end to end. They become objects and totals when asked for."""
+        self.limit = cap * _FIELDS
+        """With more fields than this, call `settle`."""
+        self._settled = 0
+        self._spans: list[Span] = []
+        self._totals: dict[tuple[int, str], Totals] = {}
 
     @property
     def spans(self) -> list[Span]:
         """Every span kept. Each actor's are in the order of its calls."""
-        self._spans += map(Span, *(self.fields[index::_FIELDS] for index in range(_FIELDS)))
-        self.fields.clear()
+        self.settle()
         return self._spans
+
+    @property
+    def totals(self) -> dict[tuple[int, str], Totals]:
+        """By (core, actor)."""
+        self.settle()
+        return self._totals
+
+    @property
+    def dropped(self) -> int:
+        """How many spans came after the cap."""
+        return max(0, self._settled + len(self.fields) // _FIELDS - self.cap)
+
+    def enrol(self, core: int, actor: str) -> None:
+        self._totals.setdefault((core, actor), defaultdict(lambda: [0, 0]))
+
+    def settle(self) -> None:
+        """Count the newest spans into the totals, and keep those that there is room for."""
+        fresh = list(map(Span, *[iter(self.fields)] * _FIELDS))
+        self.fields.clear()
+        for start, end, core, actor, state, call, _, subject, _ in fresh:
+            total = self._totals[core, actor][state, call, subject if state == "wait" else None]
+            total[0] += 1
+            total[1] += end - start
+        self._settled += len(fresh)
+        self._spans += fresh[: self.cap - len(self._spans)]
+        self.limit = max(self.cap - len(self._spans), _BATCH) * _FIELDS
 
     def count(self, name: str, core: int | None = None, subject: Any = None) -> int:
         """A counter's total, on one core or on all, about one subject or about any."""
