@@ -28,7 +28,7 @@ class Scale:
         """Round values within the scale."""
         if self.log and self.high >= 10 * self.low:
             low, high = math.floor(math.log10(self.low)), math.ceil(math.log10(self.high))
-            leads = (1, 2, 5) if high - low <= 3 else (1,)
+            leads = (1, 2, 5) if high - low <= 4 else (1,)
             powers = range(low, high + 1, math.ceil((high - low) / (most + 2)))
             ticks = [float(f"{lead}e{power}") for power in powers for lead in leads]
             return [tick for tick in ticks if self.low <= tick <= self.high]

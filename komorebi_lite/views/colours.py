@@ -1,21 +1,22 @@
-"""The colours of every picture. The hues are told apart with any common colour blindness."""
+"""The colours of every picture. There is no green, so nothing rests on red against green."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 PAPER, PANEL, RULE, MUTED, INK = "#fdfdfb", "#f0f1f2", "#cfd4da", "#5b6672", "#1c2530"
+BLUE, AMBER, PURPLE, SKY = "#2270c4", "#eba417", "#9a6fd8", "#4fc0dd"
+PINK, GREY, BROWN, ALARM = "#e07aae", "#8b95a1", "#9c6b3c", "#dd4f14"
+WHITE, BLACK = "#ffffff", "#10151b"
 ON_A_DARK_PAGE = {
     PAPER: "#191d23",
     PANEL: "#262c34",
     RULE: "#434c58",
     MUTED: "#a3aebb",
     INK: "#e9edf2",
+    BLUE: "#3587e8",
 }
-"""The five neutrals change with the page. All other colours stay as they are."""
+"""The colours that change with the page. All others stay as they are."""
 
-BLUE, AMBER, PURPLE, SKY = "#2270c4", "#eba417", "#9a6fd8", "#4fc0dd"
-PINK, GREY, BROWN, ALARM = "#e07aae", "#8b95a1", "#9c6b3c", "#dd4f14"
-WHITE, BLACK = "#ffffff", "#10151b"
 SERIES = (BLUE, AMBER, PURPLE, SKY, PINK, BROWN, GREY, ALARM)
 TINT = 0.35
 """The opacity at which a hue can lie under INK text on either kind of page."""
@@ -48,7 +49,7 @@ def heat_colour(share: float) -> str:
 
 def text_on(fill: str) -> str:
     """Black or white, whichever can be read on an opaque fill."""
-    if fill in ON_A_DARK_PAGE:
+    if fill in (PAPER, PANEL, RULE):
         return INK
     red, green, blue = channels(fill)
     return BLACK if 0.3 * red + 0.59 * green + 0.11 * blue > 135 else WHITE

@@ -228,7 +228,7 @@ def _bank_traffic(window: Window) -> Picture:
         )
     drawing = Drawing(f"DRAM traffic by bank: {window.name}", words + window.omission)
     pitch, base = INNER / grid.BANKS, drawing.y + 150
-    hues = {"read": colours.BLUE, "write": colours.PURPLE}
+    hues = {"read": colours.BLUE, "write": colours.AMBER}
     for bank, total in enumerate(totals):
         x, y = MARGIN + bank * pitch + 3, base
         for call, hue in hues.items():

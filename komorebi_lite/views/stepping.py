@@ -18,8 +18,8 @@ from komorebi_lite.views.replay import CoreState, Ring
 
 PAGE_PAINTS = {
     replay.FREE: (PAPER, 1.0),
-    replay.RESERVED: (colours.SKY, TINT),
-    replay.ARRIVING: (colours.AMBER, 0.5),
+    replay.RESERVED: (colours.AMBER, 0.2),
+    replay.ARRIVING: (colours.AMBER, 0.6),
     replay.FULL: (colours.BLUE, TINT),
     replay.HELD: (colours.BLUE, 1.0),
 }

@@ -21,7 +21,7 @@ from komorebi_lite.views.drawing import MARGIN, RIGHT, Drawing, Picture, text_wi
 
 PAINTS = {
     WORK: (colours.BLUE, 1.0),
-    activity.TRANSFER: (colours.AMBER, 0.5),
+    activity.TRANSFER: (colours.AMBER, 0.42),
     activity.PAGE: (colours.PURPLE, 0.35),
     activity.ROOM: (colours.SKY, 0.35),
     activity.SIGNAL: (colours.PINK, 0.5),
