@@ -131,7 +131,10 @@ class CircularBuffer(Region):
     def back_slot(self, cpu: Cpu, tile: int) -> int:
         """The slot of the tile that many from the back, which must have been reserved."""
         if self.producer is not cpu or self.pushed + tile >= self.reserved:
-            raise self._not_reserved(cpu, f"packs tile {tile} into", "")
+            hint = ""
+            if self.packed and self.reserves > 1:
+                hint = "Is a cb_push_back missing? Until then, a reserve gives the same page. "
+            raise self._not_reserved(cpu, f"packs tile {tile} into", hint)
         return self._slots(cpu, self.pushed, tile + 1)[-1]
 
     def admit(self, cpu: Cpu, pieces: Pieces, writing: bool, size: int) -> None:
@@ -155,6 +158,17 @@ class CircularBuffer(Region):
             elif self.producer or self.consumer or slot not in self.writes:
                 hint = self._hint_on_size(size, pieces[0][0] != slot)
                 raise self._not_waited(cpu, f"page {slot}", hint)
+
+    def straddled_by(self, cpu: Cpu, address: int) -> KernelFault | None:
+        """The error if the address is past the end, in a block that this CPU takes to be there."""
+        for owner, first, last in (
+            (self.producer, self.pushed, self.reserved),
+            (self.consumer, self.popped, self.waited),
+        ):
+            slot, count = first % self.pages, last - first
+            if owner is cpu and self.end <= address < self.base + (slot + count) * self.page_bytes:
+                return self._straddle(cpu, slot, count)
+        return None
 
     def _hint_on_size(self, size: int, spills: bool) -> str:
         if not spills:
@@ -196,14 +210,17 @@ class CircularBuffer(Region):
     def _slots(self, cpu: Cpu, first: int, count: int) -> range:
         slot = first % self.pages
         if slot + count > self.pages:
-            raise cpu.fault(
-                "straddle",
-                f"{count} pages from page {slot} of {self.pages} cross the end of {self.label}; "
-                "a block does not wrap round.",
-                "it runs on into whatever lies after the buffer, with no warning.",
-                "Make the buffer's pages a multiple of the block, and keep all blocks one size.",
-            )
+            raise self._straddle(cpu, slot, count)
         return range(slot, slot + count)
+
+    def _straddle(self, cpu: Cpu, slot: int, count: int) -> KernelFault:
+        return cpu.fault(
+            "straddle",
+            f"{count} pages from page {slot} of {self.pages} cross the end of {self.label}; "
+            "a block does not wrap round.",
+            "it runs on into whatever lies after the buffer, with no warning.",
+            "Make the buffer's pages a multiple of the block, and keep all blocks one size.",
+        )
 
     def _hand_over(self, cpu: Cpu, slots: range, time: int, other: Cpu | None) -> None:
         handover = (time, cpu.knowledge.publish())

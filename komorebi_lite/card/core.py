@@ -5,7 +5,7 @@ import bisect
 from komorebi_lite.card import grid
 from komorebi_lite.card.buffers import CircularBuffer
 from komorebi_lite.card.cpu import Cpu
-from komorebi_lite.card.history import Region
+from komorebi_lite.card.history import Pieces, Region
 from komorebi_lite.card.program import Program
 from komorebi_lite.card.semaphores import Semaphore
 from komorebi_lite.card.tensor import Memory
@@ -50,6 +50,19 @@ class Core:
                 "an undeclared buffer has no pages, so the kernel hangs.",
                 "Check the order of the call's arguments, and the buffers in km.Program.",
             ) from None
+
+    def touch(self, cpu: Cpu, address: int, size: int, writing: bool) -> tuple[Region, Pieces]:
+        """Where these bytes lie, if they are this CPU's to touch."""
+        try:
+            region = self.region(cpu, address, size)
+            pieces = region.pieces(address, size)
+            region.admit(cpu, pieces, writing, size)
+        except KernelFault:
+            for ring in self.buffers.values():
+                if fault := ring.straddled_by(cpu, address + size - 1):
+                    raise fault from None
+            raise
+        return region, pieces
 
     def region(self, cpu: Cpu, address: int, size: int) -> Region:
         """The one buffer, tensor or semaphore that holds all of these bytes."""

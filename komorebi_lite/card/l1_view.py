@@ -33,9 +33,7 @@ class ScalarPort:
         if address in self.core.semaphores:
             self._poll(address, self.core.semaphores[address])
             return
-        region = self.core.region(cpu, address, size)
-        pieces = region.pieces(address, size)
-        region.admit(cpu, pieces, False, size)
+        region, pieces = self.core.touch(cpu, address, size, writing=False)
         region.read(Access(cpu, "load"), pieces)
 
     def store(self, address: int, data: bytes) -> None:
@@ -46,9 +44,7 @@ class ScalarPort:
             cpu.polled.pop(address, None)
             self.core.semaphores[address].store(cpu, int.from_bytes(data, "little"))
             return
-        region = self.core.region(cpu, address, size)
-        pieces = region.pieces(address, size)
-        region.admit(cpu, pieces, True, size)
+        region, pieces = self.core.touch(cpu, address, size, writing=True)
         access = Access(cpu, "store")
         access.origin = _SCALAR
         region.write(access, pieces)
@@ -93,6 +89,9 @@ class L1View:
                 "the CPU rounds the address down, and gets other bytes.",
                 "Addresses count bytes: multiply an element's index by its size.",
             )
+
+    def __repr__(self) -> str:
+        return f"<{self._count:,} x {self._dtype.name} in L1 at {self.address:#x}>"
 
     def __len__(self) -> int:
         return self._count

@@ -75,8 +75,9 @@ class Run:
         self._end.atexit = False
 
     def __repr__(self) -> str:
-        state = "stopped" if self.stopped else f"{counted(len(self._jobs), 'command')} to await"
-        return f"<run of {self.program.name!r}: {state}>"
+        state = "stopped" if self.stopped else f"{len(self._jobs):,} to await"
+        done = counted(len(self.trace.events), "command")
+        return f"<run of {self.program.name!r}: {done} done, {state}>"
 
     @property
     def trace(self) -> CardTrace:
@@ -289,6 +290,7 @@ def _note_leftover_pages(machine: Machine) -> None:
                 f"The run stopped with {counted(left[0].full_pages, 'page')} left in "
                 f"{buffer.label} on {folded('core', [ring.core for ring in left])}: pushed and "
                 "never popped. Another command would have taken them for its own."
+                + (f"\nLast waited on at {quote(left[0].wait_site)}" if left[0].waits else "")
             )
 
 

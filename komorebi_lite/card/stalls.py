@@ -147,9 +147,15 @@ def _describe(machine: Machine, cores: list[Core], slow: bool) -> list[str]:
     where = folded("core", [core.number for core in cores])
     culprit = _culprit(core)
     rows = [_state(cpu) for cpu in _cpus(core) if cpu.actor in machine.program.kernels]
-    subjects = [cpu.waiting_for.subject for cpu in (culprit, *_cpus(core)) if cpu.waiting_for]
-    # A buffer that one kernel fills and none takes from suggests a wrong number.
-    subjects += [ring for ring in core.buffers.values() if ring.pushed and not ring.consumer]
+    subjects = [culprit.waiting_for.subject] if culprit.waiting_for else []
+    if not _waits_on(culprit, Semaphore):
+        awaited = [cpu.waiting_for.subject for cpu in _cpus(core) if cpu.waiting_for]
+        # A buffer that one kernel fills and none takes from suggests a wrong number.
+        subjects += [
+            ring
+            for ring in core.buffers.values()
+            if ring.producer and (ring in awaited or (ring.pushed and not ring.consumer))
+        ]
     accounts = [
         _signals(subject) if isinstance(subject, Semaphore) else _account(subject)
         for subject in dict.fromkeys(subjects)

@@ -1,11 +1,12 @@
 """What a run on the card adds to the engine's trace."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from komorebi_lite.card.grid import CYCLES_PER_MICROSECOND
 from komorebi_lite.card.program import Program
 from komorebi_lite.card.tensor import Tensor
+from komorebi_lite.engine.faults import counted
 from komorebi_lite.engine.trace import Trace
 
 _CYCLES_PER_TICK = 27
@@ -61,7 +62,22 @@ class CardTrace(Trace):
         `copy`, `transpose`, and `vector` with the function's name as in `vector_exp`."""
 
     def __repr__(self) -> str:
-        return f"<trace of {self.program.name!r}: {len(self.events):,} commands done>"
+        cores = counted(len({core for core, _ in self._totals}), "core")
+        return (
+            f"<trace of {self.program.name!r}: {counted(len(self.events), 'command')} done on "
+            f"{cores}, {self.dram_bytes:,} bytes of DRAM traffic, "
+            f"{counted(self.count('tile_products'), 'tile product')}"
+            f"{'; ended by an error' if self.failure else ''}>"
+        )
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
+        """In a notebook, the timeline of the last command, or of the run that failed."""
+        from komorebi_lite.views import timeline
+
+        if not (self.events or self.failure):
+            return {"text/plain": repr(self)}
+        picture = timeline(self if self.failure else self.events[-1])
+        return picture._repr_mimebundle_() | {"text/plain": repr(self)}
 
     @property
     def dram_bytes(self) -> int:

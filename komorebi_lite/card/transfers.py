@@ -234,9 +234,7 @@ class NocInterface:
         self, core: Core, address: int, size: int, access: Access
     ) -> tuple[memoryview, Place]:
         """Read bytes of L1 for a transfer, which inherits what is known about them."""
-        region = core.region(self.cpu, address, size)
-        pieces = region.pieces(address, size)
-        region.admit(self.cpu, pieces, False, size)
+        region, pieces = core.touch(self.cpu, address, size, writing=False)
         sources = region.read(access, pieces)
         access.origin = origin_of(sources)
         if len(sources) == 1 or len({write.content for write in sources}) == 1:
@@ -248,9 +246,7 @@ class NocInterface:
 
     def _put(self, core: Core, address: int, data: memoryview, access: Access) -> Place:
         size = len(data)
-        region = core.region(self.cpu, address, size)
-        pieces = region.pieces(address, size)
-        region.admit(self.cpu, pieces, True, size)
+        region, pieces = core.touch(self.cpu, address, size, writing=True)
         region.write(access, pieces)
         core.l1[address : address + size] = data
         return _place(region.memory, core.number, region.holder, pieces[0][0])

@@ -99,6 +99,20 @@ def test_a_missing_push_names_the_page_that_is_still_reserved():
     )
 
 
+def test_a_second_pack_with_no_push_between_points_at_the_push():
+    def never_push(core, command):
+        start_copying(core, command)
+        for _ in range(2):
+            core.tile_regs_acquire()
+            core.tile_regs_commit()
+            core.cb_reserve_back(OUT, 1)
+            core.tile_regs_wait()
+            core.pack_tile(0, OUT)
+            core.tile_regs_release()
+
+    assert_says(complaint(compute=never_push), "packs tile 1 into", "cb_push_back missing?")
+
+
 def test_a_consumer_that_expects_too_many_is_given_both_counts_and_the_commands_words():
     text = complaint(km.CommandTimeout, tiles=23, reader=fetch, writer=take(24))
     assert_says(text, "reader has finished", "reader pushed 23 pages", "writer popped 23", ", 23)")
@@ -150,6 +164,22 @@ def test_a_block_that_does_not_divide_the_buffer_is_stopped_at_the_rings_end():
     ring = [km.Buffer(IN, "bfloat16", pages=32)]
     text = complaint(buffers=ring, reader=produce, writer=consume)
     assert_says(text, "3 pages from page 30 of 32 cross the end", "multiple of the block")
+
+
+@pytest.mark.parametrize("neighbours", [[], [km.Buffer(OUT, "bfloat16")]])
+def test_a_read_into_a_block_that_crosses_the_rings_end_is_named_as_that(neighbours):
+    def produce(core, command):
+        for _ in range(2):
+            core.cb_reserve_back(IN, 3)
+            for page in range(3):
+                address = core.get_write_ptr(IN) + page * 2048
+                core.noc_async_read_page(page, core.accessor(command.a0), address)
+            core.noc_async_read_barrier()
+            core.cb_push_back(IN, 3)
+
+    ring = km.Buffer(IN, "bfloat16", pages=4)
+    text = complaint(buffers=[ring, *neighbours], reader=produce, writer=store)
+    assert_says(text, "3 pages from page 3 of 4 cross the end", "noc_async_read_page")
 
 
 @pytest.mark.parametrize(("waited", "tile"), [(0, 0), (1, 1)])
