@@ -111,9 +111,9 @@ class _Frame:
             there = self._named(ends[0]) if len(ends) == 1 else counted(len(ends), "core")
             return f"starts a {span.call}: {self._named(start)} to {there}"
         if span.call.startswith("cb_"):
-            verb = {"reserve": "reserves", "push": "pushes", "wait": "takes", "pop": "pops"}
+            verbs = {"reserve": "reserves", "push": "pushes", "wait": "takes", "pop": "pops"}
             pages, name = counted(span.amount, "page"), self.window.buffer_name(span.subject)
-            return f"{verb[span.call.split('_')[1]]} {pages} of {name}"
+            return f"{verbs[span.call.split('_')[1]]} {pages} of {name}"
         return f"takes command {span.amount}" if span.call == "command" else f"calls {span.call}"
 
     def _named(self, end: Place) -> str:
@@ -214,16 +214,11 @@ class _Frame:
         for box in starts + ends:
             self.drawing.rect(*box, stroke=INK, weight=2, radius=3)
         for start in dict.fromkeys(starts[:1] + starts[-1:]) if ends else ():
-            if _column(start) != _column(ends[0]):
-                points = [self._row_end(start, ends[0]), self._row_end(ends[0], start)]
-                self.drawing.arrow(points, INK, 2)
+            self._arrow(start, ends[0])
 
-    def _row_end(self, box: Box, facing: Box) -> tuple[float, float]:
-        """Where an arrow meets a box's row. It stays between the columns, clear of all labels."""
-        row = [b for b in self.boxes.values() if (b[1], _column(b)) == (box[1], _column(box))]
-        x = row[0][0] - 3 if facing[0] < box[0] else row[-1][0] + row[-1][2] + 3
-        return x, box[1] + box[3] / 2
-
-
-def _column(box: Box) -> int:
-    return (box[0] >= _L1_X) + (box[0] >= _REGISTERS_X)
+    def _arrow(self, start: Box, end: Box) -> None:
+        # It runs under the two rows and between the columns, clear of the labels.
+        gutter = (_REGISTERS_X if max(start[0], end[0]) >= _REGISTERS_X else _L1_X) - 18
+        (x0, y0), (x1, y1) = ((x + width / 2, y + height) for x, y, width, height in (start, end))
+        corners = [(x0, y0 + 4), (gutter, y0 + 4), (gutter, y1 + 4), (x1, y1 + 4)]
+        self.drawing.arrow([(x0, y0), *corners, (x1, y1 - 6)], INK)
