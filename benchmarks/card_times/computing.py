@@ -97,8 +97,11 @@ def buffer_turn(pages: int) -> float:
 
 
 def vector_call(call: str, *registers: int) -> float:
-    def set_up(core: km.Compute) -> None:
-        getattr(core, f"{call}_init")()
-        core.tile_regs_acquire()
+    def one_round(core: km.Compute) -> None:
+        def arithmetic() -> None:
+            for _ in range(_TILES):
+                getattr(core, call)(*registers)
 
-    return _per_round(set_up, lambda core: getattr(core, call)(*registers))
+        _round(core, arithmetic, 0)
+
+    return _per_round(lambda core: getattr(core, f"{call}_init")(), one_round) / _TILES

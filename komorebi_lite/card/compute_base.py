@@ -1,5 +1,7 @@
 """The compute calls that every operation shares: start-up, registers, unpacking and packing."""
 
+from functools import cache, lru_cache
+
 import numpy as np
 
 from komorebi_lite.card.buffers import CircularBuffer
@@ -7,7 +9,7 @@ from komorebi_lite.card.configuration import Configuration, ReduceDim, SrcOrder
 from komorebi_lite.card.core import Core
 from komorebi_lite.card.cpu import Cpu
 from komorebi_lite.card.dispatch import Dispatcher
-from komorebi_lite.card.history import WHOLE_PAGE, Access, origin_of
+from komorebi_lite.card.history import NO_ORIGIN, WHOLE_PAGE, Access, origin_of
 from komorebi_lite.card.kernel import Kernel
 from komorebi_lite.card.pipeline import Pipeline
 from komorebi_lite.card.registers import ACQUIRE, COMMIT, RELEASE, WAIT, Registers, Tile
@@ -23,6 +25,15 @@ _KEPT_BY_REDUCTION: dict[ReduceDim, tuple[int | slice, int | slice]] = {
     ReduceDim.REDUCE_COL: np.s_[0, :],
     ReduceDim.REDUCE_SCALAR: np.s_[0, 0],
 }
+
+# A kernel repeats a few steps many times over, and its trace keeps every one.
+tile_step = lru_cache(maxsize=4096)(TileStep)
+
+
+@cache
+def joined(*origins: frozenset[str]) -> frozenset[str]:
+    """All that a result came through."""
+    return NO_ORIGIN.union(*origins)
 
 
 class Operand:
@@ -45,9 +56,10 @@ class ComputeBase(Kernel):
         settings = self._machine.program.compute
         full_sync = bool(settings["dst_full_sync_en"])
         self._phases = FIDELITIES[settings["math_fidelity"]]
-        self._wide = bool(settings["fp32_dest_acc_en"])
         self._precise = bool(settings["bfp8_pack_precise"])
-        self._registers = Registers(cpu, self._phases, self._wide, full_sync)
+        self._registers = Registers(
+            cpu, self._phases, bool(settings["fp32_dest_acc_en"]), full_sync
+        )
         self._pipeline = Pipeline(cpu, full_sync)
         self._configuration = Configuration(cpu)
 
@@ -76,6 +88,8 @@ class ComputeBase(Kernel):
             inputs.reverse()
         for port, ring in zip(("srca", "srcb", "pack"), [*inputs, self._buffer(out)], strict=True):
             self._configuration.set_format(port, ring)
+        # A card's narrow registers then hold float16, which has more digits than bfloat16.
+        self._registers.wide |= inputs[0].format == "float16"
         self._pipeline.configure("compute_kernel_hw_startup")
 
     def reconfig_data_format(self, srca: int, srcb: int) -> None:
@@ -154,14 +168,13 @@ class ComputeBase(Kernel):
         ring.write(access, pieces)
         if FORMATS[ring.format].is_float != (tile.dtype.kind == "f") and tile.any():
             raise Unsupported("the emulator cannot pack floats as integers, or integers as floats")
-        wide = self._wide or self._configuration.pack_adds
+        wide = self._registers.wide or self._configuration.pack_adds
         page[:] = pack(tile, ring.format, wide, self._precise)
-        self._pipeline.pack(len(page), TileStep(((ring.index, slot),), (register,)))
+        self._pipeline.pack(len(page), tile_step(((ring.index, slot),), (register,)))
 
-    def _enter(self) -> Cpu:
-        cpu = super()._enter()
-        self._pipeline.catch_up()
-        return cpu
+    def _end_kernel(self) -> None:
+        if complaint := self._registers.unfinished_round():
+            self._machine.note(complaint)
 
     def _buffer_call(self, call: str, ring: CircularBuffer, pages: int) -> int:
         return self._pipeline.buffer_call(call, 0, ring.index, pages)
@@ -205,7 +218,7 @@ class ComputeBase(Kernel):
 
     def _values(self, operand: Operand) -> Tile:
         self._require_floats(operand)
-        return unpack(operand.raw, operand.format, self._wide)[0]
+        return unpack(operand.raw, operand.format, self._registers.wide)[0]
 
     def _require_floats(self, operand: Operand) -> None:
         if not FORMATS[operand.format].is_float:
@@ -248,11 +261,12 @@ class ComputeBase(Kernel):
         return writes
 
     def _require_usable(self, ring: CircularBuffer, write: Access, positional: bool) -> None:
+        # Integers in a buffer of floats are taken for bytes that the host has laid out itself.
         held, layout = write.content or (ring.format, "tile")
         if held != ring.format and FORMATS[held].is_float:
             what = f"{ring.label} is declared as {ring.format}, but was filled with {held}."
             advice = "A transfer converts nothing. Give the tensor and the buffer the same format."
-        elif layout == "row" and positional:
+        elif held == ring.format and layout == "row" and positional:
             what = f"{ring.label} was filled with rows of a tensor, and compute needs tiles."
             advice = 'Make the tensor with layout="tile".'
         else:

@@ -9,15 +9,19 @@ from typing import Any
 import numpy as np
 
 from komorebi_lite.card import costs
-from komorebi_lite.card.compute_base import ComputeBase, Operand
+from komorebi_lite.card.compute_base import ComputeBase, Operand, joined, tile_step
 from komorebi_lite.card.configuration import BroadcastType, PoolType, ReduceDim
 from komorebi_lite.card.registers import Tile
-from komorebi_lite.card.trace import TileStep
+from komorebi_lite.engine.faults import Unsupported
 from komorebi_lite.numerics.matrix_unit import elementwise, reduce
 from komorebi_lite.numerics.packing import unpack
-from komorebi_lite.numerics.tiles import TILE
+from komorebi_lite.numerics.tiles import FACE, TILE
 
 _MATMUL = frozenset({"matmul"})
+_MATMUL_INITS = {
+    "matmul_tiles": ("matmul_init", "matmul_block_init"),
+    "matmul_block": ("matmul_block_init", "matmul_init"),
+}
 _BROADCASTS = {
     BroadcastType.ROW: ("rows", np.s_[:1, :], "row 0"),
     BroadcastType.COL: ("cols", np.s_[:, :1], "column 0"),
@@ -107,7 +111,8 @@ class MatrixCalls(ComputeBase):
         self, left: int, right: int, transpose: int = 0, ct: int = 1, rt: int = 1, kt: int = 1
     ) -> None:
         """Set up for `matmul_block` on results of `rt` rows and `ct` columns of tiles."""
-        self._init("matrix", "matmul_block_init", (left, right), bool(transpose), ct, rt)
+        sizes = [self._enter().whole(size, "a block's size in tiles") for size in (ct, rt, kt)]
+        self._init("matrix", "matmul_block_init", (left, right), bool(transpose), *sizes[:2])
         self._configuration.require_reverse()
 
     def matmul_block(
@@ -136,7 +141,12 @@ class MatrixCalls(ComputeBase):
         """register = buffer[i]"""
         self._begin_operation("matrix", "copy_tile", "copy_init")
         operand = self._operand("srca", buffer, i, positional=False)
-        tile = unpack(operand.raw, operand.format, self._wide)[0]
+        if operand.format == "float32" and self._machine.program.compute["unpack_to_dest_mode"]:
+            raise Unsupported(
+                "the emulator has no unpack_to_dest_mode: without it, a float32 tile reaches a "
+                "register with at most 11 significant bits"
+            )
+        tile = unpack(operand.raw, operand.format, self._registers.wide)[0]
         self._finish("copy_tile", {"copy"}, tile, register, costs.COPY, operand)
 
     def transpose_init(self, buffer: int) -> None:
@@ -147,7 +157,7 @@ class MatrixCalls(ComputeBase):
         """register = buffer[i], with rows and columns exchanged"""
         self._begin_operation("matrix", "transpose_tile", "transpose_init")
         operand = self._operand("srca", buffer, i)
-        tile = unpack(operand.raw, operand.format, self._wide)[0].T.copy()
+        tile = unpack(operand.raw, operand.format, self._registers.wide)[0].T.copy()
         self._finish("transpose_tile", {"transpose"}, tile, register, costs.TRANSPOSE, operand)
 
     def reduce_init(
@@ -175,8 +185,16 @@ class MatrixCalls(ComputeBase):
         self._begin_operation("matrix", "reduce_tile", self._reduce_init_name(pool, dim))
         operands = self._operand("srca", buffer, i), self._operand("srcb", scaler, j)
         values, scale = map(self._values, operands)
+        if len(np.unique(scale[::FACE])) > 1:
+            raise self._cpu.fault(
+                "scaler",
+                "the scaler tile does not hold one number all along rows 0 and 16.",
+                "each number is scaled by its own entry in the first row of a face, silently.",
+                "Fill the whole scaler tile: with 1 for a sum or a maximum, and with 1 / n for an "
+                "average. The tile to be reduced comes first, then the scaler.",
+            )
         target, along = self._registers.target(register), dim.name.removeprefix("REDUCE_")
-        tile = reduce(pool.name, along, values, scale, target.tile, self._wide)
+        tile = reduce(pool.name, along, values, scale, target.addend, self._registers.wide)
         through = target.origin | {"reduce"}
         self._finish("reduce_tile", through, tile, register, costs.REDUCE, *operands)
 
@@ -217,8 +235,8 @@ class MatrixCalls(ComputeBase):
             values = np.broadcast_to(values[part], (TILE, TILE)).copy()
         target, earlier = self._registers.target(register), None
         if accumulate or op == "mul":
-            earlier, through = target.tile, through | target.origin
-        tile = elementwise(op, self._values(a), values, earlier, self._phases, self._wide)
+            earlier, through = target.addend, through | target.origin
+        tile = elementwise(op, self._values(a), values, earlier, self._phases, self._registers.wide)
         cycles = costs.ELEMENTWISE_PHASE * (self._phases if op == "mul" else 1)
         self._finish(call, through, tile, register, cycles, a, b)
 
@@ -233,9 +251,9 @@ class MatrixCalls(ComputeBase):
     ) -> None:
         target = self._registers.target(register)
         target.tile = tile
-        target.origin = frozenset(through).union(*(operand.origin for operand in operands))
-        step = TileStep(tuple(operand.page for operand in operands), (register,))
-        unpack_bytes = max(len(operand.raw) for operand in operands)
+        target.origin = joined(frozenset(through), *[operand.origin for operand in operands])
+        step = tile_step(tuple([operand.page for operand in operands]), (register,))
+        unpack_bytes = max(len(operands[0].raw), len(operands[-1].raw))
         self._pipeline.operate(call, "matrix", unpack_bytes, cycles, step)
 
     def _matmul(
@@ -251,10 +269,7 @@ class MatrixCalls(ComputeBase):
         rt: int,
         kt: int,
     ) -> None:
-        inits = ("matmul_init", "matmul_block_init")
-        options = self._begin_operation(
-            "matrix", call, *(inits if transpose is None else inits[::-1])
-        )
+        options = self._begin_operation("matrix", call, *_MATMUL_INITS[call])
         transposed, cpu = bool(options[0]), self._cpu
         if options[1:] != (ct, rt) or transpose not in (None, transposed) or not (ct and rt):
             raise cpu.fault(
@@ -266,6 +281,7 @@ class MatrixCalls(ComputeBase):
                 "Give the init the same transpose, ct (columns) and rt (rows), each at least 1.",
                 also=[("last init", self._configuration.setups["matrix"].site)],
             )
+        _, ct, rt = options
         lefts = [self._operand("srcb", left, i + row * kt) for row in range(rt)]
         rights = [self._operand("srca", right, j + column) for column in range(ct)]
         self._require_floats(lefts[0])
@@ -275,10 +291,10 @@ class MatrixCalls(ComputeBase):
             for b in rights:
                 target = self._registers.target(index)
                 target.add_product(a.raw, b.raw, kind)
-                target.origin = _MATMUL.union(target.origin, a.origin, b.origin)
+                target.origin = joined(_MATMUL, target.origin, a.origin, b.origin)
                 index += 1
         self._counters["tile_products", cpu.core, None] += rt * ct
-        step = TileStep(tuple([t.page for t in lefts + rights]), tuple(range(register, index)))
+        step = tile_step(tuple([t.page for t in lefts + rights]), tuple(range(register, index)))
         unpack_bytes = max(rt * len(lefts[0].raw), ct * len(rights[0].raw))
         cycles = rt * ct * costs.MATMUL_PHASE * self._phases
         self._pipeline.operate(call, "matrix", unpack_bytes, cycles, step, by_faces=False)

@@ -22,21 +22,19 @@ class Pipeline:
         self._released_at = [0] if full_sync else [0, 0]
         self._kernel_at = 0
 
-    def catch_up(self) -> None:
-        """Time that passed outside the pipeline, as in scalar code, passed on all three CPUs."""
-        if self.cpu.now > self._kernel_at:
-            self.unpack_at = self.math_at = self.pack_at = self._kernel_at = self.cpu.now
-
     def buffer_call(self, call: str, ready_at: int, index: int, pages: int) -> int:
+        self._catch_up()
         if call in ("cb_wait_front", "cb_pop_front"):
             end = self.unpack_at = max(self.unpack_at, ready_at) + costs.COMPUTE_BUFFER_CALL
         else:
             end = self.pack_at = max(self.pack_at, ready_at) + costs.COMPUTE_BUFFER_CALL
-        self.cpu.wait_until(ready_at, call, index)
+        if ready_at > self.cpu.now:
+            self.cpu.wait_until(ready_at, call, index)
         self._record(end, call, index, pages)
         return end
 
     def configure(self, call: str) -> None:
+        self._catch_up()
         self.unpack_at += costs.INIT
         self.math_at += costs.INIT
         self._record(self.math_at, call)
@@ -45,6 +43,7 @@ class Pipeline:
         self, call: str, unit: str, unpack_bytes: int, cycles: int, step: Any, by_faces: bool = True
     ) -> None:
         """Unpack that many bytes on the busier of the two unpackers, then use a unit."""
+        self._catch_up()
         if unpack_bytes:
             unpacking = -(-unpack_bytes // costs.UNPACK_BYTES_PER_CYCLE)
             unpacking += costs.UNPACK_BY_FACES * by_faces
@@ -58,27 +57,37 @@ class Pipeline:
         self._record(self.math_at, call, step)
 
     def pack(self, size: int, step: Any) -> None:
+        self._catch_up()
         cycles = -(-size // costs.PACK_BYTES_PER_CYCLE) + costs.PACK_CALL
         self.pack_at += cycles
         self._counters["unit_cycles", self.cpu.core, "pack"] += cycles
         self._record(self.pack_at, "pack_tile", step)
 
     def acquire(self) -> None:
+        self._catch_up()
         self.math_at = max(self.math_at, self._released_at.pop(0))
         self._record(self.math_at, "tile_regs_acquire")
 
     def commit(self) -> None:
+        self._catch_up()
         self.math_at = self._committed_at = self.math_at + costs.REGISTER_HANDOVER
         self._record(self.math_at, "tile_regs_commit")
 
     def wait(self) -> None:
+        self._catch_up()
         self.pack_at = max(self.pack_at, self._committed_at)
         self._record(self.pack_at, "tile_regs_wait")
 
     def release(self) -> None:
+        self._catch_up()
         self.pack_at += costs.REGISTER_HANDOVER
         self._released_at.append(self.pack_at)
         self._record(self.pack_at, "tile_regs_release")
+
+    def _catch_up(self) -> None:
+        """Time that passed outside the pipeline, as in scalar code, passed on all three CPUs."""
+        if self.cpu.now > self._kernel_at:
+            self.unpack_at = self.math_at = self.pack_at = self._kernel_at = self.cpu.now
 
     def _record(self, end: int, call: str, subject: Any = None, amount: int = 0) -> None:
         self.cpu.work_until(end, call, subject, amount)

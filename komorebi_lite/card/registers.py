@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from komorebi_lite.card.cpu import Cpu
 from komorebi_lite.card.history import NO_ORIGIN
-from komorebi_lite.engine.sites import Site
+from komorebi_lite.engine.faults import Unsupported
+from komorebi_lite.engine.sites import Site, quote
 from komorebi_lite.numerics.matrix_unit import matmul
 from komorebi_lite.numerics.packing import unpack
 from komorebi_lite.numerics.tiles import TILE
@@ -22,6 +23,12 @@ _ORDER = (
 )
 # Enough products to make a batch efficient, and few enough to keep its arrays in the cache.
 _BATCH = 32
+
+
+def _floats(tile: Tile | None) -> Tile | None:
+    if tile is not None and tile.dtype.kind != "f":
+        raise Unsupported("the emulator cannot add to a register that holds integers")
+    return tile
 
 
 class Register:
@@ -56,6 +63,11 @@ class Register:
     def tile(self, values: Tile) -> None:
         self._tile, self._lefts, self._rights = values, [], []
 
+    @property
+    def addend(self) -> Tile | None:
+        """The values, for an operation that adds to them."""
+        return _floats(self.tile)
+
     def _multiply(self) -> None:
         if self._lefts:
             left_format, right_format, transposed = self._batch_kind
@@ -63,15 +75,17 @@ class Register:
             rights = unpack(b"".join(self._rights), right_format, self._wide)
             if transposed:
                 rights = np.ascontiguousarray(rights.swapaxes(1, 2))
-            self.tile = matmul(lefts, rights, self._tile, self._phases, self._wide)
+            self.tile = matmul(lefts, rights, _floats(self._tile), self._phases, self._wide)
 
 
 class Registers:
     def __init__(self, cpu: Cpu, phases: int, wide: bool, full_sync: bool) -> None:
         self.cpu = cpu
         self.count = (4 if wide else 8) * (2 if full_sync else 1)
+        self.wide = wide
+        """Whether arithmetic keeps more bits than bfloat16 has."""
+        self._why_so_few = " with fp32_dest_acc_en" if wide else ""
         self._phases = phases
-        self._wide = wide
         self._held: dict[int, Register] = {}
         self._last, self._last_site = RELEASE, cpu.site
         self._taken_blank: tuple[int, Site | None] | None = None
@@ -83,6 +97,15 @@ class Registers:
             self._require_right_register_taken()
             self._held, self._taken_blank = {}, None
         self._last, self._last_site = call, self.cpu.site
+
+    def unfinished_round(self) -> str:
+        """What to tell a kernel that ends now, if it still has the registers."""
+        if self._last == RELEASE:
+            return ""
+        return (
+            f"Compute ended without {RELEASE}. On a card the next {ACQUIRE} would hang. The last "
+            f"register call was at {quote(self._last_site)}"
+        )
 
     def require_after(self, needed: str, call: str) -> None:
         if self._last != needed:
@@ -100,7 +123,7 @@ class Registers:
         """A register that the present call writes."""
         if type(index) is not int or index not in self._held:
             index = self._checked(index)
-            self._held.setdefault(index, Register(self._phases, self._wide, self.cpu.site))
+            self._held.setdefault(index, Register(self._phases, self.wide, self.cpu.site))
         return self._held[index]
 
     def take(self, index: int) -> tuple[Tile, frozenset[str]]:
@@ -115,10 +138,10 @@ class Registers:
 
     def _checked(self, index: int) -> int:
         if (index := self.cpu.whole(index, "a register's number")) >= self.count:
-            reason = " with fp32_dest_acc_en" if self._wide else ""
             raise self.cpu.fault(
                 "no-register",
-                f"register {index} does not exist: there are {self.count}{reason}, from 0 up.",
+                f"register {index} does not exist: there are {self.count}{self._why_so_few}, "
+                "from 0 up.",
                 "this spills into the tiles being packed, and some result is silently wrong.",
                 "A round has 8 registers, or 4 when they hold float32. Pack and release to use "
                 "them again.",

@@ -33,7 +33,9 @@ def _init_call(name: str) -> Callable[..., None]:
 def _unary_calls(op: str, formula: str) -> Calls:
     def call(self: "VectorCalls", register: int, *, approx: bool = False) -> None:
         self._begin_operation("vector", f"{op}_tile", f"{op}_tile_init")
-        self._apply(f"{op}_tile", op, lambda x: unary(op, x, self._wide), [register], register)
+        self._apply(
+            f"{op}_tile", op, lambda x: unary(op, x, self._registers.wide), [register], register
+        )
 
     call.__doc__ = f"Replace each number x in the register by {formula}."
     return _init_call(f"{op}_tile"), call
@@ -42,7 +44,9 @@ def _unary_calls(op: str, formula: str) -> Calls:
 def _binary_calls(op: str, name: str, formula: str) -> Calls:
     def call(self: "VectorCalls", first: int, second: int, out: int) -> None:
         self._begin_operation("vector", name, f"{name}_init")
-        self._apply(name, op, lambda x, y: binary(op, x, y, self._wide), [first, second], out)
+        self._apply(
+            name, op, lambda x, y: binary(op, x, y, self._registers.wide), [first, second], out
+        )
 
     call.__doc__ = f"out = {formula}, number by number. All three are registers, and may coincide."
     return _init_call(name), call
@@ -61,7 +65,9 @@ def _scalar_call(op: str, sign: str) -> Callable[..., None]:
                 f"Pass km.float_bits({bits!r}).",
             )
         (scalar,) = struct.unpack("<f", int(bits).to_bytes(4, "little"))
-        self._apply(name, op, lambda x: binary(op, x, scalar, self._wide), [register], register)
+        self._apply(
+            name, op, lambda x: binary(op, x, scalar, self._registers.wide), [register], register
+        )
 
     call.__doc__ = f"register = register {sign} a number, given as `km.float_bits(number)`."
     return call
@@ -112,7 +118,9 @@ class VectorCalls(ComputeBase):
     def fill_tile(self, register: int, value: float) -> None:
         """Set every number in the register to the value."""
         self._begin_operation("vector", "fill_tile", "fill_tile_init")
-        tile = to_destination(np.full((TILE, TILE), value, np.float32), self._wide)
+        if not hasattr(value, "__float__") or np.ndim(value):
+            raise self._cpu.fault("argument", f"fill_tile takes a number, not {value!r}.")
+        tile = to_destination(np.full((TILE, TILE), value, np.float32), self._registers.wide)
         self._apply("fill_tile", "fill", lambda: tile, [], register)
 
     def _apply(

@@ -57,6 +57,8 @@ def converted(data: ArrayLike, format: str) -> NDArray[Any]:
     values, target = np.asarray(data), format_named(format)
     if values.dtype.kind not in "biuf" and values.dtype != bfloat16:
         raise ValueError(f"a tensor holds real numbers, not {values.dtype.name} data")
+    if target.dtype is not None and values.dtype == target.dtype:
+        return values
     with np.errstate(all="ignore"):
         if target.is_float:
             values = values.astype(np.float32, copy=False)

@@ -34,13 +34,13 @@ def elementwise(
     op: str, a: Floats, b: Floats, dest: Floats | None, phases: int, wide: bool
 ) -> Floats:
     """dest + (a op b), number by number. `op` is add, sub or mul; only mul has phases."""
-    dest = _CLEARED if dest is None else dest
+    held = _CLEARED if dest is None else dest
     if op == "mul":
-        result = shortcuts.multiply(a, b, dest, phases, wide)
-        return datapath.multiply(a, b, dest, phases, wide) if result is None else result
+        result = shortcuts.multiply(a, b, held, phases, wide)
+        return datapath.multiply(a, b, held, phases, wide) if result is None else result
     b = -b if op == "sub" else b
     result = shortcuts.add(a, b, dest, wide)
-    return datapath.add(a, b, dest, wide) if result is None else result
+    return datapath.add(a, b, held, wide) if result is None else result
 
 
 def reduce(

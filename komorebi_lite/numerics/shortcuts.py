@@ -4,6 +4,8 @@ The CPU's own floats do the aligning and rounding. A number's "power" here is th
 or below its magnitude. Each function gives None if it cannot vouch for its inputs.
 """
 
+import threading
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,17 @@ _NO_POWER = np.float32(2.0**-116)
 _PHASE_SCALES = np.array([2.0**-drop for drop in DROPS], np.float32)
 # Products whose working arrays still fit in the CPU's cache.
 _CHUNK = 4
+_GROUPS = TILE // GROUP
+
+
+class _Scratch(threading.local):
+    """Large working arrays are kept: faulting in fresh memory would cost as much as the sums."""
+
+    def __init__(self) -> None:
+        self.array = cache(lambda purpose, shape, dtype: np.zeros(shape, dtype))
+
+
+_scratch = _Scratch()
 
 
 def whole_matmul(lefts: Floats, rights: Floats, dest: Floats, wide: bool) -> Floats | None:
@@ -47,18 +60,17 @@ def whole_matmul(lefts: Floats, rights: Floats, dest: Floats, wide: bool) -> Flo
 def matmul(lefts: Floats, rights: Floats, dest: Floats, phases: int, wide: bool) -> Floats | None:
     if not _ordinary(lefts, rights, dest):
         return None
-    tiles, groups = len(lefts), TILE // GROUP
-    columns = lefts.swapaxes(1, 2).reshape(tiles, groups, GROUP, TILE)
-    rows = rights.reshape(tiles, groups, GROUP, TILE)
-    powers = _largest_powers(columns, rows)
-    pieces_b, pieces_a = _pieces_of_b(columns, phases), _pieces_of_a(rows, phases)
-    # Two terms for each step, and room for the destination beside them.
-    steps = np.zeros((tiles, len(pieces_b) * len(pieces_a), 2, 3, TILE, TILE), np.float32)
-    _sum_groups(pieces_b, pieces_a, powers * _ALIGNER, steps[:, :, :, :2])
-    pair_powers = np.maximum(powers[:, 0::2], powers[:, 1::2])[:, np.newaxis]
-    step_powers = pair_powers * _PHASE_SCALES[:phases].reshape(-1, 1, 1, 1)
-    steps = steps[:, :phases].reshape(-1, 3, TILE, TILE)
-    return _accumulate(steps, step_powers.reshape(-1, TILE, TILE), dest, wide)
+    columns = lefts.swapaxes(1, 2).reshape(-1, _GROUPS, GROUP, TILE)
+    rows = rights.reshape(columns.shape)
+    for first in range(0, len(lefts), _CHUNK):
+        chunk = slice(first, first + _CHUNK)
+        powers = _largest_powers(columns[chunk], rows[chunk])
+        steps = _group_sums(columns[chunk], rows[chunk], powers, phases, wide)
+        pairs = np.maximum(powers[:, np.newaxis, 0::2], powers[:, np.newaxis, 1::2])
+        step_powers = _scratch.array("powers", (len(pairs), phases, 2, TILE, TILE), steps.dtype)
+        np.multiply(pairs, _PHASE_SCALES[:phases].reshape(-1, 1, 1, 1), out=step_powers)
+        dest = _accumulate(steps, step_powers.reshape(-1, TILE, TILE), dest, wide)
+    return dest
 
 
 def multiply(a: Floats, b: Floats, dest: Floats, phases: int, wide: bool) -> Floats | None:
@@ -72,14 +84,16 @@ def multiply(a: Floats, b: Floats, dest: Floats, phases: int, wide: bool) -> Flo
     return _accumulate(steps, powers, dest, wide)
 
 
-def add(a: Floats, b: Floats, dest: Floats, wide: bool) -> Floats | None:
-    if not _ordinary(a, b, dest):
+def add(a: Floats, b: Floats, dest: Floats | None, wide: bool) -> Floats | None:
+    both = np.array((a, b))
+    if not _within(both, 40) or not (dest is None or _within(dest, 100)):
         return None
-    power = np.maximum(_power(a), _power(b))
+    powers, operands = _power(both), _top(both, 11) * _OUTWARD
+    power = np.maximum(powers[0], powers[1])
     aligner = power * _ALIGNER
-    total = aligner + _top(a, 11) * _OUTWARD + _top(b, 11) * _OUTWARD - aligner
-    if dest.any():
-        return _accumulate(np.stack([total, dest])[np.newaxis], power[np.newaxis], dest, wide)
+    total = aligner + operands[0] + operands[1] - aligner
+    if dest is not None:
+        return _accumulate(np.array([(total, dest)]), power[np.newaxis], dest, wide)
     return total if wide else _top((total.view(np.uint32) + 0x8000).view(np.float32), 8)
 
 
@@ -94,9 +108,11 @@ def _ordinary(a: Floats, b: Floats, dest: Floats) -> bool:
 
 
 def _within(values: Floats, exponent: int) -> bool:
-    # Doubling drops the sign. Taking one away wraps zero, which is always fine, to the top.
+    """Whether all but the zeros lie from 2 ** -exponent up to 2 ** exponent."""
+    # Doubling drops the sign, and the subtraction wraps all that is too small round to the top.
     sizes = values.view(np.uint32) << 1
-    return bool(sizes.max() < 127 + exponent << 24 and (sizes - 1).min() >= 127 - exponent << 24)
+    inside = sizes - (127 - exponent << 24) < 2 * exponent << 24
+    return np.count_nonzero(inside) == np.count_nonzero(sizes)
 
 
 def _power(values: Floats) -> Floats:
@@ -124,33 +140,48 @@ def _largest_powers(columns: Floats, rows: Floats) -> Floats:
     Raised to the fourth, eight of them add up to less than the next, so a matrix product finds it.
     """
     left, right = (np.square(np.square(_power(side), dtype=np.float64)) for side in (columns, rows))
-    fields = ((left.swapaxes(2, 3) @ right).view(np.int64) >> 52).astype(np.int32)
-    return (np.maximum(fields - (1023 - 4 * 127) >> 2, 0) << 23).view(np.float32)
+    sums = _scratch.array("fourth powers", (len(rows), _GROUPS, TILE, TILE), np.float64)
+    fields = np.matmul(left.swapaxes(2, 3), right, out=sums).view(np.int64)
+    fields >>= 52
+    exponents = fields.astype(np.int32)
+    exponents -= 1023 - 4 * 127
+    exponents >>= 2
+    np.maximum(exponents, 0, out=exponents)
+    exponents <<= 23
+    return exponents.view(np.float32)
 
 
-def _sum_groups(
-    pieces_b: list[Floats], pieces_a: list[Floats], aligners: Floats, out: Floats
-) -> None:
-    """Each group's aligned sum, into [tile, phase, half of the groups, group, row, column]."""
-    tiles, count_b, count_a = len(aligners), len(pieces_b), len(pieces_a)
+def _group_sums(
+    columns: Floats, rows: Floats, powers: Floats, phases: int, wide: bool
+) -> NDArray[Any]:
+    """The steps of these products, in order: two groups' aligned sums and a spare row each."""
+    pieces_b, pieces_a = _pieces_of_b(columns, phases), _pieces_of_a(rows, phases)
+    tiles, count_b, count_a = len(rows), len(pieces_b), len(pieces_a)
     # Outer products, padded to an inner size of 2 because NumPy then hands them to BLAS.
-    left = np.zeros((GROUP, tiles, 4, 1, 2, count_b * TILE), np.float32)
-    right = np.zeros((GROUP, tiles, 4, count_a, 2, TILE), np.float32)
-    left[:, :, :, 0, 0] = (np.concatenate(pieces_b, axis=3) * _OUTWARD).transpose(2, 0, 1, 3)
-    right[:, :, :, :, 0] = np.stack(pieces_a, axis=3).transpose(2, 0, 1, 3, 4)
-    drops = _PHASE_SCALES.reshape(2, 2).T[:count_a, :count_b, np.newaxis, np.newaxis]
-    for first in range(0, tiles, _CHUNK):
-        chunk = slice(first, first + _CHUNK)
-        start = aligners[chunk, :, np.newaxis, np.newaxis] * drops
-        sums = start.reshape(-1, 4, count_a, count_b * TILE, TILE).copy()
-        products = np.empty_like(sums)
-        for column, row in zip(left[:, chunk], right[:, chunk], strict=True):
-            sums += np.matmul(column.swapaxes(3, 4), row, out=products)
-        sums -= start.reshape(sums.shape)
-        by_phase = sums.reshape(-1, 2, 2, count_a, count_b, TILE, TILE).transpose(
-            0, 4, 3, 1, 2, 5, 6
-        )
-        out[chunk].reshape(by_phase.shape)[:] = by_phase
+    # Each piece is scaled up by its drop, so that one aligner serves every phase.
+    left = _scratch.array("left", (GROUP, tiles, _GROUPS, 1, 2, count_b, TILE), np.float32)
+    right = _scratch.array("right", (GROUP, tiles, _GROUPS, count_a, 2, TILE), np.float32)
+    for index, piece in enumerate(pieces_b):
+        scale = _OUTWARD * 2 ** DROPS[2 * index]
+        np.multiply(piece.transpose(2, 0, 1, 3), scale, out=left[:, :, :, 0, 0, index])
+    for index, piece in enumerate(pieces_a):
+        np.multiply(piece.transpose(2, 0, 1, 3), 2 ** DROPS[index], out=right[:, :, :, index, 0])
+    left = left.reshape(*left.shape[:5], -1).swapaxes(4, 5)
+
+    shape = (tiles, _GROUPS, count_a, count_b * TILE, TILE)
+    sums, products = (_scratch.array(name, shape, np.float32) for name in ("sums", "products"))
+    by_pieces = sums.reshape(tiles, 2, 2, count_a, count_b, TILE * TILE)
+    by_pieces[:] = aligners = (powers * _ALIGNER).reshape(tiles, 2, 2, 1, 1, -1)
+    for column, row in zip(left, right, strict=True):
+        sums += np.matmul(column, row, out=products)
+    by_pieces -= aligners
+
+    real = np.float64 if wide else np.float32
+    steps = _scratch.array("steps", (tiles, phases, 2, 3, TILE * TILE), real)
+    for phase in range(phases):
+        terms = by_pieces[:, :, :, phase % 2, phase // 2]
+        np.multiply(terms, _PHASE_SCALES[phase], out=steps[:, phase, :, :2])
+    return steps.reshape(-1, 3, TILE, TILE)
 
 
 def _accumulate(steps: Floats, powers: Floats, dest: Floats, wide: bool) -> Floats:
@@ -175,8 +206,8 @@ def _accumulate(steps: Floats, powers: Floats, dest: Floats, wide: bool) -> Floa
     total: NDArray[Any] = dest.astype(real)
     unit = np.empty_like(total)
     total_bits, unit_bits = total.view(bits), unit.view(bits)
-    floors = np.maximum(powers, _NO_POWER, dtype=real)
-    for step, power in zip(steps.astype(real, copy=False), floors, strict=True):
+    powers = np.maximum(powers, _NO_POWER, out=powers).astype(real, copy=False)
+    for step, power in zip(steps.astype(real, copy=False), powers, strict=True):
         np.bitwise_and(total_bits, exponent_mask, unit_bits)
         np.maximum(unit, power, out=unit)
         unit *= last_place

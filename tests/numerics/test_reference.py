@@ -1,7 +1,6 @@
 """Every output of Tenstorrent's simulator in tests/data/tensix.npz, bit for bit."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,21 +8,14 @@ import pytest
 from komorebi_lite.numerics import matrix_unit, shortcuts
 from komorebi_lite.numerics.packing import pack, unpack
 from komorebi_lite.numerics.tiles import tilize
+from tests.numerics.reference import FIDELITY_NAMES, FORMATS, MODES, REFERENCE, floats
 
-REFERENCE = dict(np.load(Path(__file__).parents[1] / "data" / "tensix.npz"))
-FORMATS = {"bf16": "bfloat16", "f32": "float32", "bfp8": "bfp8_b", "bfp8precise": "bfp8_b"}
-PHASES = {name.lower(): phases for name, phases in matrix_unit.FIDELITIES.items()}
-MODES = [key for key in REFERENCE if re.match(r"(mm|ew).*_d(16|32)_", key)]
 PACKS = [key for key in REFERENCE if re.match(r"pack_d.._(?!in)", key)]
 UNPACKS = ["unpack_f32_d16", "unpack_f32_d32", "unpack_bfp8_out"]
 
 
 def page_bytes(patterns):
     return (patterns if patterns.dtype == np.uint8 else tilize(patterns)).tobytes()
-
-
-def floats(patterns):
-    return (patterns.astype(np.uint32) << 8 * (4 - patterns.itemsize)).view(np.float32)
 
 
 def test_the_tests_below_leave_no_output_out():
@@ -38,7 +30,8 @@ def test_arithmetic_gives_the_simulators_bits(mode, shortcut, monkeypatch):
         for name in ("whole_matmul", "matmul", "multiply", "add"):
             monkeypatch.setattr(shortcuts, name, lambda *args: None)
     kind, source, op, dest, out = mode.split("_")
-    wide, phases = dest == "d32", PHASES.get(op.removeprefix("mul"), 1)
+    wide = dest == "d32"
+    phases = matrix_unit.FIDELITIES[FIDELITY_NAMES.get(op.removeprefix("mul"), "LoFi")]
     inputs = REFERENCE[f"{kind}_{source}_a"], REFERENCE[f"{kind}_{source}_b"]
     for case, (*operands, expected) in enumerate(zip(*inputs, REFERENCE[mode], strict=True)):
         lefts, rights = (unpack(page_bytes(tiles), FORMATS[source], wide) for tiles in operands)

@@ -66,7 +66,8 @@ def test_a_multiplication_has_the_datapaths_bits(kind, phases, wide):
 def test_an_addition_has_the_datapaths_bits(kind, wide):
     for seed in range(30):
         (a,), (b,), dest = operands(kind, wide, 1, seed)
-        assert shortcuts.add(a, b, dest, wide).tobytes() == datapath.add(a, b, dest, wide).tobytes()
+        result = shortcuts.add(a, b, dest if dest.any() else None, wide)
+        assert result.tobytes() == datapath.add(a, b, dest, wide).tobytes()
 
 
 @every_mode
