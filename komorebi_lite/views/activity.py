@@ -116,6 +116,8 @@ class Window:
                 if lane.stretches and lane.stretches[-1][1:] == (start, kind, reason):
                     start = lane.stretches.pop().start
                 lane.stretches.append(Stretch(start, end, kind, reason))
+        if not lanes:
+            raise ValueError("the trace holds no calls for this time: has a command been awaited?")
         order = list(dict.fromkeys([*grid.ROLES, *(actor for _, actor in self.trace.totals)]))
         return sorted(lanes.values(), key=lambda lane: (lane.core, order.index(lane.actor)))
 

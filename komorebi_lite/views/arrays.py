@@ -42,7 +42,7 @@ def heat_map(drawing: Drawing, x: float, y: float, cell: float, matrix: Matrix) 
         shares = np.where(high >= -low, high, low)
     pixels = colours.heat(shares)
     pixels[np.isinf(shares)] = colours.channels(colours.PINK)
-    width, height = max(columns * cell, 2), max(rows * cell, 2)
+    width, height = max(columns * cell, 6), max(rows * cell, 6)
     drawing.raster(x, y, width, height, pixels)
     drawing.rect(x, y, width, height, stroke=RULE)
     if cell >= 14:

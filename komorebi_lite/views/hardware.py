@@ -63,11 +63,10 @@ def card(
         x = MARGIN + column * _CORE_WIDTH + (1 + grid.panel_of(core)) * (_BANK_WIDTH + 9)
         y, width, height = top + row * _CORE_HEIGHT, _CORE_WIDTH - 3, _CORE_HEIGHT - 3
         hues = [series(n) for n, cores in enumerate(members.values()) if core in cores]
-        fill = (
-            colours.heat_colour(0.15 + 0.75 * amounts[core] / most) if amounts.get(core) else PANEL
-        )
-        drawing.box(x, y, width, height, fill=fill)
-        middle, ink = x + width / 2, colours.text_on(fill)
+        drawing.box(x, y, width, height, fill=PANEL)
+        if amounts.get(core):
+            drawing.box(x, y, width, height, "", colours.BLUE, 0.1 + 0.55 * amounts[core] / most)
+        middle = x + width / 2
         for n, hue in enumerate(hues):
             stripe = (y, height, 0.5) if run is None else (y + height - 4, 4, 1)
             part = width / len(hues)
@@ -75,8 +74,8 @@ def card(
         if run is None:
             drawing.text(middle, y + height / 2, core, 12, INK, "middle")
         else:
-            drawing.text(x + 3, y + 8, core, 9, ink if core in labels else MUTED)
-            drawing.text(middle, y + 22, labels.get(core, ""), 11, ink, "middle")
+            drawing.text(x + 3, y + 8, core, 9, INK if core in labels else MUTED)
+            drawing.text(middle, y + 22, labels.get(core, ""), 11, INK, "middle")
         if received[core]:
             drawing.dot(x + width - 7, y + 7, colours.AMBER)
     pitch = grid.ROWS * _CORE_HEIGHT / 4

@@ -1,6 +1,7 @@
 """The stepper: one core, one call at a time."""
 
 import math
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -48,8 +49,6 @@ def stepper(run: Any, core: int | None = None) -> Explorer:
     trace, lanes = window.trace, window.lanes()
     if not isinstance(trace, CardTrace):
         raise TypeError("the stepper shows runs on the card; `timeline` shows any trace")
-    if not lanes:
-        raise ValueError("the trace holds no calls for this time: has a command been awaited?")
     if core is None:
         core = next((lane.core for lane in lanes if lane.stuck), lanes[0].core)
     if core not in (cores := {lane.core for lane in lanes}):
@@ -91,7 +90,8 @@ class _Frame:
             PAGE_PAINTS | {"read": _DRAM_PAINTS["read"], "written": _DRAM_PAINTS["write"]}
         )
         for number, line in enumerate(ending.splitlines()[:_MOST_LINES_OF_AN_ERROR]):
-            drawing.paragraph(line, 12, INK, bold=not number)
+            # The message sets a line of code apart by a wide gap, which a paragraph would lose.
+            drawing.paragraph(re.sub(" {3,}", " at ", line.strip()), 12, INK, bold=not number)
         who = span.actor if span.core == self.state.core else f"core {span.core}"
         fills = [
             f"{self.window.buffer_name(index)} holds {ring.pushed - ring.popped} of "

@@ -30,7 +30,8 @@ PAINTS = {
 }
 _MOST_LANES_IN_DETAIL, _MOST_LANES_NAMED = 7, 24
 _MOST_STRETCHES = 240
-_COLUMNS_OF_SHARES = 150
+_MOST_BARS = 1800
+"""In one picture, which keeps it well under a megabyte."""
 
 
 def timeline(
@@ -87,6 +88,10 @@ def _core_labels_needed(lanes: list[Lane]) -> bool:
     return _cores(lanes) != [0] and len(lanes) <= _MOST_LANES_NAMED
 
 
+def _bars_a_lane(lanes: list[Lane]) -> int:
+    return min(_MOST_STRETCHES, _MOST_BARS // len(lanes))
+
+
 def _visible(window: Window, lane: Lane, scale: Scale) -> list[Stretch]:
     stretches = list(lane.stretches)
     if lane.stuck:
@@ -134,8 +139,8 @@ def _named_lanes(drawing: Drawing, window: Window, lanes: list[Lane], scale: Sca
         drawing.text(RIGHT, middle, window.percent(lane.cycles(WORK)), 12, INK, "end", detailed)
         drawing.rect(scale.first, y, scale.last - scale.first, height, *PAINTS[IDLE])
         stretches = [s for s in _visible(window, lane, scale) if s.kind != IDLE]
-        if len(stretches) > _MOST_STRETCHES:
-            _stacked_shares(drawing, stretches, scale, height)
+        if len(stretches) > _bars_a_lane(lanes):
+            _stacked_shares(drawing, stretches, scale, height, _bars_a_lane(lanes) // 2)
         else:
             _bars(drawing, stretches, scale, height)
         if lane is lanes[0] and len(window.events) == 1:
@@ -189,12 +194,12 @@ def _shares(stretches: list[Stretch], scale: Scale, columns: int) -> NDArray[np.
     return shares
 
 
-def _stacked_shares(drawing: Drawing, stretches: list[Stretch], scale: Scale, height: int) -> None:
-    xs = np.repeat(np.linspace(scale.first, scale.last, _COLUMNS_OF_SHARES + 1), 2)[1:-1]
+def _stacked_shares(
+    drawing: Drawing, stretches: list[Stretch], scale: Scale, height: int, columns: int
+) -> None:
+    xs = np.repeat(np.linspace(scale.first, scale.last, columns + 1), 2)[1:-1]
     below = np.full(len(xs), drawing.y + height)
-    for paint, shares in zip(
-        PAINTS.values(), _shares(stretches, scale, _COLUMNS_OF_SHARES), strict=True
-    ):
+    for paint, shares in zip(PAINTS.values(), _shares(stretches, scale, columns), strict=True):
         if shares.any():
             above = below - height * np.repeat(shares, 2)
             outline = zip([*xs, *xs[::-1]], [*above, *below[::-1]], strict=True)
@@ -246,7 +251,7 @@ def _key(drawing: Drawing, window: Window, lanes: list[Lane], scale: Scale) -> N
     )
     if len(lanes) > _MOST_LANES_NAMED:
         drawing.paragraph("Each thin row is a core. To see one closely, add cores=0.", 11)
-    elif any(sum(s.kind != IDLE for s in stretches) > _MOST_STRETCHES for stretches in shown):
+    elif any(sum(s.kind != IDLE for s in stretches) > _bars_a_lane(lanes) for stretches in shown):
         drawing.paragraph(
             "Where calls are too short to draw, a colour's height is its share of the time. "
             "To zoom in, add cycles=(first, last).",

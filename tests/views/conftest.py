@@ -115,15 +115,11 @@ def make_runs():
         one_bank=on_the_card(one_bank, [(0, 24)], buffers=[km.Buffer(0, "bfloat16", pages=16)]),
         naive=naive.run(square, square),
         blocked=blocked.run(square[:256, :256], square[:256, :256]),
-        whole_card=naive_on_every_core(),
+        eight_cores=grid.run(np.zeros((1024, 128)), np.zeros((128, 1024)), (2, 4), (1, 1)),
+        whole_card=grid.run(np.zeros((640, 288)), np.zeros((288, 768)), (10, 12), (1, 1)),
         multicast=multicast.run(square[:128, :64], square[:64, :128], shape=(2, 2)),
         pipes=pipes(),
     )
-
-
-def naive_on_every_core():
-
-    return grid.run(np.zeros((640, 288)), np.zeros((288, 768)), shape=(10, 12), block=(1, 1))
 
 
 @cache
@@ -137,6 +133,9 @@ def make_gallery():
     return {
         **{f"timeline {name}": views.timeline(run) for name, run in vars(runs).items()},
         "timeline zoomed": views.timeline(runs.naive, cycles=(20_000, 26_000), title=AWKWARD),
+        "timeline eight of many": views.timeline(
+            runs.eight_cores, cores=[0, 1, 2, 3, 12, 13, 14, 15]
+        ),
         "timeline two cores": views.timeline(runs.whole_card, cores=[0, 119]),
         **{f"stepper {step}": stepping.at(step=step) for step in (6, 19, 26, 32)},
         "stepper deadlock": views.stepper(runs.deadlock).picture,
