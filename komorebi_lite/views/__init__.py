@@ -5,11 +5,13 @@ from komorebi_lite.views.arrays import matrices, product, tile, tiles
 from komorebi_lite.views.bits import fidelity, number
 from komorebi_lite.views.charts import bars, histogram, lines
 from komorebi_lite.views.controls import Explorer, explore
+from komorebi_lite.views.cube import cube_routes
 from komorebi_lite.views.drawing import Picture
 from komorebi_lite.views.hardware import banks, card, l1, ring
 from komorebi_lite.views.reuse import roofline, tiling
 from komorebi_lite.views.stepping import stepper
 from komorebi_lite.views.timelines import save_chrome_trace, timeline
+from komorebi_lite.views.workgroups import footprint, phases
 
 __all__ = [
     "Explorer",
@@ -18,13 +20,16 @@ __all__ = [
     "bars",
     "bottleneck",
     "card",
+    "cube_routes",
     "explore",
     "fidelity",
+    "footprint",
     "histogram",
     "l1",
     "lines",
     "matrices",
     "number",
+    "phases",
     "product",
     "ring",
     "roofline",

@@ -192,8 +192,10 @@ def verdict(window: Window, lanes: list[Lane]) -> str:
     """The sentence of `bottleneck`."""
     if window.failure and not window.failure.startswith("Deadlock"):
         return f"The run ended early: {window.failure.splitlines()[0].rstrip('.:')}."
-    if any(lane.stuck for lane in lanes):
+    if any(lane.stuck and lane.stuck.call != "cdone" for lane in lanes):
         return _deadlock(window, lanes)
+    if window.failure:
+        return window.failure.splitlines()[0]
     if not any(lane.stretches for lane in lanes):
         return "The trace holds no work for this time."
     share, several = window.share, len({lane.core for lane in lanes}) > 1

@@ -9,7 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from komorebi_lite.views.axes import Scale, frame
 from komorebi_lite.views.colours import AMBER, BLUE, INK, MUTED, RULE, TINT, series
-from komorebi_lite.views.drawing import MARGIN, RIGHT, Drawing, Picture, figure, text_width
+from komorebi_lite.views.drawing import (
+    MARGIN,
+    RIGHT,
+    Drawing,
+    Picture,
+    capitalised,
+    figure,
+    text_width,
+)
 
 _MOST_BARS = 200
 _MOST_POINTS = 2000
@@ -31,7 +39,7 @@ def bars(
         raise ValueError(f"bars takes 1 to {_MOST_BARS} labelled values, not {len(values):,}")
     numbers = {str(label): float(value) for label, value in values.items()}
     shown = [v for v in [*numbers.values(), floor] if v is not None and _plottable(v, log)] or [1]
-    drawing = Drawing(title or unit[:1].upper() + unit[1:], "On a logarithmic scale." * log)
+    drawing = Drawing(title or capitalised(unit), "On a logarithmic scale." * log)
     left = MARGIN + 10 + min(260, max(text_width(label) for label in numbers))
     right = RIGHT - 10 - max(text_width(figure(value), bold=True) for value in numbers.values())
     low, high = (min(shown) / 3, max(shown)) if log else (min(0, *shown), max(0, *shown))
@@ -86,7 +94,7 @@ def lines(
     everything = [point for kept in points.values() for point in kept]
     if not everything:
         raise ValueError("there is no point to draw: all must be finite, and above 0 on a log axis")
-    drawing = Drawing(title or (f"{y[:1].upper()}{y[1:]} against {x}" if x and y else "Curves"))
+    drawing = Drawing(title or (f"{capitalised(y)} against {x}" if x and y else "Curves"))
     all_x, all_y = map(list, zip(*everything, strict=True))
     across, down = frame(drawing, all_x, all_y, x, y, log)
     for index, kept in enumerate(points.values()):

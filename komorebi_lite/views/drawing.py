@@ -88,6 +88,13 @@ def shortened(text: str, room: float, size: float, bold: bool = False, mono: boo
     return text + "…"
 
 
+def capitalised(text: str) -> str:
+    """With a capital first letter, unless that would change a unit such as µs."""
+    first, *rest = text.split(" ", 1)
+    is_word = first.isascii() and first.islower() and first not in ("ms", "us", "ns", "s")
+    return " ".join([first.capitalize() if is_word else first, *rest])
+
+
 def figure(value: float) -> str:
     """A number as a label: `12,345`, `0.125`, `3.1e-07`."""
     if math.isfinite(value) and abs(value) < 1e12 and (value == int(value) or abs(value) >= 1000):

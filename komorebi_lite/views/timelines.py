@@ -17,7 +17,7 @@ from komorebi_lite.views import activity, colours
 from komorebi_lite.views.activity import IDLE, STUCK, WORK, Lane, Stretch, Window, merged
 from komorebi_lite.views.axes import Scale, bottom_axis
 from komorebi_lite.views.colours import INK, MUTED, PANEL
-from komorebi_lite.views.drawing import MARGIN, RIGHT, Drawing, Picture, text_width
+from komorebi_lite.views.drawing import MARGIN, RIGHT, Drawing, Picture, capitalised, text_width
 
 PAINTS = {
     WORK: (colours.BLUE, 1.0),
@@ -56,7 +56,7 @@ def timeline(
         if not wanted or wanted - set(ran):
             raise ValueError(f"cores={cores!r}: this run used {folded('core', ran)}")
         lanes = [lane for lane in lanes if lane.core in wanted]
-    heading = f"{window.name[:1].upper()}{window.name[1:]}: {window.cycles:,} cycles"
+    heading = f"{capitalised(window.name)}: {window.cycles:,} cycles"
     title = title or f"{heading} on {counted(len(_cores(window.spans)), 'core')}"
     drawing = Drawing(title, sentence)
     # A wait that never ends gets some length to be seen in.

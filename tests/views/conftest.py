@@ -111,6 +111,7 @@ def make_runs():
         fault=caught(
             lambda: on_the_card(lambda core: core.cb_pop_front(0, 1), [(0, 1)], "f", named)
         ),
+        returned=caught(lambda: on_the_card(lambda core: next(core.commands()), [(0, 1)])),
         groups=on_the_card(spinner, [(0, 2), (2, 3), (5, 1)]),
         one_bank=on_the_card(one_bank, [(0, 24)], buffers=[km.Buffer(0, "bfloat16", pages=16)]),
         naive=naive.run(square, square),

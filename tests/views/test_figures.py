@@ -81,3 +81,8 @@ def test_one_bad_number_in_a_million_still_shows():
 def test_padding_and_a_products_element_are_stated():
     assert "2 × 3 = 6 tiles, padded to 64 × 96: 50%" in views.tiles(np.ones((47, 65))).alt
     assert "3 × 6 + 4 × (-8) = -14." in views.product([[1, 2], [3, 4]], [[5, 6], [7, -8]], 1, 1).alt
+
+
+@pytest.mark.parametrize(("unit", "title"), [("µs", "µs"), ("ms", "ms"), ("cycles", "Cycles")])
+def test_a_title_does_not_change_its_unit(unit, title):
+    assert views.bars({"a": 1}, unit).alt.startswith(f"{title}.")

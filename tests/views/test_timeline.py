@@ -97,3 +97,7 @@ def test_the_readmes_picture_is_what_its_script_draws_today():
     script = runpy.run_path(DOCS / "pictures/draw.py")
     kept = (DOCS / "pictures/timeline.svg").read_text(encoding="utf-8")
     assert script["timeline"]().svg == kept, "run: python docs/pictures/draw.py"
+
+
+def test_a_deadlock_in_which_no_kernel_waits_on_a_buffer_is_still_explained(runs):
+    assert views.bottleneck(runs.returned) == runs.returned.trace.failure.splitlines()[0]
