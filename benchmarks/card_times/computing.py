@@ -102,6 +102,6 @@ def vector_call(call: str, *registers: int) -> float:
             for _ in range(_TILES):
                 getattr(core, call)(*registers)
 
-        _round(core, arithmetic, 0)
+        _round(core, arithmetic, 1)
 
     return _per_round(lambda core: getattr(core, f"{call}_init")(), one_round) / _TILES

@@ -74,12 +74,12 @@ def _messages() -> Iterable[Row]:
             yield Row(name, 2, measured, "cycles", moving.acknowledged_write, (target, size))
     for senders, measured in ((1, 95), (8, 208), (118, 1496)):
         yield Row("Increment one word", senders, measured, "cycles", moving.increments, (senders,))
-    for tiles, what, measured in ((0, "a word", 0.54), (1, "a tile and a word", 1.31)):
-        yield Row(f"Broadcast {what}", 6, measured, "µs", moving.cast_along_a_panel, (tiles,))
+    for tiles, what, each in ((0, "a word", 0.54), (1, "a tile and a word", 1.31)):
+        yield Row(f"Broadcast {what}", 6, each, "µs", moving.cast_along_a_panel, (tiles,))
     for tiles, cast, read in ((1, 71.4, 69.5), (12, 250.8, 744.0)):
-        for broadcast, how, measured in ((True, "broadcast", cast), (False, "read by all", read)):
+        for broadcast, how, whole in ((True, "broadcast", cast), (False, "read by all", read)):
             name = f"Row and column blocks of {2 * tiles} KiB, {how}"
-            yield Row(name, 108, measured, "µs", moving.rows_and_columns, (tiles, broadcast))
+            yield Row(name, 108, whole, "µs", moving.rows_and_columns, (tiles, broadcast))
 
 
 def _compute() -> Iterable[Row]:

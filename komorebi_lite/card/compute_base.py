@@ -251,12 +251,17 @@ class ComputeBase(Kernel):
         writes = ring.read(access, ((slot, WHOLE_PAGE),))
         if not writes:
             producer = ring.producer.actor if ring.producer else "producer"
+            advice = (
+                f"The {producer} kernel must fill every page that it pushes, each at its own "
+                "address."
+            )
+            if self._machine.program.semaphores:
+                advice += " If another core fills it, wait for that core's signal before the push."
             raise self._cpu.fault(
                 "unwritten",
                 f"{verb} page {slot} of {ring.label}, but nothing has been written there.",
                 "it computes with whatever was left in L1.",
-                f"The {producer} kernel must fill every page that it pushes, each at its own "
-                "address.",
+                advice,
             )
         return writes
 

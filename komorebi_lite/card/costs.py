@@ -1,6 +1,7 @@
 """Every cost in the model, in cycles at 1,350 MHz unless its name says otherwise.
 
-Each stands for one cause. Overlap and contention are not here: they come from the queues.
+Each stands for one cause; docs/timing.md compares their sum with a real card.
+Overlap and contention are not here: they come from the queues.
 """
 
 # The host. A thousand trivial commands take 6 ms awaited together and 131 ms awaited one by one.

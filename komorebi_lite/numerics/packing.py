@@ -59,7 +59,7 @@ def _clamped(bits: Bits) -> Bits:
 
 def _flushed(bits: Bits) -> Bits:
     """A denormal, or minus zero, becomes zero."""
-    return bits * np.sign(bits & EXPONENT)
+    return np.where(bits & EXPONENT, bits, 0)
 
 
 def _rounded(bits: Bits, dropped: int) -> Bits:

@@ -166,13 +166,13 @@ def _group_sums(
         np.multiply(piece.transpose(2, 0, 1, 3), scale, out=left[:, :, :, 0, 0, index])
     for index, piece in enumerate(pieces_a):
         np.multiply(piece.transpose(2, 0, 1, 3), 2 ** DROPS[index], out=right[:, :, :, index, 0])
-    left = left.reshape(*left.shape[:5], -1).swapaxes(4, 5)
+    stacked = left.reshape(*left.shape[:5], -1).swapaxes(4, 5)
 
     shape = (tiles, _GROUPS, count_a, count_b * TILE, TILE)
     sums, products = (_scratch.array(name, shape, np.float32) for name in ("sums", "products"))
     by_pieces = sums.reshape(tiles, 2, 2, count_a, count_b, TILE * TILE)
     by_pieces[:] = aligners = (powers * _ALIGNER).reshape(tiles, 2, 2, 1, 1, -1)
-    for column, row in zip(left, right, strict=True):
+    for column, row in zip(stacked, right, strict=True):
         sums += np.matmul(column, row, out=products)
     by_pieces -= aligners
 
@@ -184,9 +184,10 @@ def _group_sums(
     return steps.reshape(-1, 3, TILE, TILE)
 
 
-def _accumulate(steps: Floats, powers: Floats, dest: Floats, wide: bool) -> Floats:
+def _accumulate(steps: NDArray[Any], powers: NDArray[Any], dest: Floats, wide: bool) -> Floats:
     """Make each step in turn. A step is its terms, then a spare row; its power is their largest."""
     real: Any
+    bits: np.dtype[Any]
     if wide:
         real, bits, kept, half, outward = np.float64, np.dtype(np.uint64), 24, 0.5, 1 + 2**-26
     else:

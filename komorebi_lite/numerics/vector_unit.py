@@ -14,7 +14,7 @@ from komorebi_lite.numerics.formats import TOP_HALF, Floats, converted, widened
 
 _erfc = np.vectorize(math.erfc, otypes=[np.float64])
 
-UNARY: dict[str, Callable[[NDArray[np.float64]], NDArray[Any]]] = {
+_UNARY: dict[str, Callable[[NDArray[np.float64]], NDArray[Any]]] = {
     "abs": np.abs,
     "exp": np.exp,
     "gelu": lambda x: x / 2 * _erfc(-x / math.sqrt(2)),
@@ -41,7 +41,7 @@ _BINARY: dict[str, np.ufunc] = {
 def unary(name: str, tile: Floats, wide: bool) -> Floats:
     # In float64, so that the result does not depend on the last bit of this machine's exp or log.
     with np.errstate(all="ignore"):
-        return to_destination(UNARY[name](tile.astype(np.float64)), wide)
+        return to_destination(_UNARY[name](tile.astype(np.float64)), wide)
 
 
 def binary(name: str, a: Floats, b: Floats | float, wide: bool) -> Floats:
