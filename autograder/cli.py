@@ -90,6 +90,8 @@ def import_(
             done = import_work(folder, people, download, wanted, student, when)
             counts = f"{done.placed} notebooks placed and {done.unchanged} unchanged"
             _say([f"{download}: {counts}, from {len(done.students)} students.", *done.remarks])
+            if done.newcomers:
+                _say([f"New students: {', '.join(done.newcomers)}."])
             _say(f"Not placed: {line}." for line in done.unplaced)
 
 

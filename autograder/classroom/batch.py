@@ -142,7 +142,8 @@ def _record(gradebook: Gradebook, job: Job, result: Result) -> None:
         entry = gradebook.find_submission(name, student)
     except MissingEntry:
         gradebook.update_or_create_student(student)
-        entry = gradebook.add_submission(name, student)
+        with gradebook.db.no_autoflush:
+            entry = gradebook.add_submission(name, student)
     entry.timestamp = _timestamp(submission)
     if entry.timestamp:
         write_whole(place / TIMESTAMP, (submission.place("submitted") / TIMESTAMP).read_bytes())

@@ -26,6 +26,7 @@ class Imported:
     placed: int = 0
     unchanged: int = 0
     students: set[str] = field(default_factory=set)
+    newcomers: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     unplaced: list[str] = field(default_factory=list)
 
@@ -129,7 +130,7 @@ def _owners(people: People, senders: Iterable[Sender], result: Imported) -> dict
     distinct = list(dict.fromkeys(senders))
     in_moodle = Counter(sender.name for sender in distinct if sender.participant)
     has_roster = any(person.on_roster for person in people.by_id.values())
-    owners = {}
+    owners, known = {}, set(people.by_id)
     for sender in distinct:
         seen = Person(canvas_id=sender.canvas_id, participants=sender.participant.split())
         seen.set_name(sender.name)
@@ -145,6 +146,7 @@ def _owners(people: People, senders: Iterable[Sender], result: Imported) -> dict
             result.remarks.append(
                 f"{person.id}: {sender.name} matches no one student on the roster."
             )
+    result.newcomers = sorted(set(people.by_id) - known)
     return owners
 
 

@@ -80,7 +80,8 @@ class People:
                     f"In the roster, {person.name} and {row.name} share an ID or an email address."
                 )
             if person is None and sum(other.name == row.name for other in roster) == 1:
-                words = filter(None, (row.name, row.login, row.email.partition("@")[0]))
+                words = [row.name, row.last_name + row.first_name, row.login, row.number]
+                words.append(row.email.partition("@")[0])
                 alike = [it for word in words for it in self._called(word, row)]
                 free = {it.id: it for it in alike if it.id not in listed}
                 person = next(iter(free.values())) if len(free) == 1 else None

@@ -41,11 +41,13 @@ class Senders:
         self._typed = typed
         # A folder around everything names nobody, if one lesson comes from several places in it.
         self._wrappers = 0
-        while len({trail[: self._wrappers + 1] for trail in notebooks}) == 1:
-            inside = {(self._plain(t, self._wrappers + 1), it) for t, it in notebooks.items()}
-            if len(inside) == len(set(notebooks.values())):
+        for depth in range(1, min(map(len, notebooks), default=0)):
+            tops = {trail[:depth] for trail in notebooks}
+            if len(tops) > 1 or tops <= set(typed):
                 break
-            self._wrappers += 1
+            inside = {(self._plain(trail, depth), lesson) for trail, lesson in notebooks.items()}
+            if len(inside) > len(set(notebooks.values())):
+                self._wrappers = depth
 
     def origin_of(self, trail: Trail) -> Origin | None:
         """`trail` begins with the download's own name, which is the last resort."""
@@ -58,12 +60,13 @@ class Senders:
         return Origin(Sender(name)) if name else None
 
     def _plain(self, trail: Trail, start: int) -> str:
-        """The first name on the trail. A name typed into a hand-in zip outranks the zip's own."""
-        names = (
-            self._typed.get(trail[: at + 1]) or self._name_in(trail[at])
-            for at in range(start, len(trail))
-        )
-        return next(filter(None, names), "")
+        """The first name on the trail. A hand-in zip ends the trail, and may hold a typed name."""
+        for at, part in enumerate(trail):
+            if trail[: at + 1] in self._typed:
+                return self._typed[trail[: at + 1]] or self._name_in(part)
+            if at >= start and (name := self._name_in(part)):
+                return name
+        return ""
 
     def _name_in(self, part: str) -> str:
         stem = re.sub(r"(?i)(\.(ipynb|zip|json|txt|py))+$|\s*\([\w ]+\)", "", part)
