@@ -1,17 +1,15 @@
 """The `komorebi-lite` command."""
 
 import runpy
-import sys
 import traceback
-import warnings
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import komorebi_lite as km
-from komorebi_lite import layout
 from komorebi_lite.engine.sites import learner_frames
+from komorebi_lite.scripts import run_script
 
 app = typer.Typer(
     help="Run Komorebi programs on the emulated card.",
@@ -32,12 +30,8 @@ def run(
     args: Annotated[list[str] | None, typer.Argument(help="The script's own arguments.")] = None,
 ) -> None:
     """Run a Python script in which `import komorebi` gives the emulator."""
-    sys.modules.update({"komorebi": km, "komorebi.layout": layout})
-    sys.argv = [str(script), *(args or [])]
-    sys.path.insert(0, str(script.resolve().parent))
-    warnings.simplefilter("default", km.KernelWarning)
     try:
-        runpy.run_path(str(script), run_name="__main__")
+        run_script(script, args or [])
     except Exception as error:
         frames = learner_frames(error.__traceback__)
         while frames and frames.tb_frame.f_globals is vars(runpy):

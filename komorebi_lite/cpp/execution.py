@@ -101,7 +101,7 @@ class Execution:
         arguments = [self._value(parameter, words) for parameter in call.arguments]
         keywords = {parameter.name: self._value(parameter, words) for parameter in call.keywords}
         _RESULT.pack_into(data, 0, method(*arguments, **keywords) or 0)
-        if call.name != "invalidate_l1_cache":
+        if cpu.now > began and call.name != "invalidate_l1_cache":
             self._looks = 0
         self._free_calls = self._free_calls + 1 if cpu.now == began else 0
         if self._free_calls > _MOST_FREE_CALLS:
@@ -179,9 +179,9 @@ class Execution:
         port.load(address, size)
         value = int.from_bytes(port.core.l1[address : address + size], "little", signed=funct3 < 2)
         processor[rd + is_float * FLOAT_REGISTERS] = value % 2**32 | is_float * _FLOAT_BOX
-        self._doze_if_polling(address)
+        self._doze_if_polling()
 
-    def _doze_if_polling(self, address: int) -> None:
+    def _doze_if_polling(self) -> None:
         """A kernel that looks at one word again and again, and changes nothing, looks less often.
 
         Otherwise a wait that never ends would take an hour to reach the deadline.
@@ -189,13 +189,10 @@ class Execution:
         self._looks += 1
         if self._looks < _LOOKS_BEFORE_DOZING:
             return
-        processor = self._processor
-        registers = [processor[register] for register in range(2 * FLOAT_REGISTERS)]
-        look = (processor.pc, address, registers, bytes(processor.stack), bytes(processor.data))
+        look = self._processor.snapshot()
         if look == self._last_look:
             self._looks += self._looks // _SLICE_SHARE
             self._cpu.work(self._looks // _SLICE_SHARE * costs.L1_ACCESS, "spin")
-            self._cpu.sync()
         elif self._looks > _LOOKS_BEFORE_DOZING:
             self._looks = 0
         self._last_look = look

@@ -79,6 +79,11 @@ class Processor:
                 return memory[address - start : address - start + size]
         return None
 
+    def snapshot(self) -> object:
+        """All of the CPU's state, to compare with itself at another time."""
+        registers = [self[first + number] for first in (0, FLOAT_REGISTERS) for number in range(32)]
+        return self.pc, registers, bytes(self.stack), bytes(self.data)
+
     def run(self, instructions: int) -> Stop:
         """Go on for at most that many instructions."""
         try:
