@@ -9,7 +9,7 @@ from komorebi_lite.card.cpu import Cpu, Wait
 from komorebi_lite.card.history import IN_FLIGHT, Pieces, Region
 from komorebi_lite.card.program import Buffer
 from komorebi_lite.engine.faults import KernelFault, counted
-from komorebi_lite.engine.ordering import Stamp
+from komorebi_lite.engine.ordering import Whisper
 from komorebi_lite.engine.sites import Site
 
 
@@ -37,8 +37,8 @@ class CircularBuffer(Region):
         self.wait_site: Site | None = None
         self.packed = 0
         """Tiles packed since the last push; the next one goes after them."""
-        # By slot, the time and the stamp of its last push or pop.
-        self._handed_over: dict[int, tuple[int, Stamp]] = {}
+        # By slot, the time of its last push or pop, and what that kernel knew.
+        self._handed_over: dict[int, tuple[int, Whisper]] = {}
 
     @property
     def full_pages(self) -> int:
@@ -115,7 +115,7 @@ class CircularBuffer(Region):
             )
         slots = self._slots(cpu, self.popped, count)
         for slot in slots:
-            for _, read in self.reads.get(slot, {}).values():
+            for _, read in self.reads[slot].values():
                 if read.epoch == IN_FLIGHT and read.cpu is cpu and not read.precedes(cpu.knowledge):
                     raise self.race(cpu, "pops", slot, read, wrote=False)
         self.popped += count
@@ -126,7 +126,7 @@ class CircularBuffer(Region):
         """The slot of the tile that many from the front, which must have been waited for."""
         if self.consumer is not cpu or self.popped + tile >= self.waited:
             raise self._not_waited(cpu, f"tile {tile}")
-        return self._slots(cpu, self.popped, tile + 1)[-1]
+        return self._slots(cpu, self.popped, tile + 1)[-1] if tile else self.popped % self.pages
 
     def back_slot(self, cpu: Cpu, tile: int) -> int:
         """The slot of the tile that many from the back, which must have been reserved."""
@@ -140,9 +140,8 @@ class CircularBuffer(Region):
     def admit(self, cpu: Cpu, pieces: Pieces, writing: bool, size: int) -> None:
         for slot, _ in pieces:
             from_front = (slot - self.popped) % self.pages
-            full = from_front < self.pushed - self.popped
             if cpu.core != self.core:
-                if writing and full:
+                if writing and from_front < self.full_pages:
                     raise self._overwrites_full_page(cpu, slot)
             elif cpu is self.consumer and from_front < self.waited - self.popped:
                 pass
@@ -223,15 +222,17 @@ class CircularBuffer(Region):
         )
 
     def _hand_over(self, cpu: Cpu, slots: range, time: int, other: Cpu | None) -> None:
-        handover = (time, cpu.knowledge.publish())
+        handover = (time, cpu.knowledge.whisper())
         for slot in slots:
             self._handed_over[slot] = handover
         if other and other.waiting_for and other.waiting_for.subject is self:
-            other.wake(time)
+            # Compute touches nothing shared, so it may run ahead at once, while this core's state
+            # is still in the host CPU's cache. Its own clock waits until `time` all the same.
+            other.wake(cpu.engine.now if other.actor == "compute" else time)
 
     def _take_over(self, cpu: Cpu, page: int) -> int:
-        time, stamp = self._handed_over[page % self.pages]
-        cpu.knowledge.learn(stamp)
+        time, whisper = self._handed_over[page % self.pages]
+        cpu.knowledge.hear(whisper)
         return time
 
     def _not_waited(self, cpu: Cpu, page: str, hint: str = "") -> KernelFault:

@@ -2,6 +2,7 @@
 
 import operator
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 COLUMNS, ROWS = 12, 10
@@ -33,6 +34,7 @@ _NOC_X = (1, 2, 3, 4, 5, 6, 10, 11, 12, 13, 14, 15)
 _FIRST_NOC_Y = 2
 
 
+@cache
 def noc_xy(core: int) -> tuple[int, int]:
     """The NoC coordinates of a core, for `get_noc_addr` and `get_noc_multicast_addr`."""
     if core not in range(CORES):

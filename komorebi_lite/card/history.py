@@ -5,6 +5,7 @@ flight until its issuer passes a barrier, however much time has gone by. The emu
 bytes when a transfer is issued, which a program without races cannot tell from the real thing.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from komorebi_lite.card.cpu import Cpu
@@ -73,7 +74,7 @@ class Region:
         self.pages = pages
         self.end = base + pages * page_bytes
         self.writes: dict[int, list[tuple[int, Access]]] = {}
-        self.reads: dict[int, dict[tuple[Cpu, int], tuple[int, Access]]] = {}
+        self.reads: dict[int, dict[tuple[Cpu, int], tuple[int, Access]]] = defaultdict(dict)
 
     def pieces(self, address: int, size: int) -> Pieces:
         page, offset = divmod(address - self.base, self.page_bytes)
@@ -99,7 +100,7 @@ class Region:
                     if not write.precedes(cpu.knowledge):
                         raise self.race(cpu, "reads", page, write, wrote=True)
                     sources.append(write)
-            reads = self.reads.setdefault(page, {})
+            reads = self.reads[page]
             if access.kind == "load":
                 # One record for all the loads of an epoch, or a scalar loop would leave thousands.
                 key = (cpu, -1 - access.epoch)

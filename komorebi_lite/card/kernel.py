@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Iterator
-from functools import partial
 from typing import Any, ClassVar
 
 from komorebi_lite.card import costs
@@ -12,7 +11,7 @@ from komorebi_lite.card.cpu import Cpu, Wait
 from komorebi_lite.card.dispatch import Command, Dispatcher, Job
 from komorebi_lite.card.l1_view import L1View, ScalarPort
 from komorebi_lite.engine.faults import KernelFault, Unsupported, counted
-from komorebi_lite.engine.sites import Site, caller
+from komorebi_lite.engine.sites import Site
 from komorebi_lite.numerics.formats import FORMATS
 
 NOT_EMULATED = {
@@ -47,8 +46,7 @@ class Kernel:
 
     def __init__(self, cpu: Cpu, core: Core, dispatcher: Dispatcher) -> None:
         self._cpu = cpu
-        # Every call finds its line through a helper, so three frames are known to be ours.
-        cpu.locate = partial(caller, 3)
+        cpu.locate = dispatcher.machine.locate
         self._core = core
         self._dispatcher = dispatcher
         self._machine = dispatcher.machine

@@ -7,6 +7,7 @@ from komorebi_lite.card.program import Program
 from komorebi_lite.card.tensor import Memory, Tensor
 from komorebi_lite.card.trace import CardTrace
 from komorebi_lite.engine.scheduler import Engine
+from komorebi_lite.engine.sites import remembering_caller
 
 
 class Machine:
@@ -16,6 +17,8 @@ class Machine:
         self.wait_limit_cycles = wait_limit_cycles
         self.trace = CardTrace(program)
         self.engine = Engine(self.trace)
+        # Every call finds its line through a helper, so three frames are known to be ours.
+        self.locate = remembering_caller(3)
         self.network = Network()
         self.cores: dict[int, Core] = {}
         self.dram: dict[int, Region] = {}

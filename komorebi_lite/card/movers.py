@@ -272,7 +272,9 @@ class Writer(Mover, role="writer"):
                 "result",
                 f"the result {word!r} is not a 32-bit unsigned word (0 to {WORDS[-1]:,}).",
                 "it would be cut down to one, silently.",
-                "Keep the low 32 bits with `& 0xFFFFFFFF`, or send the value back in a tensor.",
+                "Divide with //, not /, or send the value back in a tensor."
+                if isinstance(word, float)
+                else "Keep the low 32 bits with `& 0xFFFFFFFF`, or send it back in a tensor.",
             )
         if cpu.job is None:
             raise cpu.fault("result", "sets a result outside the loop over commands.")

@@ -31,6 +31,9 @@ from komorebi_lite.engine.faults import (
 from komorebi_lite.engine.ordering import Knowledge
 from komorebi_lite.engine.sites import learner_frames, quote, sites_of, source
 
+# IPython and pytest leave this file's frames out of a traceback.
+__tracebackhide__ = True
+
 _T = TypeVar("_T")
 _CYCLES_PER_SECOND = grid.CYCLES_PER_MICROSECOND * 1_000_000
 _ROLES: dict[str, type[Kernel]] = {"reader": Reader, "compute": Compute, "writer": Writer}
@@ -284,13 +287,14 @@ def _unload(machine: Machine, thread: int) -> None:
 
 def _note_leftover_pages(machine: Machine) -> None:
     for buffer in machine.program.buffers:
-        rings = [core.buffers[buffer.index] for core in machine.cores.values()]
-        if left := [ring for ring in rings if ring.full_pages]:
+        rings = {number: core.buffers[buffer.index] for number, core in machine.cores.items()}
+        if left := [number for number, ring in rings.items() if ring.full_pages]:
+            first = rings[left[0]]
             machine.note(
-                f"The run stopped with {counted(left[0].full_pages, 'page')} left in "
-                f"{buffer.label} on {folded('core', [ring.core for ring in left])}: pushed and "
+                f"The run stopped with {counted(first.full_pages, 'page')} left in "
+                f"{buffer.label} on {folded('core', left)}: pushed and "
                 "never popped. Another command would have taken them for its own."
-                + (f"\nLast waited on at {quote(left[0].wait_site)}" if left[0].waits else "")
+                + (f"\nLast waited on at {quote(first.wait_site)}" if first.waits else "")
             )
 
 

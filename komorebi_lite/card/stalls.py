@@ -183,7 +183,7 @@ def _unmatched_call(cpu: Cpu) -> list[tuple[str, Site | None]]:
 def _state(cpu: Cpu) -> tuple[str, Site | None]:
     if cpu.finished:
         when = "in the middle of a command" if cpu.job else "without taking this command"
-        return f"{cpu.actor} has returned {when}", cpu.site
+        return f"{cpu.actor} has returned {when}; its last call was", cpu.site
     if _is_busy(cpu):
         return f"{cpu.actor} is working", cpu.site
     call, subject, amount = cpu.waiting_for

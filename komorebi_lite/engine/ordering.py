@@ -9,26 +9,60 @@ from numpy.typing import NDArray
 Stamp = NDArray[np.int32]
 """For each actor, the last of its epochs that is known to be over."""
 
+Whisper = tuple[bytes, dict[int, int]]
+"""A stamp in two parts: the bulk, which seldom changes, and the epochs of a few neighbours."""
+
 
 class Knowledge:
-    """What one actor knows to have happened. Its epoch ends each time it tells another."""
+    """What one actor knows to have happened. Its epoch ends each time it tells another.
 
-    __slots__ = ("epoch", "index", "known")
+    Neighbours that talk all the time use `whisper` and `hear`, which mean the same as `publish`
+    and `learn` but copy no array.
+    """
+
+    __slots__ = ("_bulk", "_heard", "epoch", "index", "known")
 
     def __init__(self, index: int, actors: int) -> None:
         self.index = index
         self.epoch = 1
         self.known: Stamp = np.zeros(actors, np.int32)
+        """All that has come through `learn`."""
+        self._heard: dict[int, int] = {}
+        self._bulk = b""
 
     def publish(self) -> Stamp:
         """A stamp for another actor, covering everything done or learned so far."""
-        self.known[self.index] = self.epoch
+        stamp = self.known.copy()
+        for index, epoch in self._heard.items():
+            stamp[index] = max(epoch, stamp.item(index))
+        stamp[self.index] = self.epoch
         self.epoch += 1
-        return self.known.copy()
+        return stamp
 
     def learn(self, stamp: Stamp) -> None:
         np.maximum(self.known, stamp, out=self.known)
+        self._bulk = b""
+
+    def whisper(self) -> Whisper:
+        self._heard[self.index] = self.epoch
+        self.epoch += 1
+        self._bulk = self._bulk or self.known.tobytes()
+        return self._bulk, self._heard.copy()
+
+    def hear(self, whisper: Whisper) -> None:
+        bulk, epochs = whisper
+        if bulk == self._bulk:
+            # The next comparison is then of an object with itself.
+            self._bulk = bulk
+        else:
+            self.learn(np.frombuffer(bulk, np.int32))
+        heard = self._heard
+        for index in epochs:
+            if index not in heard or epochs[index] > heard[index]:
+                heard[index] = epochs[index]
 
     def follows(self, index: int, epoch: int) -> bool:
         """Whether that epoch of that actor is certainly before now."""
-        return epoch <= (self.epoch if index == self.index else self.known.item(index))
+        if index == self.index:
+            return epoch <= self.epoch
+        return epoch <= self._heard.get(index, 0) or epoch <= self.known.item(index)

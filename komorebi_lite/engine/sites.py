@@ -3,9 +3,8 @@
 import linecache
 import sys
 from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
 from pathlib import Path
-from types import FrameType, TracebackType
+from types import CodeType, FrameType, TracebackType
 
 Site = tuple[str, int]
 """A file name (or a notebook cell's) and a line number."""
@@ -13,23 +12,42 @@ Site = tuple[str, int]
 _LIBRARY = str(Path(__file__).parents[1] / "_")[:-1]
 
 
-def caller(skip: int = 2) -> Site | None:
-    """The innermost line now running that is not the emulator's own.
-
-    The first `skip` frames, this function's included, are known to be the emulator's.
-    """
-    frame: FrameType | None = sys._getframe(skip)
+def caller() -> Site | None:
+    """The innermost line now running that is not the emulator's own."""
+    frame: FrameType | None = sys._getframe(2)
     while frame is not None:
-        if sites := _sites_in(frame.f_code.co_filename):
-            return sites(frame.f_lineno)
+        filename = frame.f_code.co_filename
+        if not filename.startswith(_LIBRARY):
+            return filename, frame.f_lineno
         frame = frame.f_back
     return None
 
 
-@lru_cache(maxsize=256)
-def _sites_in(filename: str) -> Callable[[int], Site] | None:
-    """A learner's file's sites by line, each made once because a trace holds it many times."""
-    return None if filename.startswith(_LIBRARY) else cache(lambda line: (filename, line))
+def remembering_caller(skip: int) -> Callable[[], Site | None]:
+    """`caller` for a hot path, since Python searches a table each time it is asked for a line.
+
+    The first `skip` frames, the returned function's included, are known to be the emulator's.
+    """
+    # By the code's id: the code itself, which keeps the id its own, and each instruction's site.
+    codes: dict[int, tuple[CodeType, dict[int, Site] | None]] = {}
+
+    def locate() -> Site | None:
+        frame: FrameType | None = sys._getframe(skip)
+        while frame is not None:
+            code = frame.f_code
+            try:
+                sites = codes[id(code)][1]
+                if sites is not None:
+                    return sites[frame.f_lasti]
+                frame = frame.f_back
+            except KeyError:
+                ours = code.co_filename.startswith(_LIBRARY)
+                _, sites = codes.setdefault(id(code), (code, None if ours else {}))
+                if frame and sites is not None:
+                    sites[frame.f_lasti] = (code.co_filename, frame.f_lineno)
+        return None
+
+    return locate
 
 
 def learner_frames(traceback: TracebackType | None) -> TracebackType | None:

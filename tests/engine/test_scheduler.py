@@ -93,6 +93,21 @@ def test_knowledge_passes_along_a_chain_and_covers_nothing_later():
     assert not third.follows(0, first.epoch)
 
 
+@settings(derandomize=True, database=None, deadline=None, max_examples=50)
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3), st.booleans()), max_size=25))
+def test_whispers_tell_exactly_what_stamps_would(messages):
+    mixed, plain = ([Knowledge(index, 4) for index in range(4)] for _ in range(2))
+    for sender, receiver, whispered in messages:
+        plain[receiver].learn(plain[sender].publish())
+        if whispered:
+            mixed[receiver].hear(mixed[sender].whisper())
+        else:
+            mixed[receiver].learn(mixed[sender].publish())
+    moments = [(index, epoch) for index in range(4) for epoch in range(1, 27)]
+    for one, other in zip(mixed, plain, strict=True):
+        assert [one.follows(*m) for m in moments] == [other.follows(*m) for m in moments]
+
+
 def test_neighbouring_numbers_are_folded():
     assert folded("core", [3]) == "core 3"
     assert folded("core", [14, *range(12), 20, 21]) == "cores 0-11, 14, 20-21"
