@@ -44,7 +44,10 @@ class Access:
 
     def precedes(self, knowledge: Knowledge) -> bool:
         """Whether someone who knows this much can be sure that the access is over."""
-        if knowledge.follows(self.actor, self.epoch):
+        if self.actor == knowledge.index:
+            if self.epoch != IN_FLIGHT:
+                return True
+        elif knowledge.follows(self.actor, self.epoch):
             return True
         if self.seen:
             return knowledge.follows(*self.seen)

@@ -48,6 +48,7 @@ class Kernel:
         self._cpu = cpu
         cpu.locate = dispatcher.machine.locate
         self._core = core
+        self._rings = core.buffers
         self._dispatcher = dispatcher
         self._machine = dispatcher.machine
         self._counters = dispatcher.machine.trace.counters
@@ -119,26 +120,22 @@ class Kernel:
 
     def cb_reserve_back(self, buffer: int, pages: int) -> None:
         """Wait until that many pages at the back are free. Reserving again does not add up."""
-        cpu = self._enter()
-        ring, pages = self._core.buffer(cpu, buffer), cpu.whole(pages, "a number of pages")
+        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
         self._after_wait(ring.reserve(cpu, pages), "cb_reserve_back", ring, pages)
 
     def cb_push_back(self, buffer: int, pages: int) -> None:
         """Hand that many reserved pages to the consumer."""
-        cpu = self._enter()
-        ring, pages = self._core.buffer(cpu, buffer), cpu.whole(pages, "a number of pages")
+        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
         ring.push(cpu, pages, self._buffer_call("cb_push_back", ring, pages))
 
     def cb_wait_front(self, buffer: int, pages: int) -> None:
         """Wait until that many pages at the front are full. They stay there until popped."""
-        cpu = self._enter()
-        ring, pages = self._core.buffer(cpu, buffer), cpu.whole(pages, "a number of pages")
+        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
         self._after_wait(ring.wait(cpu, pages), "cb_wait_front", ring, pages)
 
     def cb_pop_front(self, buffer: int, pages: int) -> None:
         """Give that many pages at the front back to the producer."""
-        cpu = self._enter()
-        ring, pages = self._core.buffer(cpu, buffer), cpu.whole(pages, "a number of pages")
+        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
         ring.pop(cpu, pages, self._buffer_call("cb_pop_front", ring, pages))
 
     def _no_such_call(self, name: str, site: Site | None) -> NoSuchCall:
@@ -163,6 +160,15 @@ class Kernel:
         if cpu.engine.running is not cpu:
             raise self._foreign_call()
         return cpu
+
+    def _enter_buffer_call(self, index: int, pages: int) -> tuple[Cpu, CircularBuffer, int]:
+        """`_enter`, and the checks on both arguments. Half of all calls come this way."""
+        cpu = self._cpu
+        cpu.site = cpu.locate()
+        ring = self._rings.get(index) if type(index) is int else None
+        if ring and type(pages) is int and pages >= 0 and cpu.engine.running is cpu:
+            return cpu, ring, pages
+        return self._enter(), self._core.buffer(cpu, index), cpu.whole(pages, "a number of pages")
 
     def _foreign_call(self) -> KernelFault:
         return self._cpu.fault(

@@ -179,7 +179,8 @@ class Mover(Kernel):
                 f"the second argument must be an accessor, not {accessor!r}.",
                 advice="The order is page number, core.accessor(address), L1 address.",
             )
-        return self._l1_address(l1_address)
+        plain = type(l1_address) is int and 0 <= l1_address < grid.L1_BYTES
+        return l1_address if plain else self._l1_address(l1_address)
 
     def _l1_address(self, address: int) -> int:
         cpu = self._cpu

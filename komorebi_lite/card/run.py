@@ -31,9 +31,6 @@ from komorebi_lite.engine.faults import (
 from komorebi_lite.engine.ordering import Knowledge
 from komorebi_lite.engine.sites import learner_frames, quote, sites_of, source
 
-# IPython and pytest leave this file's frames out of a traceback.
-__tracebackhide__ = True
-
 _T = TypeVar("_T")
 _CYCLES_PER_SECOND = grid.CYCLES_PER_MICROSECOND * 1_000_000
 _ROLES: dict[str, type[Kernel]] = {"reader": Reader, "compute": Compute, "writer": Writer}
@@ -105,6 +102,7 @@ class Run:
         result: bool = False,
     ) -> int:
         """Queue a command for `group` = (first core, count), and give its handle at once."""
+        __tracebackhide__ = True
         self._require_live()
         number, (first, count) = self._handler_number(handler), _checked_group(group)
         command = Command(number, first, count, _checked_words(args), self._submitted + 1)
@@ -126,7 +124,7 @@ class Run:
         self._require_live()
         if not isinstance(handles, Iterable):
             return self.wait([handles], timeout)[0]
-        jobs = [self._job(handle) for handle in handles]
+        jobs = list(map(self._job, handles))
         self._await(jobs, timeout)
         self._give_notes()
         return [job.event for job in jobs if job.event]

@@ -141,7 +141,8 @@ class NocInterface:
     def barrier(self, call: str, *kinds: InFlight) -> None:
         cpu = self.cpu
         for kind in kinds:
-            cpu.wait_until(kind.done_at, call)
+            if kind.done_at > cpu.now:
+                cpu.wait_until(kind.done_at, call)
             kind.complete(cpu.knowledge.epoch)
         cpu.polled.clear()
         cpu.work(costs.NOC_BARRIER, call)

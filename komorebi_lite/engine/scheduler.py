@@ -128,7 +128,7 @@ class Task:
     def sync(self) -> None:
         """Let everything earlier than this task's clock happen first."""
         engine = self.engine
-        if self.now > engine.horizon or (engine.queue and engine.queue[0][0] <= self.now):
+        if (engine.queue and engine.queue[0][0] <= self.now) or self.now > engine.horizon:
             engine.at(self.now, self._resume)
             engine.hub.switch()
 

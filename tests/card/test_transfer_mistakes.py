@@ -232,6 +232,10 @@ def test_a_result_outside_32_bits_is_refused(word):
     assert_says(complaint(writer=lambda core, _: core.result(word)), "not a 32-bit unsigned word")
 
 
+def test_a_float_result_points_at_the_division():
+    assert_says(complaint(writer=lambda core, _: core.result(82 / 2)), "Divide with //")
+
+
 def test_an_index_outside_a_view_of_l1_is_refused():
     text = complaint(reader=lambda core, _: core.l1(core.get_write_ptr(IN), "uint32", 4)[4])
     assert_says(text, "index 4 is outside a view of 4")
