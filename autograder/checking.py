@@ -24,8 +24,9 @@ def run_check(course: Course, exercise: str, answers: Sequence[Any], seed: int) 
     verdict = attempt.verdict
     shown = {"text/html": panel(attempt), "text/plain": str(verdict)}
     display({**shown, VERDICT_TYPE: verdict.as_json()}, raw=True)
-    failed_first = sorted(attempt.trials, key=lambda trial: not trial.failure)
-    pictures = [trial.picture for trial in failed_first if trial.picture]
+    # The first failure is the simplest to read; of passes, the last is the most telling.
+    ranked = [trial for trial in attempt.trials if trial.failure] or attempt.trials[::-1]
+    pictures = [trial.picture for trial in ranked if trial.picture]
     if pictures and not verdict.hidden:
         display(pictures[0]())
     if verdict.status != PASSED:

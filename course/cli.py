@@ -35,7 +35,8 @@ def start(
     place = _place(directory)
     with _plain_errors():
         copied = folder.fill(place)
-    print(f"{len(copied)} notebooks copied to {place}. Any that were there are unchanged.")
+    count = f"{len(copied)} notebook{'' if len(copied) == 1 else 's'}"
+    print(f"{count} copied to {place}. Any that were there are unchanged.")
     if lab:
         from jupyterlab.labapp import LabApp
 

@@ -78,8 +78,8 @@ print("256 + (1 + 1) =", add16(256, add16(1, 1)))
 
 # %% [markdown]
 # That suggests a cure: add numbers of similar size. Sum the values in chunks, and then sum the
-# chunks' totals. This is also just what happens when several cores each sum their share. Move the
-# slider, and watch the answer change with nothing but the size of a chunk.
+# chunks' totals. This is also just what happens when several cores each sum their share. Change the
+# setting, and watch the error change with nothing but the size of a chunk.
 
 
 # %%
@@ -92,8 +92,8 @@ def in_order(numbers):
 
 def in_chunks(chunk):
     totals = [in_order(values[start : start + chunk]) for start in range(0, len(values), chunk)]
-    sums = {"exact": round(sum(values), 1), f"chunks of {chunk}": in_order(totals)}
-    return km.views.bars(sums, unit="in total")
+    sums = {"one long sum": in_order(values), f"chunks of {chunk}": in_order(totals)}
+    return km.views.bars({how: abs(x - sum(values)) for how, x in sums.items()}, unit="off")
 
 
 km.views.explore(in_chunks, chunk=[32, 1, 2, 4, 8, 128, 512, 1024])
@@ -139,7 +139,7 @@ np.testing.assert_allclose(in_order(values[:32]), sum(values[:32]))
 # %% [markdown]
 # Read the two figures that matter: the relative difference, and `rtol=1e-07`. NumPy's default
 # tolerance is meant for float64, and is tens of thousands of times finer than a single bfloat16
-# rounding. The difference is a few of those roundings, so the sum is fine and the test is wrong.
+# rounding. The difference is well under one per cent, so the sum is fine and the test is wrong.
 #
 # The opposite mistake is quieter. A broken kernel often produces **NaN**, "not a number", and every
 # ordered comparison with NaN is false:

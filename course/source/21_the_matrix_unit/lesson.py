@@ -129,7 +129,8 @@ assert (product == a @ b).all()
 assert busy == 64 and busy < event.cycles / 25
 
 # %% [markdown]
-# The product is the sliver in the compute row. The unit needs 8 cycles for a sum and 64 for a
+# The product is a part of that one short block in the compute row, which also holds the unpacking
+# and packing. The unit needs 8 cycles for a sum and 64 for a
 # product, but fetching the tiles and storing the result take so much longer that the command hardly
 # notices the difference. The arithmetic is almost free, and *feeding* it is the problem. All of
 # Part 4 is about that.
@@ -181,7 +182,7 @@ def errors(largest, fidelity):
     x, y = np.random.default_rng(0).integers(0, largest + 1, (2, 32, 32))
     card = pairs.run(multiply, x, y, fidelity=fidelity).values
     wrong = np.sum(card != x @ y)
-    return km.views.matrices({"card": card, f"error, in {wrong} numbers": card - x @ y})
+    return km.views.matrices({"card": card, "error": card - x @ y}, title=f"{wrong} numbers differ")
 
 
 km.views.explore(errors, largest=[2, 3, 5, 9, 30, 60, 250], fidelity=["HiFi4", "HiFi2", "LoFi"])
@@ -202,8 +203,8 @@ pairs.run(forgetful, a, b)
 
 # %% [markdown]
 # The message quotes two lines: the one where the trouble showed, and the start-up line, which is
-# the one to change. A card would say nothing. It would read each tile with the settings meant for
-# the other, and you might not notice until the day that your two inputs have different formats.
+# the one to change. A card would say nothing, and would read each tile with the settings meant for
+# the other.
 #
 # ## Exercises
 #
