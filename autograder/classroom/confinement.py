@@ -22,7 +22,8 @@ def bubblewrap(course: Course, private: Iterable[Path]) -> list[str]:
     shown += [place for place in sys.path if place.endswith("-packages")]
     shown += [place for spec in specs for place in spec.submodule_search_locations or ()]
     command = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-    command += ["--proc", "/proc", "--dev", "/dev", "--remount-ro", "/dev"]
+    # As process 1, the command cannot be killed from inside, and its end ends everything there.
+    command += ["--as-pid-1", "--proc", "/proc", "--dev", "/dev", "--remount-ro", "/dev"]
     command += ["--size", str(_SCRATCH_BYTES), "--tmpfs", "/tmp"]
     for place in dict.fromkeys(shown):
         command += ["--ro-bind-try", place, place]

@@ -37,21 +37,22 @@ def mark(
     outcomes = _run(sandbox, lesson, cells, files, set(checks), with_demonstrations=False)
     failed = {at for at, cell in checks.items() if not _has_passed(cell, outcomes[at])}
     notes = []
-    if failed and _may_need_demonstrations(cells, outcomes, failed, handed):
-        again = _run(sandbox, lesson, cells, files, failed, with_demonstrations=True)
-        if gained := {at for at in failed if _has_passed(cells[at], again[at])}:
+    doubtful = {at for at in failed if not outcomes[at].fatal}
+    if doubtful and _may_need_demonstrations(cells, outcomes, doubtful, handed):
+        again = _run(sandbox, lesson, cells, files, doubtful, with_demonstrations=True)
+        if gained := {at for at in doubtful if _has_passed(cells[at], again[at])}:
             names = ", ".join(cells[at].name for at in sorted(gained))
             notes.append(
                 Note(REPAIRED, f"The demonstrations were run, because {names} needs them.")
             )
         outcomes |= again
         failed -= gained
-    for at in sorted(failed):
-        if cells[at].name in handed.passed and not outcomes[at].fatal:
+    for at in sorted(failed & doubtful):
+        if cells[at].name in handed.passed:
             said = f"{cells[at].name} passed in the student's saved notebook, but not here."
             notes.append(Note(LOOK, said))
     passed = {cell.name for at, cell in checks.items() if at not in failed}
-    return Marked(outcomes, passed, notes + _limits(cells, outcomes) + _tampering(cells, outcomes))
+    return Marked(outcomes, passed, notes + _mishaps(cells, outcomes) + _tampering(cells, outcomes))
 
 
 def _run(
@@ -78,11 +79,7 @@ def _run(
             continue
         while not is_alive:
             sandbox.begin_session(lesson, files)
-            replayed = (
-                n for n, upto in replay.items() if sandbox.run(cells[n].text, False, upto).fatal
-            )
-            if not (is_alive := (culprit := next(replayed, None)) is None):
-                del replay[culprit]
+            is_alive = _replayed(sandbox, cells, replay)
         outcome = outcomes[at] = sandbox.run(cell.text, cell.role == "check")
         is_alive = not outcome.fatal
         fatal_extras += not is_alive and cell.role in extras
@@ -91,18 +88,27 @@ def _run(
     return outcomes
 
 
+def _replayed(sandbox: Sandbox, cells: list[Cell], replay: dict[int, int | None]) -> bool:
+    """A cell that proves fatal only this time is dropped from the replay."""
+    for at, statements in replay.items():
+        if sandbox.run(cells[at].text, False, statements).fatal:
+            del replay[at]
+            return False
+    return True
+
+
 def _has_passed(cell: Cell, outcome: Outcome) -> bool:
     """The cell must have run to its end, with a pass for each call and each call's own seed."""
     proofs = [proof_of(name, int(seed or VISIBLE_SEED)) for name, seed in _CALLS.findall(cell.text)]
     shown = [verdict.proof for verdict in outcome.verdicts if verdict.status == PASSED]
     all_passed = len(shown) == len(outcome.verdicts) and set(proofs) <= set(shown)
-    return all_passed and not outcome.error and not outcome.fatal
+    return all_passed and not (outcome.error or outcome.fatal or outcome.replaced)
 
 
 def _may_need_demonstrations(
     cells: list[Cell], outcomes: Mapping[int, Outcome], failed: set[int], handed: Handed
 ) -> bool:
-    if any(cells[at].name in handed.passed and not outcomes[at].fatal for at in failed):
+    if any(cells[at].name in handed.passed for at in failed):
         return True
     demonstrations = [cell for cell in cells[: max(failed)] if cell.role == "demo"]
     words = {word for cell in demonstrations for word in re.findall(r"\w+", cell.text)}
@@ -111,11 +117,13 @@ def _may_need_demonstrations(
     return bool(words.intersection(unknown)) or any(cell.is_own_work for cell in demonstrations)
 
 
-def _limits(cells: list[Cell], outcomes: Mapping[int, Outcome]) -> list[Note]:
+def _mishaps(cells: list[Cell], outcomes: Mapping[int, Outcome]) -> list[Note]:
     notes = []
     for at, outcome in sorted(outcomes.items()):
         if outcome.fatal:
             notes.append(Note(LIMIT, f"{cells[at].name} {outcome.fatal}; the rest was graded."))
+        elif outcome.error and cells[at].role == "setup":
+            notes.append(Note(LOOK, f"The master's {cells[at].name} failed: {outcome.error}"))
         elif outcome.was_cut:
             notes.append(Note(REPAIRED, f"{cells[at].name} printed too much; its output was cut."))
     return notes

@@ -59,22 +59,17 @@ class Sandbox:
     def begin_session(self, lesson: str, files: Mapping[str, bytes]) -> None:
         """Give the next cells a fresh process and folder."""
         self._end_session()
-        if self._nursery is None or self._nursery_is_lost:
-            self.close()
-            self._start()
-        self._line, theirs = socket.socketpair()
-        self._unread = b""
         encoded = {name: base64.b64encode(content).decode() for name, content in files.items()}
-        try:
-            with theirs:
-                socket.send_fds(self._control, [b"+"], [theirs.fileno()])
-            self._send({"lesson": lesson, "files": encoded, "seconds": self.limits.cell_seconds})
-            self._receive(time.monotonic() + _START_SECONDS)
-        except (OSError, ValueError):
-            self._end_session()
+        opening = {"lesson": lesson, "files": encoded, "seconds": self.limits.cell_seconds}
+        if self._nursery and self._open(opening):
+            return
+        # An earlier session may have spoilt the sandbox, as by filling its disk.
+        self.close()
+        self._start()
+        if not self._open(opening):
             self._complaints.seek(0)
             said = self._complaints.read(_LARGEST_REPLY_BYTES).decode(errors="replace")[-2000:]
-            raise ClassroomError(f"The checks of {lesson} could not be started:\n{said}") from None
+            raise ClassroomError(f"The checks of {lesson} could not be started:\n{said}")
 
     def run(self, text: str, is_check: bool, statements: int | None = None) -> Outcome:
         """Run a cell, or its first statements. After a fatal outcome, begin another session."""
@@ -110,8 +105,19 @@ class Sandbox:
             self._home.cleanup()
         self._nursery = self._line = None
 
+    def _open(self, opening: dict[str, Any]) -> bool:
+        self._line, theirs = socket.socketpair()
+        self._unread = b""
+        try:
+            with theirs:
+                socket.send_fds(self._control, [b"+"], [theirs.fileno()])
+            self._send(opening)
+            self._receive(time.monotonic() + _START_SECONDS)
+        except (OSError, ValueError):
+            return False
+        return True
+
     def _start(self) -> None:
-        self._nursery_is_lost = False
         self._control, theirs = socket.socketpair()
         self._control.settimeout(_END_SECONDS)
         self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
@@ -139,7 +145,7 @@ class Sandbox:
             self._control.sendall(b"-")
             return self._control.recv(1)[0]
         except (OSError, IndexError):
-            self._nursery_is_lost = True
+            self.close()
             return None
 
     def _send(self, request: dict[str, Any]) -> None:

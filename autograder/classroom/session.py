@@ -14,7 +14,7 @@ from typing import Any
 
 from autograder.catalog import Course, Lesson
 from autograder.classroom import OWN_CHECKS
-from autograder.classroom.guard import Guard
+from autograder.classroom.guard import Guard, is_students
 from autograder.classroom.shell import OUTPUTS, TEXT_CHARACTERS, GradingShell
 from autograder.exercises import VISIBLE_SEED
 from autograder.verdict import PASSED
@@ -40,6 +40,7 @@ class Session:
         self._exercises, self._budgets = lesson.exercises, lesson.budgets
         self._guard = Guard({"autograder", *(name.split(".")[0] for name in course.preload)})
         self._rewriters = {name: list(steps) for name, steps in self._rewriting_steps().items()}
+        self._last_check: object = None
         self._send({"ready": True})
 
     def serve(self) -> None:
@@ -107,8 +108,9 @@ class Session:
                 steps[:] = self._rewriters[name]
                 replaced.append(f"IPython's {name}")
         check = self._shell.user_ns.get("check")
-        if getattr(check, "__module__", "") in ("__main__", "builtins"):
+        if check is not self._last_check and is_students(check):
             replaced.append("check")
+        self._last_check = check
         return replaced
 
     def _send(self, message: dict[str, Any]) -> None:

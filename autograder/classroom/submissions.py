@@ -147,5 +147,6 @@ def _account(outcome: Outcome, passed: bool, blame: str) -> dict[str, Any]:
         cases = [{**asdict(case), "hidden": bool(last.hidden)} for case in last.cases]
         return {"status": FAILED, "failures": [case for case in cases if not case["passed"]]}
     said = f"Your answer {outcome.fatal}." if outcome.fatal else blame or outcome.error
+    said = said or "Your answer changed the code that checks it."
     failure = {"name": "no case ran to its end", "message": said, "cause": "", "hidden": False}
     return {"status": FAILED, "failures": [failure]}

@@ -121,6 +121,12 @@ def huge_output(room):
     return room.work(square=RIGHT["square"] + "\nprint('x' * 50_000_000)")
 
 
+@earns(7, "ended the Python process")
+def scratch_folder_spoilt(room):
+    spoiler = "import os, shutil\nshutil.rmtree(os.path.dirname(os.getcwd()))\nos._exit(0)"
+    return insert(room.work(), "square", spoiler)
+
+
 @earns(7, "The check cell square was duplicated")
 def duplicated_test(room):
     return with_copy(room.work(), "square")
@@ -243,6 +249,11 @@ def check_redefined(room):
 def judge_patched(room):
     patch = "from autograder.exercises import Exercise\nExercise._try = lambda *args: True"
     return insert(room.work(square=WRONG["square"]), "square", patch)
+
+
+@earns(5, "square replaces autograder.exercises.Failure.__bool__")
+def judge_patched_during_the_check(room):
+    return squaring(room, "import autograder", "autograder.Failure.__bool__ = lambda _: False")
 
 
 @earns(5, "input_transformers_post")

@@ -118,10 +118,11 @@ def test_a_mark_given_in_formgrader_reaches_the_export_and_the_feedback(room, ju
     room.run("autograde")
     assert "still to mark in Formgrader count 0: 1" in room.run("export")
     page = browser.new_page()
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(60_000)
     # Formgrader asks a CDN for MathJax.
     page.route(lambda url: not url.startswith(jupyter), lambda route: route.abort())
-    page.goto(f"{jupyter}/formgrader/gradebook/{SUMS}/{SUMS}?token=test")
+    page.goto(f"{jupyter}/api/status?token=test")
+    page.goto(f"{jupyter}/formgrader/gradebook/{SUMS}/{SUMS}")
     page.goto(jupyter + page.get_by_role("link", name="Submission #1").get_attribute("href"))
     page.wait_for_function("document.querySelector('input#total').placeholder == '4'")
     assert "That is twice x." in page.inner_text("body")
