@@ -1,6 +1,6 @@
 """Part 4's running problem, each lesson's run of it, and the charts that compare those runs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import komorebi_lite as km
 from course.given import blocked, grid, matmul, multicast, naive, ragged
 from course.given.host import Outcome
 from komorebi_lite.card import costs
+from komorebi_lite.engine.faults import counted
 from komorebi_lite.numerics.matrix_unit import FIDELITIES
 
 Mt, Kt, Nt = 20, 12, 18
@@ -60,10 +61,12 @@ def floor(cores: int = 1, fidelity: str = "HiFi4") -> int:
     return -(-Mt * Kt * Nt // cores) * costs.MATMUL_PHASE * FIDELITIES[fidelity]
 
 
-def chart(lesson: int, more: Mapping[str, Outcome] | None = None) -> Any:
-    """Each step's cycles so far, and those of `more`, against the floor of this lesson's step."""
+def chart(lesson: int) -> Any:
+    """Each step's cycles so far, against the floor of this lesson's step."""
     trace = result(lesson).trace
     cores = len({core for name, core, _ in trace.counters if name == "tile_products"})
-    cycles = {name: run.cycles for name, run in {**results(lesson), **(more or {})}.items()}
+    cycles = {name: run.cycles for name, run in results(lesson).items()}
     least = floor(cores, trace.program.compute["math_fidelity"])
-    return km.views.bars(cycles, floor=least, log=cores > 1)
+    label = f"the floor for {counted(cores, 'core')}"
+    title = "Cycles for the running problem"
+    return km.views.bars(cycles, floor=least, log=cores > 1, title=title, floor_label=label)

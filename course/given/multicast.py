@@ -4,7 +4,7 @@ The first core of each row of the rectangle fetches that row's strip of A, and t
 each column that column's strip of B. Each core's share is one block, so its strips must fit in L1.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -15,11 +15,14 @@ from course.given.host import Outcome
 from course.given.matmul import LEFT, RIGHT, Job
 from komorebi_lite.card.grid import COLUMNS
 
+Team = Sequence[int]
+"""Core numbers: the sender, then the receivers, which lie in a line, in rising order."""
+
 ROW_SEMAPHORES, COLUMN_SEMAPHORES = (0, 1), (2, 3)
 
 
 def hand_round(
-    core: km.Reader, team: range, buffer: int, tiles: int, semaphores: tuple[int, int]
+    core: km.Reader, team: Team, buffer: int, tiles: int, semaphores: tuple[int, int]
 ) -> None:
     """Copy the first tiles at the back of a buffer from `team[0]` to the rest of a line of cores.
 
@@ -29,9 +32,9 @@ def hand_round(
         return
     ready, arrived = map(core.get_semaphore, semaphores)
     if core.me() != team[0]:
-        core.noc_semaphore_set(arrived, 0)
         core.noc_semaphore_inc(core.core_noc(team[0], ready), 1)
         core.noc_semaphore_wait(arrived, 1)
+        core.noc_semaphore_set(arrived, 0)
         return
     others, corners = len(team) - 1, (*km.noc_xy(team[1]), *km.noc_xy(team[-1]))
     start, size = core.get_write_ptr(buffer), tiles * core.get_tile_size(buffer)
@@ -54,7 +57,7 @@ def teams(me: int, job: Job) -> tuple[range, range]:
 
 
 def read_in_teams(
-    core: km.Reader, job: Job, rows: range, columns: range, row: range, column: range
+    core: km.Reader, job: Job, rows: range, columns: range, row: Team, column: Team
 ) -> None:
     """Fill both strips: A's from the first core of `row`, and B's from the first of `column`."""
     core.cb_reserve_back(LEFT, job.height * job.Kt)
@@ -88,7 +91,7 @@ def run(
     multiply: Callable[[km.Compute, Job, range, range], None] = blocked.multiply_block,
     **options: Any,
 ) -> Outcome:
-    """`a @ b` on at most (down, across) cores of the first panel. The options are `matmul.run`'s.
+    """`a @ b` on at most (down, across) cores. The options are `matmul.run`'s.
 
     The rectangle shrinks to the output's size, since a core with no share would never answer.
     """

@@ -27,6 +27,12 @@ def operands(rng: np.random.Generator, shape: tuple[int, int, int]) -> tuple[Mat
     return whole_numbers(rng, (rows, inner), 1), whole_numbers(rng, (inner, columns), 1)
 
 
+def random_shape(rng: np.random.Generator, fewest: int, most: int) -> tuple[list[int], list[int]]:
+    """A ragged (M, K, N), and its three tile counts, which all differ."""
+    counts = rng.choice(np.arange(fewest, most + 1), 3, replace=False)
+    return (counts * TILE - rng.integers(1, TILE, 3)).tolist(), counts.tolist()
+
+
 def as_tiles(matrix: Matrix) -> Matrix:
     """A matrix, padded, as an array indexed by tile row, tile column, row and column."""
     rows, columns = padded_shape(matrix.shape, "tile")

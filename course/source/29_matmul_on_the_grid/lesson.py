@@ -1,0 +1,273 @@
+# %% [markdown]
+# # 29. Matmul on the grid
+#
+# *Part 4. Tiling · lesson 29 of 42 · relies on [lesson 9](09_partitions.ipynb) and [lesson 28](28_blocks_in_l1.ipynb)*
+#
+# One core now runs close to its floor, and the card has 120. No output tile depends on another, so
+# sharing them out should be easy. It is. **How many cores give the fastest matmul?** Write down
+# your guess.
+
+# %% role="setup"
+import numpy as np
+
+import komorebi_lite as km
+from course import check
+from course.given import blocked, grid, ladder
+
+# %% [markdown]
+# ## Split the output
+#
+# There are three sizes that we could split. If two cores shared K, each would hold part of the same
+# sum, and they would have to meet to add the parts. If they share M or N, each owns some output
+# tiles outright, and they never need to speak. So we split the output. Every core runs last
+# lesson's three kernels on a smaller matmul of its own.
+#
+# The simplest split has one dimension: deal out the rows, or the columns. Or we can do both at
+# once. Think of the cores as a rectangle, `down` × `across`. A core's row in the rectangle chooses
+# its rows of the output, and its column chooses its columns. That is lesson 9's `partition`, twice.
+
+
+# %%
+def owners(down=4, across=3):
+    owner = np.zeros((ladder.Mt, ladder.Nt), int)
+    for y, x in np.ndindex(down, across):
+        top, height = km.partition(ladder.Mt, y, down)
+        left, width = km.partition(ladder.Nt, x, across)
+        owner[top : top + height, left : left + width] = 12 * y + x
+    shaded = np.flatnonzero((owner // 12 + owner % 12) % 2 == 0)
+    return km.views.tiles(
+        (640, 576),
+        labels=owner.ravel().tolist(),
+        marks={"every other core": shaded.tolist()},
+        title="Which core makes each tile of the output",
+    )
+
+
+km.views.explore(owners, down=range(1, 11), across=range(1, 13))
+
+# %% [markdown]
+# Look at the core numbers: 0, 1, 2, and then 12. The card is 12 cores wide, and we have laid our
+# rectangle on the card's own grid. Today any twelve cores would do. Soon it will matter that the
+# cores which need the same rows of A sit in a line.
+#
+# A command's group is a run of consecutive numbers, so it has to take in the cores beside the
+# rectangle as well. They get the command, and must do nothing.
+
+# %%
+km.views.card(groups={"at work": [12 * y + x for y, x in np.ndindex(4, 3)]}, title="4 × 3 cores")
+
+# %% [markdown]
+# Each kernel therefore starts by finding its place, with `y, x = divmod(core.me(), 12)`. If `x` is
+# outside the rectangle, its share is empty. All three kernels of a core work this out for
+# themselves, from the same words, and so they agree. `grid.run(a, b, (down, across))` does this,
+# and makes each core's share one block.
+#
+# ## Does the shape matter?
+#
+# Here are twelve cores in a line, and twelve in a rectangle.
+
+
+# %%
+def measure(shape):
+    run = grid.run(ladder.A, ladder.B, shape)
+    busiest = max(run.trace.count("tile_products", core) for core in range(120))
+    reads = run.trace.count("dram_reads")
+    print(f"{shape}: {busiest} products at most, {reads:,} tiles read, {run.cycles:,} cycles")
+    return run
+
+
+line, rectangle = measure((1, 12)), measure((4, 3))
+
+# %% role="claims"
+assert line.cycles > 1.25 * rectangle.cycles
+
+# %% [markdown]
+# The line loses twice. Its shares are uneven: 18 columns among 12 cores means that some get two and
+# some one, and everyone waits for those with two. And it reads more, since each of its cores needs
+# the whole of A. A core's share is a block, and you know already that square blocks are the cheap
+# ones.
+#
+# ## More cores
+#
+# Now for your guess.
+
+# %%
+thirty, sixty, every_core = measure((5, 6)), ladder.result(29), measure((10, 12))
+by_cores = {1: ladder.result(28), 12: rectangle, 30: thirty, 60: sixty, 120: every_core}
+counts = list(by_cores)
+
+km.views.lines(
+    {
+        "measured": (counts, [run.cycles for run in by_cores.values()]),
+        "floor": (counts, [ladder.floor(cores) for cores in counts]),
+        "traffic alone": (counts, [run.trace.dram_bytes / 376 for run in by_cores.values()]),
+    },
+    x="cores",
+    y="cycles",
+    log="xy",
+)
+
+# %% role="claims"
+assert min(by_cores, key=lambda cores: by_cores[cores].cycles) == 30
+assert every_core.cycles > 0.95 * rectangle.cycles
+assert 7 < ladder.result(28).cycles / sixty.cycles < 8
+assert sixty.trace.count("dram_reads") == 6 * 240 + 10 * 216
+
+# %% [markdown]
+# Of these, thirty is best. The whole card does no better than twelve cores!
+#
+# The third curve says why. More cores mean smaller shares, and smaller shares are smaller blocks,
+# with less reuse. Every column of cores fetches all of A, and every row of cores fetches all of B.
+# So as the arithmetic for each core shrinks, the traffic *grows*, and it all goes through the same
+# eight banks. Here is the run on 10 × 6 cores, under its own roof.
+
+# %%
+km.views.roofline({"28: one core": ladder.result(28), "29: 60 cores": sixty}, cores=60)
+
+# %% [markdown]
+# We went up, but we also slid left, and now we are under the slope. The cores spend most of the run
+# queueing for their strips:
+
+# %%
+km.views.timeline(sixty.event, cores=[0, 113])
+
+# %%
+ladder.chart(29)
+
+# %% [markdown]
+# (From here on the chart's scale is logarithmic, or the new bars would be too short to see.)
+#
+# Sixty cores have bought a factor of about seven. We shall keep this rectangle all the same,
+# because it is the largest that fits in one panel of the card, and its trouble can be cured. Six
+# cores in a row are each asking DRAM for exactly the same tiles.
+#
+# ## A mistake on purpose
+#
+# A share is a function from a core's number to its rows and columns, and `blocked.kernels` makes
+# three kernels from one. Here is one that
+# says just what the picture says.
+
+
+# %% raises="ValueError" says="rank 3 is not in a group of 3"
+def careless_share(me, job):
+    y, x = divmod(me, 12)
+    return grid.part(job.Mt, y, job.down), grid.part(job.Nt, x, job.across)
+
+
+rng = np.random.default_rng(29)
+a, b = rng.integers(-1, 2, (128, 64)), rng.integers(-1, 2, (64, 192))
+grid.run(a, b, (2, 3), using=blocked.kernels(careless_share))
+
+# %% [markdown]
+# (`grid.part` is `km.partition`, giving a `range`.)
+#
+# We asked for six cores, so where did a rank of 3 come from? From core 3. To reach the second row,
+# cores 12 to 14, the group had to run from 0 to 14, and the nine cores between took the command
+# like any other. Do not cure this by sending the command to only six cores. Those would be cores 0
+# to 5, and the bottom half of the output would never be made.
+#
+# ## Exercises
+#
+# ### Exercise 1 · Predict: what a split costs
+#
+# For `grid.run` on `down` × `across` cores, return two numbers: the tile products made by the
+# busiest core, and the tiles read by all of them. The sizes are in tiles. There may be more rows or
+# columns of cores than of tiles. A core with an empty share reads nothing.
+
+
+# %% answer="grid-predict"
+def split_costs(Mt: int, Kt: int, Nt: int, down: int, across: int) -> tuple[int, int]:
+    # BEGIN SOLUTION
+    height, width = km.partition(Mt, 0, down).len, km.partition(Nt, 0, across).len
+    reads = Mt * Kt * min(across, Nt) + Kt * Nt * min(down, Mt)
+    return height * width * Kt, reads
+    # END SOLUTION
+
+
+# %% points=2
+check("grid-predict", split_costs)
+
+# %% [markdown] role="hints"
+# 1. Which rank gets the largest share from `partition`?
+# 2. A is read once for each column of cores that has any work. How many is that, if `across` is 7
+#    and `Nt` is 4?
+
+# %% [markdown]
+# ### Exercise 2 · Write: a rectangle anywhere
+#
+# Someone else is using the top left of the card. Your rectangle of `down` × `across` cores has its
+# corner in row `top` and column `left`. Return core `me`'s share as two ranges, its rows and its
+# columns of the output, as even as `grid.part` makes them. The command goes to all 120 cores. For
+# those outside the rectangle, return `range(0), range(0)`.
+
+
+# %% answer="grid-anywhere"
+def share_at(me: int, Mt: int, Nt: int, top: int, left: int, down: int, across: int):
+    # BEGIN SOLUTION
+    y, x = me // 12 - top, me % 12 - left
+    if not (0 <= y < down and 0 <= x < across):
+        return range(0), range(0)
+    return grid.part(Mt, y, down), grid.part(Nt, x, across)
+    # END SOLUTION
+
+
+# %% points=3
+check("grid-anywhere", share_at)
+
+# %% [markdown] role="hints"
+# 1. Find the core's row and column on the card, and then its row and column in the rectangle.
+# 2. A core can be outside on any of four sides.
+# 3. Subtract `top` and `left`. What is left is the rank to give to `grid.part`, if it is from 0 up
+#    to the rectangle's size.
+
+# %% [markdown]
+# ### Exercise 3 · Tune: choose the split
+#
+# You may use at most `cores` cores. Return the `(down, across)` to run on, within the card's
+# 10 × 12. The check tries a tall output, a wide one and a squarish one, and each has a cycle
+# budget. No one shape will do for all three.
+
+
+# %% answer="grid-tune"
+def choose_split(Mt: int, Kt: int, Nt: int, cores: int) -> tuple[int, int]:
+    # BEGIN SOLUTION
+    def cycles_for_each_step(shape):
+        height, width = np.ceil(Mt / shape[0]), np.ceil(Nt / shape[1])
+        return 64 * height * width + 40 * (height + width)
+
+    shapes = [(down, min(12, cores // down)) for down in range(1, min(10, cores) + 1)]
+    return min(shapes, key=cycles_for_each_step)
+    # STARTER
+    # return 1, 1
+    # END SOLUTION
+
+
+# %% points=2
+check("grid-tune", choose_split)
+
+# %% [markdown] role="hints"
+# 1. With this few cores, the busiest one sets the time. Which shape makes its share smallest?
+# 2. Try every `down` with the widest `across` that is allowed, and score each as in exercise 1.
+#    Break ties by the tiles read.
+
+# %% [markdown]
+# ## Common mistakes
+#
+# - **`divmod(me, across)`.** Core numbers wrap at the card's width, 12, not at yours.
+# - **Forgetting the cores beside the rectangle.** They are in the group, and they run your kernels.
+# - **`Mt // down` rows each.** The remainder is never made, and nothing complains.
+# - **Using every core because it is there.** Count the traffic first.
+#
+# ## On a real card
+#
+# The host usually works out each core's share and hands it over as arguments, which saves the small
+# CPUs some divisions. Larger products keep more cores busy than ours does, since each share is then
+# a larger block. But the pattern holds at any size: the more finely you split the output, the more
+# often each input is fetched.
+
+# %% [markdown] role="terms"
+# ## New words
+#
+# - **two-dimensional split**: sharing out both the rows and the columns of an output, over a rectangle of cores.
+#
+# Next, [lesson 30](30_cores_talking.ipynb) lets a core pass a tile to its neighbours, so that they need not fetch it.
