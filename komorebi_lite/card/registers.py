@@ -21,7 +21,7 @@ _ORDER = (
     "Each round goes: tile_regs_acquire, the arithmetic, tile_regs_commit, tile_regs_wait, "
     "pack_tile, tile_regs_release."
 )
-# Enough products to make a batch efficient, and few enough to keep its arrays in the cache.
+# Enough products to make a batch efficient, and few enough to keep its arrays small.
 _BATCH = 32
 
 

@@ -59,9 +59,10 @@ def _clamped(bits: Bits) -> Bits:
 
 def _flushed(bits: Bits) -> Bits:
     """A denormal, or minus zero, becomes zero."""
-    return np.where(bits & EXPONENT, bits, 0)
+    return bits * np.sign(bits & EXPONENT)
 
 
 def _rounded(bits: Bits, dropped: int) -> Bits:
     """Without the lowest bits, ties away from zero."""
-    return (bits + (1 << dropped - 1)) >> dropped << dropped
+    last_place = np.uint32(1 << dropped)
+    return (bits + last_place // np.uint32(2)) & ~(last_place - np.uint32(1))

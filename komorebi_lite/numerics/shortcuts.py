@@ -22,9 +22,30 @@ _OUTWARD = np.float32(1 + 2**-14)
 # Stands for the power of zero: below every real one, yet safe to divide by.
 _NO_POWER = np.float32(2.0**-116)
 _PHASE_SCALES = np.array([2.0**-drop for drop in DROPS], np.float32)
-# Products whose working arrays still fit in the CPU's cache.
-_CHUNK = 4
+# Products taken at once: fewer pay more for NumPy's calls, and more fall out of the CPU's cache.
+_CHUNK = 8
 _GROUPS = TILE // GROUP
+
+
+def _rounding(real: Any, kept: int, last_place: float, half: float, outward: float) -> list[Any]:
+    """A step's constants, as arrays of no dimensions: NumPy takes those faster than numbers."""
+    bits, dropped = f"u{np.dtype(real).itemsize}", np.finfo(real).nmant + 1 - kept
+    exponent_mask, tie = np.array(np.inf, real).view(bits), np.array(2 ** (dropped - 1), bits)
+    kept_mask = np.array(np.iinfo(bits).max >> dropped << dropped, bits)
+    return [
+        *(np.array(x, real) for x in (last_place, half, outward)),
+        exponent_mask,
+        tie,
+        kept_mask,
+    ]
+
+
+_ROUNDING = {
+    True: _rounding(np.float64, 24, 2**-23, 0.5, 1 + 2**-26),
+    # Into bfloat16 the unit rounds a term twice, which moves the halfway point a little.
+    False: _rounding(np.float32, 8, 2**-10, 0.5 + 2**-14, 1 + 2**-12),
+}
+"""By whether the register is wide."""
 
 
 class _Scratch(threading.local):
@@ -186,40 +207,23 @@ def _group_sums(
 
 def _accumulate(steps: NDArray[Any], powers: NDArray[Any], dest: Floats, wide: bool) -> Floats:
     """Make each step in turn. A step is its terms, then a spare row; its power is their largest."""
-    real: Any
-    bits: np.dtype[Any]
-    if wide:
-        real, bits, kept, half, outward = np.float64, np.dtype(np.uint64), 24, 0.5, 1 + 2**-26
-    else:
-        # The unit rounds a term twice here, first at 2 ** -13 of the last place.
-        real, bits, kept, half, outward = (
-            np.float32,
-            np.dtype(np.uint32),
-            8,
-            0.5 + 2**-14,
-            1 + 2**-12,
-        )
-    dropped, places = np.finfo(real).nmant + 1 - kept, 2.0 ** (23 if wide else 10)
-    # NumPy takes an array of no dimensions faster than a number, and this loop is all overhead.
-    exponent_mask = np.array(np.inf, real).view(bits)
-    tie, kept_mask = np.array(1 << dropped - 1, bits), ~np.array(2**dropped - 1, bits)
-    half_place, nudge, last_place = (np.array(x, real) for x in (half, outward, 1 / places))
-    total: NDArray[Any] = dest.astype(real)
-    unit = np.empty_like(total)
-    total_bits, unit_bits = total.view(bits), unit.view(bits)
+    last_place, half, outward, exponent_mask, tie, kept_mask = _ROUNDING[wide]
+    real = half.dtype
+    total = dest.astype(real, order="C").ravel()
+    unit, ones = np.empty_like(total), np.ones(steps.shape[1], real)
+    total_bits, unit_bits = total.view(tie.dtype), unit.view(tie.dtype)
+    steps = steps.astype(real, copy=False).reshape(len(steps), len(ones), -1)
     powers = np.maximum(powers, _NO_POWER, out=powers).astype(real, copy=False)
-    for step, power in zip(steps.astype(real, copy=False), powers, strict=True):
+    for step, spare, power in zip(steps, steps[:, -1], powers.reshape(len(steps), -1), strict=True):
         np.bitwise_and(total_bits, exponent_mask, unit_bits)
         np.maximum(unit, power, out=unit)
         unit *= last_place
-        np.multiply(total, nudge, step[-1])
+        np.multiply(total, outward, spare)
         step /= unit
-        step += half_place
+        step += half
         np.floor(step, step)
-        np.add(step[0], step[1], total)
-        if len(step) == 3:
-            total += step[2]
+        ones.dot(step, total)
         total *= unit
         total_bits += tie
         total_bits &= kept_mask
-    return total.astype(np.float32, copy=False)
+    return total.astype(np.float32, copy=False).reshape(dest.shape)

@@ -46,7 +46,7 @@ def plain_matmul(lefts, rights, dest, phases, wide):
 @every_width
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_batch_of_products_has_the_datapaths_bits(kind, phases, wide):
-    for seed, tiles in enumerate([1, 1, 2, 5]):
+    for seed, tiles in enumerate([1, 1, 2, 9]):
         args = (*operands(kind, wide, tiles, seed), phases, wide)
         assert shortcuts.matmul(*args).tobytes() == plain_matmul(*args)
 
@@ -100,3 +100,14 @@ def test_a_number_of_unusual_size_is_left_to_the_datapath(odd):
     assert shortcuts.whole_matmul(lefts, rights, dest, False) is None
     assert shortcuts.matmul(lefts, rights, dest, 4, False) is None
     assert shortcuts.add(lefts[0], rights[0], dest, False) is None
+
+
+def test_a_term_just_under_half_a_place_is_rounded_up_by_the_two_roundings():
+    lefts, rights = np.zeros((2, 1, 32, 32), np.float32)
+    # The first group sums to 8191 / 1024, and the second leaves the register on the edge of a tie.
+    lefts[0, 0, :9] = [1, 1, 1, 1, 1, 1, 1, 93 / 64, 1]
+    rights[0, :9, 0] = [1, 1, 1, 1, 1, 1, 1, 11 / 16, 48]
+    dest = np.full((32, 32), 2**14, np.float32)
+    result = shortcuts.matmul(lefts, rights, dest, 1, False)
+    assert result[0, 0] == 2**14 + 128
+    assert result.tobytes() == plain_matmul(lefts, rights, dest, 1, False)
