@@ -14,7 +14,6 @@ from komorebi_lite.engine.sites import Site
 from komorebi_lite.engine.trace import Trace
 from komorebi_lite.workgroups.shapes import Index
 
-
 Touch = tuple[int, str, CodeType, int]
 """One access: its turn, its item, and the code and bytecode offset that made it. Finding the line
 costs more than the access, so that is left until a message needs it."""

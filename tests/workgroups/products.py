@@ -1,4 +1,4 @@
-"""One tiled product on flat buffers, in Python and in OpenCL C, with a switch for each fault.
+"""The course's tiled product with a switch for each fault, and its twin in OpenCL C.
 
 Run as a script with a fault's name and M, K and N, it prints what OpenCL computes.
 """
@@ -8,9 +8,8 @@ import sys
 
 import numpy as np
 
-from komorebi_lite import workgroups as wg
+from course.given.forum import TS, multiply
 
-TS = 4
 SOURCE = """
 #define IS(name) (FAULT == name)
 enum {none, global_id, int_total, reset, swapped, store_inside, no_load_barrier, no_sum_barrier,
@@ -39,46 +38,15 @@ __kernel void tiled(__global const float *a, __global const float *b, __global f
 """
 
 
-def tiled(item, a, b, out, a_tile, b_tile, sizes, fault):
-    m, k, n = sizes
-    r, c = item.get_local_id(0), item.get_local_id(1)
-    group = item.get_global_id if fault == "global_id" else item.get_group
-    i, j = TS * group(0) + r, TS * group(1) + c
-    across, down = (r, c) if fault == "swapped" else (c, r)
-    total = np.zeros(1, np.int32 if fault == "int_total" else np.float32)
-    if fault == "divergent" and r == TS - 1:
-        return
-    for t in range((n if fault == "tile_count" else k) // TS):
-        a_tile[r, c] = a[i * (m if fault == "a_stride" else k) + t * TS + across]
-        b_tile[r, c] = b[(t * TS + down) * (k if fault == "b_stride" else n) + j]
-        if fault != "no_load_barrier":
-            item.barrier()
-        if fault == "reset":
-            total[0] = 0
-        for s in range(TS):
-            total[0] += a_tile[r, s] * b_tile[s, c]
-        if fault != "no_sum_barrier":
-            item.barrier()
-        if fault == "store_inside":
-            out[i * n + j] = total[0]
-    if fault != "store_inside":
-        out[i * (m if fault == "c_stride" else n) + j] = total[0]
-
-
 def counting(m, k, n, scale=1.0):
     return [np.arange(1, size + 1, dtype=np.float32) * scale for size in (m * k, k * n)]
 
 
 def emulated(fault, sizes=(8, 8, 8), inputs=None, stop_at_fault=True):
-    m, _, n = sizes
+    m, k, n = sizes
     a, b = inputs or counting(*sizes)
-    out, tile = np.zeros(m * n, np.float32), wg.local_accessor((TS, TS))
-    arguments = {"a": a, "b": b, "out": out, "a_tile": tile, "b_tile": tile}
-    shape = wg.nd_range((m, n), (TS, TS))
-    launch = wg.parallel_for(
-        shape, tiled, stop_at_fault=stop_at_fault, sizes=sizes, fault=fault, **arguments
-    )
-    return out, launch
+    out, launch = multiply(a.reshape(m, k), b.reshape(k, n), fault, stop_at_fault)
+    return out.ravel(), launch
 
 
 def by_opencl(fault, sizes, scale=1.0):

@@ -1,0 +1,88 @@
+import numpy as np
+
+import komorebi_lite as km
+from autograder import Failure, exercise
+from course.kit import expect_value, whole_numbers
+from course.kit.elements import expect_elements
+from komorebi_lite import workgroups as wg
+
+
+@exercise("groups-locate", {f"{n} dimension{'s' * (n > 1)}": {"dimensions": n} for n in (2, 1, 3)})
+def locate(trial, answer, dimensions):
+    for _ in range(5):
+        size = trial.rng.choice(np.arange(2, 10), dimensions, replace=False)
+        group, local = trial.rng.integers(0, 30, dimensions), trial.rng.integers(0, size)
+        place = group * size + local
+        suspects = {
+            "The group comes first, then the local id.": (local.tolist(), group.tolist()),
+            "Each dimension has its own local size.": np.array(divmod(place, size[0])).tolist(),
+        }
+        arguments = tuple(place.tolist()), tuple(size.tolist())
+        expected = tuple(group.tolist()), tuple(local.tolist())
+        expect_value(answer(*arguments), expected, f"locate{arguments}", suspects)
+
+
+def operands(trial, m, k, n):
+    a, b = whole_numbers(trial.rng, (m, k), 9), whole_numbers(trial.rng, (k, n), 9)
+    return a, b, np.full((m, n), np.nan, np.float32)
+
+
+@exercise("groups-flat", {"3 × 7 × 5": {"sizes": (3, 7, 5)}, "6 × 2 × 4": {"sizes": (6, 2, 4)}})
+def flat(trial, kernel, sizes):
+    a, b, out = operands(trial, *sizes)
+    arrays = {"a": a.ravel(), "b": b.ravel(), "out": out.ravel()}
+    wg.parallel_for(wg.range(out.shape), kernel, sizes=sizes, **arrays)
+    m, k, n = sizes
+    by_m = np.take(a, m * np.arange(m)[:, None] + np.arange(k), mode="wrap")
+    suspects = {
+        "A row of A is K numbers long, not M.": by_m @ b,
+        "B was read column after column, but it lies row after row.": a @ b.reshape(n, k).T,
+    }
+    expect_elements(out, a @ b, suspects)
+
+
+@exercise(
+    "groups-tiled",
+    {
+        "8 × 12 × 4, TS 4": {"sizes": (8, 12, 4), "ts": 4},
+        "4 × 10 × 6, TS 2": {"sizes": (4, 10, 6), "ts": 2},
+        "8 × 16 × 16, TS 8": {"sizes": (8, 16, 16), "ts": 8},
+    },
+)
+def tiled(trial, kernel, sizes, ts):
+    a, b, out = operands(trial, *sizes)
+    shape, tile = wg.nd_range(out.shape, (ts, ts)), wg.local_accessor((ts, ts))
+    launch = wg.parallel_for(shape, kernel, a=a, b=b, out=out, a_tile=tile, b_tile=tile)
+    if not launch.trace.dropped and launch.writes["out"][1, 2]:
+        trial.show(lambda: km.views.footprint(launch, 1, 2))
+    first = a[:, :ts] @ b[:ts]
+    suspects = {
+        "Only the last tile counts: start the total before the loop.": a[:, -ts:] @ b[-ts:],
+        "Only the first tile counts: walk along all of K.": first,
+        "The first tile was loaded every time: add the tile's start.": first * (len(b) // ts),
+    }
+    expect_elements(out, a @ b, suspects)
+    advice = "Each item should fetch one number of each input for each tile."
+    trial.budget(
+        launch.global_reads, "global reads", limit=2 * out.size * len(b) // ts, advice=advice
+    )
+    advice = "Store once, after the loop."
+    trial.budget(launch.global_writes, "global writes", limit=out.size, advice=advice)
+    if not launch.local_reads:
+        raise Failure("Nothing was read from local memory, the only place where items can share.")
+
+
+@exercise("groups-reads", {"square groups": {"square": True}, "oblong groups": {"square": False}})
+def reads(trial, answer, square):
+    for _ in range(5):
+        rows, columns, down, across, k = trial.rng.choice(range(2, 20), 5, replace=False).tolist()
+        columns = rows if square else columns
+        m, n = rows * down, columns * across
+        suspects = {
+            "That is one group's share.": k * (rows + columns),
+            "That is the naive count: a group shares what it fetches.": 2 * m * n * k,
+            "Rows and columns differ: count A and B separately.": 2 * m * n * k // rows,
+        }
+        arguments = m, k, n, rows, columns
+        expected = m * k * across + k * n * down
+        expect_value(answer(*arguments), expected, f"global_reads{arguments}", suspects)

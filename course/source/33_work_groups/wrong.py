@@ -1,0 +1,25 @@
+from autograder import Right, Wrong
+
+ANSWERS = [
+    Wrong("groups-locate", "group comes first", edits={"g // n": "g % n", "g % n": "g // n"}),
+    Wrong("groups-locate", "own local size", edits={" n for": " local_size[0] for"}),
+    Wrong("groups-flat", "K numbers long", edits={"i * k": "i * m"}),
+    Wrong("groups-flat", "column after column", edits={"s * n + j": "j * k + s"}),
+    Wrong("groups-flat", "Out of bounds", edits={"s * n + j": "s * k + j"}),
+    Wrong("groups-flat", "Race", edits={"out[i * n": "out[i * m"}),
+    Wrong("groups-tiled", "Race", edits={"item.barrier()  #": "#"}),
+    Wrong("groups-tiled", "loaded every time", edits={"start + ": ""}),
+    Wrong("groups-tiled", "last tile", edits={"for s in": "total = 0.0\n        for s in"}),
+    Wrong("groups-tiled", "Out of bounds", edits={"a_tile[r, c]": "a_tile[i, j]"}),
+    Wrong(
+        "groups-tiled",
+        "Over budget",
+        edits={"a_tile[r, s] * b_tile[s, c]": "a[i, start + s] * b[start + s, j]"},
+    ),
+    Wrong("groups-tiled", "Store once", edits={"    out[i, j]": "        out[i, j]"}),
+    Right("groups-tiled", edits={"b_tile[r, c]": "b_tile[c, r]", "b_tile[s, c]": "b_tile[c, s]"}),
+    Wrong("groups-reads", "one group's share", edits={"groups * ": ""}),
+    Wrong(
+        "groups-reads", "separately", code="global_reads = lambda m, k, n, r, c: 2 * m * n * k // r"
+    ),
+]

@@ -1,0 +1,58 @@
+import numpy as np
+
+import komorebi_lite as km
+from autograder import Failure, exercise
+from course.given import forum
+from course.kit import whole_numbers
+from course.kit.elements import expect_elements
+from komorebi_lite import workgroups as wg
+
+TS = forum.TS
+CAUSES = {
+    "int_total": "Every fraction was dropped: the total is an integer.",
+    "reset": "Only the last tile counts: the total restarts inside the loop.",
+    "swapped": "Row and column are swapped in the loads: A takes c along K, and B takes r.",
+    "a_stride": "A row of A is K numbers long.",
+    "tile_count": "The tiles walk along K, not N.",
+}
+
+
+def shapes(*sizes):
+    return {" × ".join(map(str, each)): {"sizes": each} for each in sizes}
+
+
+@exercise("races-halves", {"groups of 8": {"size": 8}, "groups of 32": {"size": 32}})
+def halves(trial, kernel, size):
+    row, out = whole_numbers(trial.rng, (3 * size,), 99), np.full(3, np.nan)
+    slots = wg.local_accessor(size)
+    launch = wg.parallel_for(wg.nd_range(len(row), size), kernel, row=row, out=out, slots=slots)
+    expect_elements(out, row.reshape(3, size).sum(axis=1))
+    if not launch.local_reads or launch.global_reads > len(row):
+        raise Failure("Each item should fetch one number, and share it through `slots`.")
+    if size == 8:
+        trial.show(lambda: km.views.phases(launch, "slots"))
+
+
+def judge(trial, kernel, sizes):
+    m, k, n = sizes
+    a, b = whole_numbers(trial.rng, (m, k), 9) / 2, whole_numbers(trial.rng, (k, n), 9) / 2
+    out, launch = forum.run(kernel, a, b)
+    if not np.array_equal(out, a @ b):
+        whole = k // TS * TS
+        suspects = {"The last, partial tile along K was left out.": a[:, :whole] @ b[:whole]}
+        if not any(size % TS for size in sizes):
+            suspects = {
+                cause: forum.multiply(a, b, bug, stop_at_fault=False)[0]
+                for bug, cause in CAUSES.items()
+            }
+        expect_elements(out, a @ b, suspects)
+    loads = 2 * TS**2 * np.prod([-(-size // TS) for size in sizes])
+    trial.budget(
+        launch.global_reads, "global reads", limit=loads, advice="Share through the tiles."
+    )
+    trial.budget(launch.global_writes, "global writes", limit=m * n, advice="Store after the loop.")
+
+
+first_draft = exercise("races-first-draft", shapes((4, 4, 4), (8, 8, 8), (12, 12, 12)))(judge)
+oblong = exercise("races-oblong", shapes((8, 12, 4), (4, 8, 12)))(judge)
+any_shape = exercise("races-any-shape", shapes((8, 10, 4), (6, 8, 9), (7, 5, 3), (1, 1, 1)))(judge)

@@ -1,0 +1,31 @@
+from autograder import Right, Wrong
+
+LAST_CUT = "cut(total, 2.0 ** (exponent(total) - 23))"
+BOUND = "2 * len(b) * 2.0**-23 * (np.abs(a) @ np.abs(b))"
+WITHIN = "np.all(np.abs(result - a @ b) <= bound)"
+
+ANSWERS = [
+    Wrong("tensor-one-step", "not its own", edits={"exponent(x) + exponent(y)": "exponent(x * y)"}),
+    Wrong("tensor-one-step", "Zeros do not", edits={" if x * y != 0": "", "c != 0": "True"}),
+    Wrong("tensor-one-step", "c is cut", edits={"cut(c, unit)": "c"}),
+    Wrong("tensor-one-step", "before step 5", edits={LAST_CUT: "total"}),
+    Wrong("tensor-one-step", "float32 rounds", edits={LAST_CUT: "np.float32(total)"}),
+    Wrong("tensor-warps", "out of bounds", edits={"// (n // 16)": "// (m // 16)"}),
+    Wrong("tensor-warps", "came in transposed", edits={', "col_major"': ""}),
+    Wrong(
+        "tensor-warps",
+        "read row after row",
+        edits={', "col_major"': "", "column * k + start, k": "start * n + column, n"},
+    ),
+    Wrong("tensor-verdict", "honest result a bug", edits={BOUND: "1e-4"}),
+    Wrong("tensor-verdict", "a bug rounding", edits={BOUND: "0.01 * (abs(a) @ abs(b))"}),
+    Wrong("tensor-verdict", "honest result a bug", edits={"np.abs(a) @ np.abs(b)": "abs(a @ b)"}),
+    Wrong("tensor-verdict", "honest result a bug", edits={".astype(np.float64)": ""}),
+    Wrong("tensor-verdict", "is NaN", edits={WITHIN: "not np.any(abs(result - a @ b) > bound)"}),
+    Right("tensor-verdict", edits={"2 * len(b)": "1.5 * len(b)"}),
+    Wrong(
+        "tensor-pieces", "cut it as before", edits={"total +=": "total =", ", zeros)": ", total)"}
+    ),
+    Wrong("tensor-pieces", "last piece", edits={"0, len(b),": "0, len(b) - length + 1,"}),
+    Wrong("tensor-pieces", "in float64", edits={"zeros.copy()": "np.zeros(zeros.shape)"}),
+]

@@ -1,0 +1,22 @@
+from autograder import Right, Wrong
+
+ANSWERS = [
+    Wrong("cube-widest", "4 bytes", edits={"* 4 * 2": "* 2 * 2"}),
+    Wrong("cube-widest", "two blocks", edits={"* 2 * 2": "* 2", "* 4 * 2": "* 4"}),
+    Wrong("cube-widest", "multiple of 16", edits={" // 16 * 16": ""}),
+    Wrong("cube-widest", "fit in L0A", edits={"return 0": "pass"}),
+    Wrong("cube-transfers", "all of it fits", edits={"slots_a >= down * deep": "slots_a >= deep"}),
+    Wrong("cube-transfers", "one column", edits={"slots_b >= deep": "slots_b >= deep * across"}),
+    Wrong("cube-two-cores", "first half of B", edits={"b_t[mine, :]": "b_t[:half]"}),
+    Wrong("cube-two-cores", "single_core_k", edits={", transpose=True": ""}),
+    Wrong("cube-two-cores", "Race", edits={"c[:, mine]": "c[:, :half]"}),
+    Wrong("cube-two-cores", "end()", edits={"matmul.end()": ""}),
+    Wrong("cube-tune", "Keep more in L1", edits={": 16": ": 15"}),
+    Wrong("cube-tune", "take turns", edits={'"db_l0b": 2': '"db_l0b": 1'}),
+    Wrong("cube-tune", "L0C holds", edits={'"base_m": 128': '"base_m": 192'}),
+    Right(
+        "cube-tune",
+        code="settings |= dict(base_k=128, step_ka=8, step_kb=1, depth_a1=8, depth_b1=2, "
+        "iterate_order=1)",
+    ),
+]

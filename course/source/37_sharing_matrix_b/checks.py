@@ -1,0 +1,54 @@
+import numpy as np
+
+from autograder import exercise
+from course.kit import expect_value
+from course.kit.cube_products import expect_both_cores, launched, operands
+from course.kit.elements import expect_elements
+from komorebi_lite import cube
+
+
+@exercise("share-bytes", {f"by {split}": {"split": split} for split in ("rows", "columns")})
+def fetched(trial, answer, split):
+    for cores in trial.rng.integers(2, 9, 5).tolist():
+        m, k, n = (16 * cores * trial.rng.choice(range(1, 9), 3, replace=False)).tolist()
+        a, b = 2 * m * k, 2 * k * n
+        apart = {"rows": a + cores * b, "columns": cores * a + b}
+        expected = apart.pop(split), a + b
+        suspects = {
+            "Split by rows, B is common; split by columns, A is.": (*apart.values(), a + b),
+            "A float16 takes 2 bytes.": (expected[0] // 2, expected[1] // 2),
+            "Each core fetches only its own part of the split operand.": (cores * (a + b), a + b),
+        }
+        arguments = m, k, n, cores, split
+        expect_value(answer(*arguments), expected, f"fetched{arguments}", suspects)
+
+
+def judge(trial, kernel, sizes, times_a=1, **arguments):
+    a, b, product = operands(trial, *sizes)
+    c = np.full_like(product, np.nan)
+    run = launched(trial, kernel, a=a, b=b, c=c, **arguments)
+    expect_elements(c, product)
+    for name, matrix, times in (("b", b, 1), ("a", a, times_a)):
+        spent, letter = run.trace.count("GM to L1", subject=name), name.upper()
+        advice = f"{letter} was fetched {spent / matrix.nbytes:g} times."
+        trial.budget(spent, f"bytes of {letter}", limit=times * matrix.nbytes, advice=advice)
+    if len(a) > 32:
+        expect_both_cores(run)
+
+
+share_a = exercise("share-a", {"128 × 256 × 64": {"sizes": (128, 256, 64)}})(judge)
+
+STRIP = cube.Tiling(
+    single_core_m=32, single_core_k=96, single_core_n=80, base_m=32, base_k=32, base_n=80, step_kb=3
+)
+strips = exercise(
+    "share-strips",
+    {
+        name: {"sizes": (32 * count, 96, 80), "tiling": STRIP}
+        for name, count in (("four strips", 4), ("five strips", 5), ("one strip", 1))
+    },
+)(judge)
+
+wide = exercise(
+    "share-wide", {f"{n} columns": {"sizes": (64, 1024, n), "times_a": 6} for n in (384, 768)}
+)(judge)
