@@ -5,7 +5,7 @@ pointer which runs off the end of one part finds nothing.
 """
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 CODE_START = 0x0100_0000
 DATA_START = 0xFFC0_0000
@@ -50,7 +50,7 @@ def read_elf(path: Path, files: set[str]) -> Image:
     from elftools.elf.elffile import ELFFile
 
     with path.open("rb") as stream:
-        elf = ELFFile(stream)
+        elf: Any = ELFFile(stream)
         text, constants, data = map(elf.get_section_by_name, (".text", ".rodata", ".data"))
         code = text.data().ljust(constants["sh_addr"] - CODE_START, b"\0") + constants.data()
         lines: list[tuple[str, int] | None] = [None] * (text["sh_size"] // 4)

@@ -51,7 +51,7 @@ class Processor:
         self.pc = CODE_START
         self._instructions = instructions
         self._unicorn = unicorn = Uc(UC_ARCH_RISCV, UC_MODE_RISCV32)
-        unicorn.ctl_set_tcg_buffer_size(_TRANSLATION_BYTES)
+        unicorn.ctl_set_tcg_buffer_size(_TRANSLATION_BYTES)  # type: ignore[attr-defined]
         read_only = unicorn_const.UC_PROT_READ | unicorn_const.UC_PROT_EXEC
         unicorn.mem_map(CODE_START, aligned(len(image.code), _PAGE_BYTES), read_only)
         unicorn.mem_write(CODE_START, image.code)

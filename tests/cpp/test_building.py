@@ -73,6 +73,7 @@ def test_a_message_quotes_the_file_as_it_is_now(load):
             load(reader=f"{name};")
 
 
+@pytest.mark.slow
 def test_without_the_extra_a_cpp_kernel_gives_the_line_to_install(folder):
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['ziglang', 'unicorn', 'elftools']));"

@@ -25,6 +25,7 @@ def test_arithmetic_is_that_of_a_32_bit_cpu(once, expression, expected):
     assert once(7, 12, writer=f"core.result({expression});").result == expected
 
 
+@pytest.mark.slow
 def test_standard_headers_and_static_constructors_work(once):
     top = """
         #include <algorithm>

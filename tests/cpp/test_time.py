@@ -60,7 +60,7 @@ def test_an_endless_loop_times_out_at_its_own_line(once, loop):
 def test_an_endless_loop_of_calls_that_take_no_time_is_stopped(once, monkeypatch):
     monkeypatch.setattr(execution, "_MOST_FREE_CALLS", 500)
     with pytest.raises(km.KernelFault, match="500 calls in a row"):
-        once(reader="while (core.me() == 0) {}")
+        once(reader="while (get_write_ptr(0)) {}")
 
 
 @pytest.mark.parametrize(
@@ -78,6 +78,7 @@ def test_an_endless_loop_of_calls_that_take_no_time_is_stopped(once, monkeypatch
         "for (uint32_t i = 0; i < command.a0; ++i) total = total ^ (total << 5) ^ i;",
     ],
 )
+@pytest.mark.slow
 def test_skipping_turns_changes_neither_the_result_nor_the_time(once, monkeypatch, loop):
     body = f"volatile uint32_t total = 0; {loop} core.result(total);"
     skipped = once(100_003, writer=body)

@@ -10,7 +10,11 @@
 namespace km_lite {
 
 struct Role {
-    KM_INLINE uint32_t me() const { return km_lite::me(); }
+    KM_INLINE Role() {}
+
+    const uint32_t km_core = km_lite::me();
+
+    KM_INLINE uint32_t me() const { return km_core; }
     KM_INLINE uint32_t arg(uint32_t index) const { return km_lite::arg(index); }
 
     template <class Body> KM_INLINE void run(Body&& body) {
@@ -19,6 +23,8 @@ struct Role {
 };
 
 struct Mover : Role {
+    KM_INLINE Mover() {}
+
     KM_INLINE uint64_t core_noc(uint32_t core, uint32_t l1_address) const {
         return km_lite::core_noc(core, l1_address);
     }

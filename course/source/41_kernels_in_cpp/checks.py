@@ -1,0 +1,123 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import komorebi_lite as km
+from autograder import Failure, exercise
+from course.given import naive
+from course.given.host import run_on_tiles
+from course.given.matmul import LEFT, OUT, RIGHT, tile_counts
+from course.kit import expect_clean, expect_tiles, expect_value, whole_numbers
+from course.kit.products import judge_product
+from komorebi_lite.cpp import CppKernel
+from komorebi_lite.scripts import run_script
+
+MAP = Path(naive.__file__).with_name("cpp") / "map"
+SHAPES = {"one tile": {"shape": (32, 32, 32)}, "2 x 4 x 3 tiles": {"shape": (64, 128, 96)}}
+
+
+def require_cpp(kernel):
+    if not isinstance(kernel, CppKernel):
+        raise Failure("This is not a C++ kernel.", cause="Write it in a `%%kernel` cell.")
+
+
+@exercise("cpp-port-compute", {**SHAPES, "3 x 1 x 2 tiles": {"shape": (96, 32, 64)}})
+def port_compute(trial, compute, shape):
+    require_cpp(compute)
+    judge_product(trial, lambda a, b: naive.run(a, b, compute=compute, commands=2), shape)
+
+
+@exercise("cpp-port-reader", {**SHAPES, "B in bfp8_b": {"shape": (96, 64, 32), "right": "bfp8_b"}})
+def port_reader(trial, reader, shape, right="bfloat16"):
+    require_cpp(reader)
+    formats = {LEFT: "bfloat16", RIGHT: right, OUT: "bfloat16"}
+    samples = [km.Session().tensor([[0]], formats[side], "tile") for side in (LEFT, RIGHT)]
+    program = km.Program(
+        "matmul",
+        kernels={"reader": reader, "compute": naive.compute, "writer": naive.writer},
+        buffers=[km.Buffer(index, format, pages=2) for index, format in formats.items()],
+        compile_args={"reader": [word for tensor in samples for word in tensor.accessor_args()]},
+    )
+
+    def run(a, b):
+        return run_on_tiles(
+            program,
+            {"A": a, "B": b},
+            (shape[0], shape[2]),
+            lambda A, B, out: [(*tile_counts(a, b), A, B, out)] * 2,
+            formats={"B": right},
+        )
+
+    judge_product(trial, run, shape)
+
+
+def send_rows(core):
+    for command in core.commands():
+        for page in range(command.a0):
+            core.cb_reserve_back(0, 1)
+            core.noc_async_read_page(page, core.accessor(command.a2), core.get_write_ptr(0))
+            core.noc_async_read_barrier()
+            core.cb_push_back(0, 1)
+
+
+@exercise(
+    "cpp-repair-pointer",
+    {"one page": {"counts": [1], "words": 16}, "two commands": {"counts": [5, 2], "words": 48}},
+)
+def repair_pointer(trial, writer, counts, words):
+    require_cpp(writer)
+    rows = trial.rng.integers(0, 2**32, (max(counts), words))
+    with km.Session() as session:
+        tensor = session.tensor(rows, "uint32")
+        buffer = km.Buffer(0, "uint32", tensor.page_bytes, pages=2)
+        run = session.load(km.Program("sum", {"reader": send_rows, "writer": writer}, [buffer]))
+        for count in counts:
+            event = run.wait(run.submit(1, (0, 1), (count, words, tensor.address), result=True))
+            sent = rows[:count].astype("<u4")
+            suspects = {
+                "That is the sum of single bytes. Keep the pointer's type, and mend the address.": (
+                    sent.view(np.uint8)[:, :words].sum()
+                ),
+                "Only every fourth word was added.": sent[:, ::4].sum() % 2**32,
+            }
+            expect_value(event.result, int(sent.sum() % 2**32), "The kernel", suspects)
+    expect_clean(run.trace)
+
+
+@exercise(
+    "cpp-export-host",
+    {
+        "one tile": {"shape": (32, 32), "operation": "sub"},
+        "3 x 5 tiles, and other kernels": {"shape": (96, 160), "operation": "mul"},
+    },
+)
+def export_host(trial, script, shape, operation):
+    if not isinstance(script, str):
+        raise Failure("The answer should be the script's text, as a string.")
+    a, b = whole_numbers(trial.rng, (2, *shape), 9)
+    rule, handler = {"sub": (np.subtract, 7), "mul": (np.multiply, 12)}[operation]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        shutil.copytree(MAP, folder / "kernels", copy_function=shutil.copyfile)
+        replace_in(folder / "kernels/compute.cpp", "add_", f"{operation}_")
+        replace_in(folder / "kernels/handlers.h", "Tiles = 1;", f"Tiles = {handler};")
+        (folder / "host.py").write_text(script, encoding="utf-8")
+        files = [folder / f"{stem}.npy" for stem in ("a", "b", "result")]
+        np.save(files[0], a)
+        np.save(files[1], b)
+        run_script(folder / "host.py", files)
+        if not files[2].exists():
+            raise Failure("The script saved no result.", cause="Keep its last line.")
+        result = np.load(files[2])
+    suspects = {
+        "No kernel wrote to the output. Did you submit the handler by its name?": 0 * a,
+        "The two inputs are swapped: `a` is the left one.": rule(b, a),
+        "That is a + b, which is not what these kernels do. Let the card work it out.": a + b,
+    }
+    expect_tiles(result, rule(a, b), suspects)
+
+
+def replace_in(file, old, new):
+    file.write_text(file.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
