@@ -12,12 +12,15 @@ import numpy as np
 
 from benchmarks.peers_workloads import add, matmul
 
-ROUNDS = 5
+ROUNDS = 3
 
 
-def import_seconds(module: str) -> float:
-    """CPU time of the import alone, in a fresh interpreter."""
-    script = f"from time import process_time as t; s = t(); import {module}; print(t() - s)"
+def import_ratio() -> float:
+    """The CPU time of importing the emulator, NumPy included, over that of NumPy alone."""
+    script = (
+        "from time import process_time as now; start = now(); import numpy; middle = now(); "
+        "import komorebi_lite; print((now() - start) / (middle - start))"
+    )
     return float(subprocess.check_output([sys.executable, "-c", script]))
 
 
@@ -39,7 +42,7 @@ def main() -> None:
         f"{trace.count('tile_products'):,} tile products counted"
     )
     del trace
-    ratios = [import_seconds("komorebi_lite") / import_seconds("numpy") for _ in range(3 * ROUNDS)]
+    ratios = [import_ratio() for _ in range(3 * ROUNDS)]
     print(f"import komorebi_lite: {statistics.median(ratios):.2f} times import numpy")
     ratios = [add_seconds(10_240) / add_seconds(1_024) for _ in range(ROUNDS)]
     print(f"an add of 10,240 tiles: {statistics.median(ratios):.1f} times one of 1,024")
