@@ -7,7 +7,7 @@ dependencies:
   - python=3.12
   - pip
   - numpy>=2.0
-  - ml_dtypes>=0.5
+  - ml_dtypes>=0.5,<0.7
   - greenlet>=3.1
   - jupyterlab>=4.4,<5
   - ipywidgets>=8.1,<9
