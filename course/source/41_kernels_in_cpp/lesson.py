@@ -451,6 +451,7 @@ assert subprocess.check_output(terminal, text=True) == "the largest is 97\n"
 # The reader wants the accessor arguments of `left` and then of `right`, and the writer those of
 # `out`. All three tensors are bfloat16 tiles of one shape, whose sides are multiples of 32. Finish
 # the script that goes beside the folder, so that `result` holds the output tensor's values.
+# Ask for the handler by its name, since your colleague may yet change its number.
 
 # %% answer="cpp-export-host"
 my_host = """import sys
@@ -493,7 +494,7 @@ check("cpp-export-host", my_host)
 
 # %% [markdown] role="hints"
 # 1. Follow `HOST`. The header gives the buffers' numbers, the order of the words and the handler.
-# 2. `kHandlerFindLargest` became `"find_largest"`. The number may change, so use the name.
+# 2. `kHandlerFindLargest` became `"find_largest"`. What does this header's handler become?
 # 3. Lists join with `+`. `out.pages` counts the tiles, and `out.read()` must wait for `run.stop()`.
 
 # %% [markdown]
