@@ -7,6 +7,9 @@ import komorebi_lite as km
 
 WORK, COLLECT = 1, 2
 
+# Short, so that an endless loop which spins is stopped within a moment of the learner's time.
+DEADLINE_SECONDS = 0.001
+
 
 class Tally(NamedTuple):
     """What a group made of one command."""
@@ -16,22 +19,22 @@ class Tally(NamedTuple):
     """Each core's word, in the order of their ranks."""
 
 
-def ask(
-    writer: Callable[[km.Writer], None], *commands: Sequence[float], deadline: float = 1.0
-) -> list[km.Event]:
+def ask(writer: Callable[[km.Writer], None], *commands: Sequence[float]) -> list[km.Event]:
     """Load a writer, and send core 0 these commands in turn. Each is given as its words."""
     with km.Session() as session:
-        run = session.load(km.Program("ask", {"writer": writer}), deadline=deadline)
+        run = session.load(km.Program("ask", {"writer": writer}), deadline=DEADLINE_SECONDS)
         return [run.wait(run.submit(WORK, (0, 1), words, result=True)) for words in commands]
 
 
 def work_and_collect(
-    writer: Callable[[km.Writer], None], group: tuple[int, int], words: Sequence[int] = ()
+    writer: Callable[[km.Writer], None],
+    group: tuple[int, int],
+    words: Sequence[int] = (),
 ) -> Tally:
     """Send a group one WORK command, and then ask each of its cores alone, with COLLECT."""
     first, count = group
     with km.Session() as session:
-        run = session.load(km.Program("group", {"writer": writer}))
+        run = session.load(km.Program("group", {"writer": writer}), deadline=DEADLINE_SECONDS)
         event = run.wait(run.submit(WORK, group, words))
         cores = range(first, first + count)
         answers = run.wait([run.submit(COLLECT, (core, 1), result=True) for core in cores])

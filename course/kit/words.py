@@ -3,12 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 
 import komorebi_lite as km
-from autograder import Failure
-from course.given.commands import ask
+from autograder import Failure, Trial
+from course.given.commands import ask, work_and_collect
 from course.kit.results import expect_value
-
-# Short, so that an endless loop which spins is stopped within a second of the learner's time.
-DEADLINE_SECONDS = 0.001
 
 Rule = Callable[..., object]
 """From a command's words to its result."""
@@ -21,7 +18,7 @@ def judge_results(
     suspects: Mapping[str, Rule] | None = None,
 ) -> list[km.Event]:
     """Send the commands to one run of the writer, and fail unless each result is the rule's."""
-    events = ask(writer, *commands, deadline=DEADLINE_SECONDS)
+    events = ask(writer, *commands)
     for words, event in zip(commands, events, strict=True):
         mistakes = {cause: suspect(*words) for cause, suspect in (suspects or {}).items()}
         mistakes["A command in which no result is set gives 0."] = 0
@@ -35,3 +32,21 @@ def expect_spun(trace: km.CardTrace, cycles: int, advice: str) -> None:
     if (spun := trace.cycles("work", "spin")) < cycles:
         message = f"The kernels were charged {spun:,} cycles for work that takes {cycles:,}."
         raise Failure(message, cause=advice)
+
+
+def judge_shares(
+    trial: Trial,
+    writer: Callable[[km.Writer], None],
+    group: tuple[int, int],
+    words: Sequence[int],
+    rule: Callable[[int], object],
+    suspects: Mapping[str, Callable[[int], object]],
+) -> km.Event:
+    """Fail unless, after one command to the group, each core holds the rule's word for its rank."""
+    tally = work_and_collect(writer, group, words)
+    trial.show(lambda: km.views.timeline(tally.event))
+    ranks = range(group[1])
+    mistakes = {cause: [suspect(rank) for rank in ranks] for cause, suspect in suspects.items()}
+    question = f"Rank by rank, group {group} with the words {tuple(words)}"
+    expect_value(tally.words, [rule(rank) for rank in ranks], question, mistakes)
+    return tally.event

@@ -2,7 +2,7 @@ from collections import Counter
 
 import komorebi_lite as km
 from autograder import Failure, exercise
-from course.given.commands import ask
+from course.given.commands import DEADLINE_SECONDS, ask
 from course.kit import expect_value
 
 CHORES = [1000, 3000, 3500, 4500, 5000, 7000]
@@ -79,7 +79,7 @@ def yeast(trial, writer, days):
 def chores(trial, reader, compute, writer, orders):
     with km.Session() as session:
         kernels = {"reader": reader, "compute": compute, "writer": writer}
-        run = session.load(km.Program("chores", kernels))
+        run = session.load(km.Program("chores", kernels), deadline=DEADLINE_SECONDS)
         events = [run.wait(run.submit(1, (0, 1))) for _ in range(orders)]
     trial.show(lambda: km.views.timeline(events[-1]))
     for event in events:

@@ -1,0 +1,18 @@
+from autograder import Right, Wrong
+
+MASK = "& 0xFFFFFFFF"
+
+ANSWERS = [
+    Wrong("words-signed", "top bit is 1", edits={">=": ">"}),
+    Wrong("words-signed", "One out", edits={"- 2**bits": "- (2**bits - 1)"}),
+    Wrong("words-seal", "lowest 16 bits", edits={MASK: "& 0xFFFF"}),
+    Wrong("words-seal", "divide by is 2**32", edits={MASK: "% 0xFFFFFFFF"}),
+    Right("words-seal", edits={MASK: "", "result(value)": "result(value % 2**32)"}),
+    Wrong("words-wind", "changed places", edits={"max(": "min(", "min(": "max("}),
+    Wrong("words-wind", "24 bits", edits={"<< 24": "<< 12"}),
+    Wrong("words-month", "a command has 10", edits={"return words": "return hours"}),
+    Wrong("words-month", "exactly 8 hours", edits={">= 8": "> 8"}),
+    Wrong("words-month", "dull day", edits={"else 0": "else spell"}),
+    Wrong("words-month", "Four bits", edits={"0xFF": "0xF"}),
+    Right("words-month", edits={"(8 * ": "(5 * ", "0xFF": "31"}),
+]

@@ -1,0 +1,96 @@
+import komorebi_lite as km
+from autograder import Failure, exercise
+from course.given.commands import DEADLINE_SECONDS
+from course.kit import expect_value
+
+ERROR = 0xFFFFFFFF
+SILENT = "Did the branch run, and does it set a result? Follow this command's number."
+
+
+def converse(writer, handlers, script):
+    """Send each (handler, words, expected result or None, suspects) of a script in turn."""
+    if len(set(handlers.values())) < len(handlers):
+        raise Failure(f"Two names share a number in {handlers}.")
+    said = []
+    with km.Session() as session:
+        program = km.Program("your dictionary", {"writer": writer}, handlers=handlers)
+        run = session.load(program, deadline=DEADLINE_SECONDS)
+        for name, words, expected, suspects in script:
+            result = run.wait(run.submit(name, (0, 1), words, result=True)).result
+            said.append(
+                " ".join([name if name in handlers else f"handler {name}", *map(str, words)])
+            )
+            if expected is not None:
+                question = f"The last of the commands ({', '.join(said)})"
+                expect_value(result, expected, question, {**suspects, SILENT: 0})
+
+
+@exercise("handlers-mower", {"a right turn": {"turns": 1}, "a zigzag": {"turns": 3}})
+def mower(trial, writer, handlers, turns):
+    x, y = trial.rng.integers(30, 60, 2).tolist()
+    script = [("drive", [x], None, {}), ("left", [], None, {}), ("drive", [y], None, {})]
+    driven = x + y
+    for turn in ["right", "right", "left"][:turns]:
+        metres = int(trial.rng.integers(2, 20))
+        dx, dy = (0, -metres) if len(script) == 7 else (metres, 0)
+        suspects = {
+            "The mower turned the wrong way.": (x - dx) << 16 | (y - dy),
+            "The mower went straight on: no branch matched `right`.": x << 16 | (y + metres),
+        }
+        x, y, driven = x + dx, y + dy, driven + metres
+        script += [(turn, [], None, {}), ("drive", [metres], None, {})]
+        script += [("where", [], x << 16 | y, suspects), ("metres", [], driven, {})]
+    converse(writer, handlers, script)
+
+
+@exercise(
+    "handlers-piggy-bank",
+    {"saving": {"shares": []}, "spending": {"shares": [0.3]}, "too greedy": {"shares": [0.5, 2]}},
+)
+def piggy_bank(trial, writer, handlers, shares):
+    payments = trial.rng.integers(20, 200, 2).tolist()
+    pence = sum(payments)
+    empty = {"Either nothing was paid in, or no branch matched `balance`.": 0}
+    script = [("pay", [payment], None, {}) for payment in payments]
+    script.append(("balance", [], pence, empty))
+    for share in shares:
+        wanted = int(share * pence)
+        taken = min(wanted, pence)
+        pence -= taken
+        suspects = {"`take` reports what came out, not what is left.": pence}
+        suspects["The bank can give only what it has."] = wanted
+        script += [("take", [wanted], taken, suspects), ("balance", [], pence, {})]
+    converse(writer, handlers, script)
+
+
+@exercise(
+    "handlers-calculator",
+    {
+        "(a + b) × c": {"keys": "push push add push multiply"},
+        "a + b × c": {"keys": "push push push multiply add"},
+        "a short pile": {"keys": "add push multiply push add add"},
+        "an unknown number": {"keys": "push unknown push add"},
+    },
+)
+def calculator(trial, writer, handlers, keys):
+    unknown = int(trial.rng.choice([n for n in range(1, 240) if n not in handlers.values()]))
+    pile, script = [], []
+    for key in keys.split():
+        if key == "push":
+            pile.append(int(trial.rng.integers(3, 99)))
+            script.append((key, pile[-1:], pile[-1], {}))
+        elif key == "unknown":
+            suspects = {"An unknown number needs an `else` that reports ERROR.": 0}
+            suspects["ERROR was not set, or was overwritten."] = pile[-1]
+            script.append((unknown, [], ERROR, suspects))
+        elif len(pile) < 2:
+            script.append((key, [], ERROR, {"The pile is too short: report ERROR.": sum(pile)}))
+        else:
+            top, below = pile.pop(), pile.pop()
+            pile.append(top + below if key == "add" else top * below)
+            suspects = {
+                "Does the pile last between commands, and survive an error?": ERROR,
+                "`add` and `multiply` have changed places.": top * below + top + below - pile[-1],
+            }
+            script.append((key, [], pile[-1], suspects))
+    converse(writer, handlers, script)

@@ -1,0 +1,22 @@
+from autograder import Right, Wrong
+
+LOOP = "for command in core.commands():"
+
+ANSWERS = [
+    Wrong("handlers-mower", "wrong way", edits={"dy, -dx": "-dy, dx"}),
+    Wrong("handlers-mower", "straight on", edits={'"right": 4': '"right": 6'}),
+    Wrong("handlers-mower", "has no handler 'metres'", edits={', "metres": 5': ""}),
+    Wrong("handlers-mower", "share a number", edits={'"metres": 5': '"metres": 4'}),
+    Right("handlers-mower", edits={"4": "40", "5": "50"}),
+    Wrong("handlers-piggy-bank", "nothing was paid in", edits={"== PAY": '== "pay"'}),
+    Wrong("handlers-piggy-bank", "no branch matched", edits={": BALANCE": ": 4"}),
+    Wrong("handlers-piggy-bank", "set a result", edits={"core.result(taken)": ""}),
+    Wrong("handlers-piggy-bank", "what is left", edits={"result(taken)": "result(pence)"}),
+    Wrong("handlers-calculator", "between commands", edits={LOOP: f"{LOOP}\n        pile = []"}),
+    Wrong("handlers-calculator", "empty list", edits={" and len(pile) >= 2": ""}),
+    Wrong(
+        "handlers-calculator",
+        "needs an `else`",
+        edits={"else:": "elif command.handler > 3:\n            continue\n        else:"},
+    ),
+]

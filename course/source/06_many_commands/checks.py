@@ -1,0 +1,81 @@
+import math
+
+import komorebi_lite as km
+from autograder import Failure, exercise
+from course.kit import expect_value
+from course.kit.words import expect_spun
+
+MOST_COMMANDS = 5000
+
+
+def least_divisor(number):
+    return next((d for d in range(2, math.isqrt(number) + 1) if number % d == 0), None)
+
+
+@exercise("commands-bill", {"full batches": {"rest": 0}, "a smaller last batch": {"rest": 3}})
+def bill(trial, answer, rest):
+    for _ in range(3):
+        batch, full, submit = trial.rng.integers(4, 20, 3).tolist()
+        commands, wait = batch * full + rest, int(trial.rng.integers(80, 200))
+        waits = full + bool(rest)
+        suspects = {
+            "The last, smaller batch needs a wait too.": commands * submit + full * wait,
+            "When the batches are all full, there is no extra wait.": (
+                commands * submit + (full + 1) * wait
+            ),
+            "The last batch has fewer submits.": waits * (batch * submit + wait),
+        }
+        question = f"host_time({commands}, {batch}, {submit}, {wait})"
+        got = answer(commands, batch, submit, wait)
+        expect_value(got, commands * submit + waits * wait, question, suspects)
+
+
+@exercise("commands-next-prime", {"eight searches": {}})
+def next_prime(trial, answer):
+    tested = []
+
+    # Every test is free here, so that the budget does not depend on which numbers are drawn.
+    def tester(core):
+        for command in core.commands():
+            tested.append(command.a0)
+            if len(tested) > MOST_COMMANDS:
+                raise Failure(f"Over {MOST_COMMANDS:,} tests were sent.", cause="Far too many.")
+            core.result(int(least_divisor(command.a0) is None))
+
+    with km.Session() as session:
+        run = session.load(km.Program("primes", {"writer": tester}, handlers={"test": 1}))
+        for distance in range(31, 90, 8):
+            # Each of these primes ends a gap of 90 or more.
+            prime = int(trial.rng.choice([360_749, 370_373, 396_833, 492_227, 1_349_651]))
+            start, before = prime - distance, len(tested)
+            expect_value(answer(run, start), prime, f"next_prime(run, {start})")
+            if prime not in tested[before:]:
+                raise Failure(f"The card never tested {prime}.", cause="Let it do the testing.")
+        too_many = len(tested) > 8 * 95
+        advice = "Too many tests are wasted." if too_many else "The host waits too often."
+        trial.budget(round(run.microseconds), "µs", slack=0.12, advice=advice)
+
+
+@exercise("commands-fuller", {"640 numbers": {"count": 640}, "an awkward count": {"count": 1001}})
+def fuller(trial, writer, host, count):
+    # The range is followed by a prime, which a last command that is too full will find.
+    stop = int(trial.rng.integers(2000, 2400))
+    while least_divisor(stop):
+        stop += 1
+    start = stop - count
+    divisors = {number: least_divisor(number) for number in range(start, stop + 32)}
+    primes = [number for number, divisor in divisors.items() if not divisor]
+    with km.Session() as session:
+        run = session.load(km.Program("primes", {"writer": writer}, handlers={"test": 1}))
+        got = host(run, start, stop)
+        microseconds = round(run.microseconds)
+    if got and max(got) >= stop:
+        cause = "The last command may have fewer numbers than the others."
+        raise Failure(f"The list holds {max(got)}, but should stop before {stop}.", cause=cause)
+    expect_value(got, [p for p in primes if p < stop], f"primes_between(run, {start}, {stop})")
+    tries = [divisors[n] - 1 if divisors[n] else math.isqrt(n) for n in range(start, stop)]
+    expect_spun(run.trace, 10 * sum(tries), "Let the kernel try every number, with is_prime.")
+    if any(event.group != (0, 1) for event in run.trace.events):
+        raise Failure("A command went to other cores than core 0.", cause="Give `group=(0, 1)`.")
+    advice = f"It sent {len(run.trace.events):,} commands. Fill each one, and wait only once."
+    trial.budget(microseconds, "µs", limit=200 + count // 4, advice=advice)

@@ -1,0 +1,26 @@
+from autograder import Right, Wrong
+
+WAITS = "math.ceil(commands / batch)"
+
+ANSWERS = [
+    Wrong("commands-bill", "needs a wait too", edits={WAITS: "commands // batch"}),
+    Wrong("commands-bill", "no extra wait", edits={WAITS: "(commands // batch + 1)"}),
+    Wrong("commands-next-prime", "waits too often", edits={"= 48": "= 10"}),
+    Wrong("commands-next-prime", "wasted", edits={"= 48": "= 200"}),
+    Right("commands-next-prime", edits={"= 48": "= 32"}),
+    Right("commands-next-prime", edits={"= 48": "= 40"}),
+    Right("commands-next-prime", edits={"= 48": "= 64"}),
+    Wrong("commands-fuller", "should stop before", edits={"min(32, stop - first)": "32"}),
+    Wrong(
+        "commands-fuller", "wait only once", edits={"run.wait(handles)": "map(run.wait, handles)"}
+    ),
+    Wrong("commands-fuller", "Fill each one", edits={"32": "10"}),
+    Wrong("commands-fuller", "32-bit", edits={"32": "64"}),
+    Wrong(
+        "commands-fuller",
+        "Let the kernel",
+        code="def primes_between(run, start, stop):\n"
+        "    return [n for n in range(start, stop) if all(n % d for d in range(2, n))]",
+    ),
+    Right("commands-fuller", edits={"32": "30"}),
+]

@@ -1,0 +1,22 @@
+from autograder import Right, Wrong
+
+ROUNDED_UP = "(pence + diners - 1) // diners"
+DRY = "core.spin(command.a1)"
+
+ANSWERS = [
+    Wrong("stalls-bill", "use `continue`", edits={"continue": "return"}),
+    Wrong("stalls-bill", "32-bit unsigned word", edits={"//": "/"}),
+    Wrong("stalls-bill", "restaurant short", edits={ROUNDED_UP: "pence // diners"}),
+    Wrong("stalls-patio", "still working", edits={"high - low > 1": "low != high"}),
+    Wrong("stalls-patio", "one too long", edits={"result(low)": "result(high)"}),
+    Wrong("stalls-patio", "Keep the search", edits={"core.spin(1000)": ""}),
+    Right("stalls-patio", edits={"high - low > 1": "low + 1 < high"}),
+    Wrong("stalls-launderette", "Deadlock", edits={"a0)": "a0)\n        break"}),
+    Wrong(
+        "stalls-launderette", "overshoots", edits={DRY: "core.spin(-(-command.a1 // 500) * 500)"}
+    ),
+    Wrong("stalls-launderette", "left undone", edits={DRY: "core.spin(command.a1 // 500 * 500)"}),
+    Wrong("stalls-patient-host", "as its timeout", edits={", timeout=seconds": ""}),
+    Wrong("stalls-patient-host", "waited again", edits={"km.WaitTimeout": "Exception"}),
+    Wrong("stalls-patient-host", "was hidden", edits={"km.CommandTimeout": "Exception"}),
+]

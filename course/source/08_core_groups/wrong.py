@@ -1,0 +1,17 @@
+from autograder import Right, Wrong
+
+ANSWERS = [
+    Wrong("groups-straggler", "Give its number", edits={"first + used": "used"}),
+    Wrong("groups-straggler", "Only `count` cores", edits={"work[:count]": "work"}),
+    Wrong("groups-countdown", "not 120", edits={"command.count": "120"}),
+    Wrong("groups-countdown", "hold 1, not 0", edits={"command.count": "command.count - 1"}),
+    Wrong("groups-countdown", "added in", edits={"number = command": "number += command"}),
+    Right(
+        "groups-countdown",
+        edits={"- (core.me() - command.first)": "+ command.first - core.me()"},
+    ),
+    Wrong("groups-deal", "not its rank", edits={" - command.first": ""}),
+    Wrong("groups-deal", "how many numbers", edits={"command.a0 + command.a1": "command.a1"}),
+    Wrong("groups-deal", "apart", edits={", command.count)": ")"}),
+    Wrong("groups-deal", "empty", edits={", default=0": ""}),
+]

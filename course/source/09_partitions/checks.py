@@ -1,0 +1,83 @@
+from itertools import accumulate
+
+import komorebi_lite as km
+from autograder import Failure, exercise
+from course.given.commands import work_and_collect
+from course.kit import expect_value
+from course.kit.words import expect_spun, judge_shares
+
+
+@exercise(
+    "partition-extras-last",
+    {
+        "it divides": {"shares": (2, 20), "remainder": False},
+        "a remainder": {"shares": (2, 20), "remainder": True},
+        "more cores than items": {"shares": (0, 1), "remainder": True},
+    },
+)
+def extras_last(trial, answer, shares, remainder):
+    for _ in range(3):
+        count, share = int(trial.rng.integers(5, 12)), int(trial.rng.integers(*shares))
+        extra = int(trial.rng.integers(2, count - 1)) if remainder else 0
+        items, lengths = count * share + extra, [share] * (count - extra) + [share + 1] * extra
+        starts = list(accumulate(lengths, initial=0))
+        for rank, length in enumerate(lengths):
+            suspects = {
+                "That gives the extras to the first ranks.": km.partition(items, rank, count),
+                "The start must allow for the extras of earlier ranks.": (rank * share, length),
+                "This rank should get one of the extra items.": (starts[rank], share),
+                "The second number is a length, not an end.": starts[rank : rank + 2],
+                "Not all the earlier slices are as long as this one.": (rank * length, length),
+            }
+            question = f"extras_last({items}, {rank}, {count})"
+            expect_value(answer(items, rank, count), (starts[rank], length), question, suspects)
+
+
+@exercise(
+    "partition-sevens",
+    {
+        "one core": {"count": 1, "pages": 21},
+        "a remainder": {"count": 6, "pages": 71},
+        "more cores than pages": {"count": 9, "pages": 4},
+    },
+)
+def sevens(trial, writer, count, pages):
+    # Every page of the 700s has a seven, so no slip at the end of a slice goes unseen.
+    start, group = int(trial.rng.integers(700, 725)), (int(trial.rng.integers(1, 100)), count)
+
+    def counted(items, offset, overlap):
+        def on_rank(rank):
+            share = km.partition(items, rank, count)
+            begin = offset + share.start
+            return sum(str(n).count("7") for n in range(begin, begin + share.len + overlap))
+
+        return on_rank
+
+    suspects = {
+        "The last page is left out: both ends are included.": counted(pages - 1, start, 0),
+        "Each core also counts the page after its slice.": counted(pages, start, 1),
+        "The slices overlap, and cut up one page too few.": counted(pages - 1, start, 1),
+        "A slice's start counts from 0, and the pages do not.": counted(pages, 0, 0),
+    }
+    words = (start, start + pages - 1)
+    event = judge_shares(trial, writer, group, words, counted(pages, start, 0), suspects)
+    expect_spun(event.trace, 100 * pages, "Keep the spin, which pays for each page.")
+
+
+@exercise(
+    "partition-party",
+    {"8 cores": {"guests": 203, "count": 8}, "13 cores": {"guests": 400, "count": 13}},
+)
+def party(trial, writer, guests, count):
+    tally = work_and_collect(writer, (int(trial.rng.integers(1, 100)), count), (guests,))
+    trial.show(lambda: km.views.timeline(tally.event))
+    handshakes = guests * (guests - 1) // 2
+    if (total := sum(tally.words)) != handshakes:
+        raise Failure(
+            f"The cores counted {total:,} handshakes among {guests} guests, not {handshakes:,}.",
+            cause="Some guests were left out."
+            if total < handshakes
+            else "Some were counted twice.",
+        )
+    expect_spun(tally.event.trace, 10 * handshakes, "Keep the spin, which pays for a handshake.")
+    trial.budget(tally.event.cycles, advice="The core with the latest guests has the most to do.")

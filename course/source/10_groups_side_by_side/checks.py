@@ -1,0 +1,92 @@
+from itertools import accumulate
+
+import komorebi_lite as km
+from autograder import Failure, exercise
+from course.kit import expect_value
+
+SKETCH, COLOUR, MUSIC = ((0, 5), 400_000), ((3, 6), 200_000), ((9, 3), 550_000)
+PREMIERE = [(3, 600), (5, 400), (4, 300), (2, 300), (2, 300), (4, 200), (1, 200)]
+RENTED_CORES = 12
+
+
+def artist(core):
+    for command in core.commands():
+        core.spin(command.a0)
+
+
+def shoot(trial, scenes, depth):
+    with km.Session() as session:
+        run = session.load(km.Program("studio", {"writer": artist}, depth=depth))
+        events = run.wait([run.submit(1, group, [cycles], flag) for group, cycles, flag in scenes])
+    trial.show(lambda: km.views.timeline(run.trace))
+    return events
+
+
+@exercise(
+    "side-finish-times",
+    {
+        "side by side": {"groups": [(0, 4), (4, 3), (7, 5)]},
+        "one behind another": {"groups": [(2, 4), (2, 4), (0, 8)]},
+        "a chain of overlaps": {"groups": [(0, 4), (3, 4), (6, 4), (1, 2)]},
+    },
+)
+def finish_times(trial, answer, groups):
+    offset = int(trial.rng.integers(0, 100))
+    cycles = (1000 * trial.rng.choice(range(10, 99), len(groups), replace=False)).tolist()
+    scenes = [((offset + first, n), time) for (first, n), time in zip(groups, cycles, strict=True)]
+
+    def times(together=False, too_wide=0):
+        free_at, done = {}, []
+        for (first, count), time in scenes:
+            starts = {core: free_at.get(core, 0) for core in range(first, first + count + too_wide)}
+            latest = max(starts.values())
+            free_at |= {core: (latest if together else at) + time for core, at in starts.items()}
+            done.append(latest + time)
+        return done
+
+    suspects = {
+        "A core that is in two groups does one scene after the other.": cycles,
+        "A free core starts at once. It does not wait for the rest of its group.": times(True),
+        "Groups that share no core run at the same time.": (list(accumulate(cycles))),
+        "Each group is one core too wide: its last is first + count − 1.": times(too_wide=1),
+    }
+    expect_value(answer(list(scenes)), times(), f"finish_times({scenes})", suspects)
+
+
+@exercise("side-colour", {"the film": {}})
+def colour(trial, film):
+    scenes = [(tuple(group), cycles) for group, cycles, _ in film]
+    if sorted(scenes) != sorted([SKETCH, COLOUR, MUSIC]):
+        raise Failure("These are not the three scenes.", cause="Keep their groups and cycles.")
+    events = dict(zip(scenes, shoot(trial, film, depth=4), strict=True))
+    spins = [span for span in events[SKETCH].trace.spans if span.call == "spin"]
+    sketched = max(span.end for span in spins if span.end - span.start == SKETCH[1])
+    early = min(
+        (span for span in spins if span.end - span.start == COLOUR[1]), key=lambda s: s.start
+    )
+    if early.start < sketched:
+        raise Failure(
+            f"Core {early.core} starts to colour at cycle {early.start:,}, but the sketch is not "
+            f"finished until {sketched:,}.",
+            cause="The colour must come after the sketch in the list, and be held back for it.",
+        )
+    advice = "The music is held up behind a command that is waiting."
+    trial.budget(max(event.end for event in events.values()), advice=advice)
+
+
+@exercise("side-premiere", {"seven scenes": {}})
+def premiere(trial, scenes, depth):
+    if sorted((n, cycles / 1000) for (_, n), cycles, _ in scenes) != sorted(PREMIERE):
+        raise Failure("These are not the seven scenes.", cause="Keep their sizes and cycles.")
+    for group, _, _ in scenes:
+        if sum(group) > RENTED_CORES:
+            raise Failure(f"Group {group} reaches core {sum(group) - 1}. The studio has 0 to 11.")
+    end = max(event.end for event in shoot(trial, scenes, depth))
+    loads = [
+        sum(t for (first, n), t, _ in scenes if 0 <= core - first < n)
+        for core in range(RENTED_CORES)
+    ]
+    advice = f"Core {loads.index(max(loads))} has {max(loads):,} cycles of work to do."
+    if max(loads) == min(loads):
+        advice = "The work is evenly shared, but scenes are held back. Look at the depth and flags."
+    trial.budget(end, slack=0.08, advice=advice)
