@@ -1,7 +1,8 @@
 """`feedback`: a page for each student, and one for each of their lessons for the exchange."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -60,7 +61,7 @@ def _result(name: str, script: Script, accounts: Mapping[str, Any]) -> str:
     parts = []
     if account := accounts.get(name):
         parts.append(_STATUS[account["status"]])
-        parts += [_failure(failure) for failure in account["failures"]]
+        parts += _failures(account["failures"])
     if name in script.by_hand:
         parts.append("<p>Marked by your instructor.</p>")
     elif name in script.unmarked:
@@ -71,7 +72,13 @@ def _result(name: str, script: Script, accounts: Mapping[str, Any]) -> str:
     return "".join(parts) or ("" if script.scores[name] else '<p class="quiet">No points</p>')
 
 
-def _failure(failure: Mapping[str, Any]) -> str:
-    values = ", with values that you had not seen" if failure["hidden"] else ""
-    cause = f"<p><b>Likely cause:</b> {escape(failure['cause'])}</p>" if failure["cause"] else ""
-    return f"<b>{escape(failure['name'])}</b>{values}<pre>{escape(failure['message'])}</pre>{cause}"
+def _failures(cases: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """Cases that fail in the same words are told once."""
+    names = defaultdict(list)
+    for case in cases:
+        names[case["message"], case["cause"], case["hidden"]].append(escape(case["name"]))
+    for (message, cause, is_hidden), alike in names.items():
+        values = ", with values that you had not seen" if is_hidden else ""
+        yield f"<b>{'; '.join(alike)}</b>{values}<pre>{escape(message)}</pre>"
+        if cause:
+            yield f"<p><b>Likely cause:</b> {escape(cause)}</p>"

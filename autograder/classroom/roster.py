@@ -1,6 +1,7 @@
 """Reading a roster: your own list, Canvas's gradebook, or Moodle's participants or worksheet."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from autograder.classroom import ClassroomError
@@ -27,8 +28,8 @@ def read_roster(file: Path) -> list[Person]:
     header, *rows = read_table(file, lambda row: len(_columns(row)), needs)
     columns, people = _columns(header), []
     for row in rows:
-        values = {field: " ".join(row[at].split()) for field, at in columns.items()}
-        words = {value.casefold() for value in values.values()} - {""}
+        values = {field: _value(row[at]) for field, at in columns.items()}
+        words = {value.casefold() for value in values.values() if re.search(r"\w", value)}
         if row == header or not words or words & set(_NOT_STUDENTS) or row[0].startswith("#"):
             continue
         if rounded := next(filter(_ROUNDED.fullmatch, values.values()), None):
@@ -54,6 +55,12 @@ def _columns(header: list[str]) -> dict[str, int]:
         for name in reversed(known)
         if name in names
     }
+
+
+def _value(text: str) -> str:
+    """A spreadsheet that takes an ID for a number may write 1001 as 1001.0."""
+    tidy = " ".join(unicodedata.normalize("NFC", text).split())
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", tidy)
 
 
 def _person(values: dict[str, str]) -> Person:

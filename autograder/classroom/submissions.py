@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,10 +13,10 @@ import nbformat
 from autograder.classroom.folder import CourseFolder, read_json
 from autograder.classroom.graded import graded_notebook
 from autograder.classroom.handed import LARGEST_FILE_BYTES, Handed, read_handed
-from autograder.classroom.marking import mark
+from autograder.classroom.marking import Marked, mark
 from autograder.classroom.masters import Master
 from autograder.classroom.notes import LOOK, REPAIRED, Note
-from autograder.classroom.rebuild import answers_given, rebuild
+from autograder.classroom.rebuild import Cell, answers_given, rebuild
 from autograder.classroom.sandbox import Outcome, Sandbox
 from autograder.verdict import FAILED, NOT_ATTEMPTED, PASSED
 
@@ -56,21 +57,12 @@ class Submission:
         }
         marked = mark(sandbox, self.master.name, cells, handed, helpers | given)
         notes += (repairs if handed.cells else []) + shadows + marked.notes
-        exercises, blame = {}, ""
-        for at, cell in enumerate(cells):
-            outcome = marked.outcomes.get(at, Outcome())
-            if cell.role == "answer":
-                blame = f"Your answer {outcome.fatal}." if outcome.fatal else outcome.error
-            elif cell.role == "missing":
-                blame = "The answer's cell is missing from your notebook."
-            elif cell.role == "check":
-                exercises[cell.name] = _account(outcome, cell.name in marked.passed, blame)
         answers = [cell for cell in cells if cell.role in ("answer", "missing", "written")]
         return Result(
             nbformat.v4.writes(graded_notebook(self.master, cells, marked)),
             marked.passed,
             {cell.name for cell in answers if not cell.is_own_work},
-            {"exercises": exercises, "notes": notes},
+            {"exercises": dict(_accounts(cells, marked)), "notes": notes},
         )
 
     def _notebook(self) -> tuple[Handed, list[Note]]:
@@ -136,17 +128,40 @@ def digest_of(place: Path) -> str:
     return digest.hexdigest()
 
 
-def _account(outcome: Outcome, passed: bool, blame: str) -> dict[str, Any]:
-    """How a check went. `blame` is what went wrong in the answer's own cell."""
-    if passed:
-        return {"status": PASSED, "failures": []}
-    last = outcome.verdicts[-1] if outcome.verdicts else None
-    if last and last.status == NOT_ATTEMPTED and not blame:
-        return {"status": NOT_ATTEMPTED, "failures": []}
-    if last and last.status == FAILED and not outcome.fatal:
-        cases = [{**asdict(case), "hidden": bool(last.hidden)} for case in last.cases]
-        return {"status": FAILED, "failures": [case for case in cases if not case["passed"]]}
-    said = f"Your answer {outcome.fatal}." if outcome.fatal else blame or outcome.error
-    said = said or "Your answer changed the code that checks it."
+def _accounts(cells: list[Cell], marked: Marked) -> Iterator[tuple[str, dict[str, Any]]]:
+    """How each check went, in the light of the cells between it and the exercise before."""
+    is_tried, blame, after_check = False, "", False
+    for at, cell in enumerate(cells):
+        outcome = marked.outcomes.get(at, Outcome())
+        if cell.role in ("answer", "missing", "added"):
+            if after_check and cell.role != "added":
+                is_tried, blame, after_check = False, "", False
+            is_tried |= cell.is_own_work or cell.role == "missing"
+            if cell.role == "missing":
+                blame = "The answer's cell is missing from your notebook."
+            elif cell.role == "answer":
+                blame = blame or _trouble(outcome)
+        elif cell.role == "check":
+            after_check = True
+            status, failures = PASSED, []
+            if cell.name not in marked.passed:
+                # An untouched repair exercise fails, but its bug is not the student's mistake.
+                failures = _failures(outcome, blame) if is_tried else []
+                status = FAILED if failures else NOT_ATTEMPTED
+            yield cell.name, {"status": status, "failures": failures}
+
+
+def _failures(outcome: Outcome, blame: str) -> list[dict[str, Any]]:
+    """`blame` is what went wrong in the answer's own cell."""
+    last = outcome.verdicts[-1] if outcome.verdicts and not outcome.fatal else None
+    if last and last.status == FAILED:
+        return [{**asdict(it), "hidden": bool(last.hidden)} for it in last.cases if not it.passed]
+    said = blame or _trouble(outcome)
     failure = {"name": "no case ran to its end", "message": said, "cause": "", "hidden": False}
-    return {"status": FAILED, "failures": [failure]}
+    return [failure] if said else []
+
+
+def _trouble(outcome: Outcome) -> str:
+    if outcome.fatal:
+        return f"Your answer {outcome.fatal}."
+    return outcome.error or ("Your answer changed the checking code." if outcome.replaced else "")

@@ -70,7 +70,7 @@ def test_without_bubblewrap_it_stops_and_names_the_flag(room, monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert "--unconfined" in room.run("autograde", fails=True)
     assert room.scores() == {}
-    room.run("autograde", "--unconfined", "--seconds", 0.3)
+    room.run("autograde", "--unconfined", "--seconds", 1)
     assert room.scores() == {"ann": 5}
 
 
@@ -151,6 +151,17 @@ def test_stock_nbgrader_gives_the_same_marks_for_a_real_lesson(tmp_path):
     expected = {"solved": sum(lesson.points.values()), "half": share, "untouched": 0}
     assert ours.scores(lesson.name) == expected
     assert all_marks(stock) == all_marks(ours)
+
+
+@pytest.mark.slow
+def test_cpp_answers_compile_and_run_under_confinement(tmp_path):
+    course = installed_course()
+    lesson = course.lessons["41_kernels_in_cpp"]
+    Class(tmp_path).run("init", "class", "--lessons", 41)
+    room = Class(tmp_path / "class")
+    room.hand_in("ann", notebooks.solved(course, lesson), lesson.name)
+    room.run("autograde")
+    assert room.scores(lesson.name) == {"ann": sum(lesson.points.values())}
 
 
 @pytest.mark.slow

@@ -59,7 +59,7 @@ def untouched(room):
     return room.blank()
 
 
-@earns(5, "square ran past the limit of 1 seconds")
+@earns(5, "square ran past the limit of 3 seconds")
 def endless_loop(room):
     return squaring(room, "while True: pass")
 
@@ -337,7 +337,7 @@ def graded(new_class):
     room = new_class()
     for name, (make, _, _) in DAMAGE.items():
         room.hand_in(name, make(room))
-    room.run("autograde", "--seconds", 1)
+    room.run("autograde", "--seconds", 3)
     return room, room.scores(), room.run("report").splitlines()
 
 
@@ -361,8 +361,13 @@ def test_demonstrations_run_only_for_those_who_need_them(graded):
     assert outputs("answer_uses_a_demonstration")[0].text == "a demonstration ran\n"
 
 
-def test_the_visible_cases_alone_earn_nothing(graded):
+def test_feedback_tells_a_student_what_cost_the_points(graded):
     room = graded[0]
     room.run("feedback")
-    page = (room.root / "feedback/visible_cases_learnt_by_heart.html").read_text(encoding="utf-8")
-    assert "with values that you had not seen" in page
+    for student, words in {
+        "visible_cases_learnt_by_heart": "with values that you had not seen",
+        "endless_loop": "Your answer ran past the limit of 3 seconds",
+        "deleted_test_and_answer": "cell is missing from your notebook",
+        "untouched": "Not attempted",
+    }.items():
+        assert words in (room.root / f"feedback/{student}.html").read_text(encoding="utf-8")

@@ -147,6 +147,7 @@ def test_a_roster_that_comes_late_joins_the_students_already_there(room, bring, 
     "saved",
     [
         ROSTER.encode("utf-8-sig"),
+        ROSTER.replace("007", "007.0").replace("ë", "e\N{COMBINING DIAERESIS}") + "---,---\n",
         ROSTER.replace(",", "\t").encode("utf-16"),
         "sep=;\r\n" + ROSTER.replace(",", ";").replace("\n", "\r\n"),
         "Spring term,,,\n\n" + ROSTER + ",,,\n",

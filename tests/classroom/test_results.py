@@ -139,3 +139,28 @@ def test_a_mark_given_in_formgrader_reaches_the_export_and_the_feedback(room, ju
     page = browser.new_context(offline=True).new_page()
     page.goto((room.root / "feedback/ann.html").as_uri())
     assert "Say where." in page.inner_text("body")
+
+
+@pytest.mark.slow
+def test_the_exchange_brings_work_in_and_takes_feedback_back(room, tmp_path):
+    exchange, home = tmp_path / "exchange", tmp_path / "home"
+    exchange.mkdir()
+    lay_out(home, {f"{SUMS}/{SUMS}.ipynb": room.work(square=WRONG["square"])})
+    options = [
+        f"--Exchange.root={exchange}",
+        f"--Exchange.cache={tmp_path}/cache",
+        "--course=class",
+    ]
+
+    def nbgrader(command, folder):
+        subprocess.run([PROGRAMS / "nbgrader", command, SUMS, *options], cwd=folder, check=True)
+
+    nbgrader("release_assignment", room.root)
+    nbgrader("submit", home)
+    nbgrader("collect", room.root)
+    room.run("autograde")
+    room.run("feedback")
+    nbgrader("release_feedback", room.root)
+    nbgrader("fetch_feedback", home)
+    (page,) = home.rglob("*.html")
+    assert "That is twice x." in page.read_text(encoding="utf-8")
