@@ -1,12 +1,16 @@
 """Part 4's ladder of matmuls, and the judge of its exercises."""
 
+import runpy
 from collections import Counter
 from functools import partial
 
 import numpy as np
 import pytest
 
-from autograder import Failure, Trial
+from autograder import Failure, Right, Trial
+from autograder.rehearsal import answer_cells, answers_from, solution_texts
+from autograder.stubs import stub_of
+from course import COURSE
 from course.given import blocked, grid, ladder, matmul, multicast, naive, ragged
 from course.given.matmul import LEFT, OUT, RIGHT, Job
 from course.kit.products import judge_product, operands, tiles_read
@@ -69,6 +73,36 @@ def test_each_main_step_beats_the_last_and_multicast_beats_the_first_twenty_time
     cycles = [outcome.cycles for outcome in runs]
     assert cycles == sorted(set(cycles), reverse=True)
     assert ladder.floor(60) < ladder.result(31).cycles <= ladder.result(25).cycles / 20
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("number", "exercise"),
+    [
+        (27, "bytes-fewer-barriers"),
+        (28, "blocks-halve"),
+        (28, "blocks-best-fit"),
+        (29, "grid-tune"),
+        (31, "sharing-once"),
+        (32, "precision-tune"),
+    ],
+)
+def test_a_budget_is_missed_by_the_previous_step_and_met_in_two_ways(number, exercise):
+    lesson = next(lesson for lesson in COURSE.lessons.values() if lesson.number == number)
+    check = next(cell for cell in lesson.cells if (cell.role, cell.id) == ("check", exercise))
+
+    def verdict(texts):
+        answers, limits = answers_from(lesson, check, texts), lesson.budgets.get(exercise, {})
+        return lesson.exercises[exercise].attempt(answers, limits).verdict
+
+    # A tuning exercise's starter is the previous step.
+    starter = verdict([stub_of(cell.text) for cell in answer_cells(lesson, check)])
+    assert all(case.message.startswith("Over budget") for case in starter.cases)
+    assert starter.status == "failed"
+    solution = solution_texts(lesson, check)
+    variants = runpy.run_path(str(lesson.folder / "wrong.py"))["ANSWERS"]
+    other = next(v for v in variants if isinstance(v, Right) and v.exercise == exercise)
+    assert verdict(solution).status == verdict(other.applied_to(solution)).status == "passed"
 
 
 def reader_of(pages):

@@ -91,7 +91,7 @@ assert square == [0, 0, 0, 0] and oblong == 15
 # have told them apart.
 #
 # Nothing crashed, either. A wrong stride usually lands on a real page, full of reasonable numbers.
-# So **test with M, K and N all different**. Every check in this part does.
+# So **test with M, K and N all different**. The checks from here on do.
 #
 # ## Three kernels, one order
 #
@@ -172,10 +172,10 @@ ladder.chart(25)
 # %% role="claims"
 assert ladder.A.shape == (640, 384) and ladder.B.shape == (384, 576)
 assert np.array_equal(outcome.values, ladder.A @ ladder.B)
-assert ladder.floor() == 64 * products and 0.07 < ladder.floor() / outcome.cycles < 0.12
+assert ladder.floor() == 64 * products and 0.07 < ladder.floor() / outcome.cycles < 0.1
 
 # %% [markdown]
-# The unit is working for about a tenth of the time, on one core of 120. This chart will gain a bar
+# The unit is working for under a tenth of the time, on one core of 120. This chart will gain a bar
 # in each lesson. For a first clue to where the time goes, look at a product small enough to draw:
 # two output tiles, of three K steps each.
 

@@ -91,9 +91,9 @@ km.views.lines({"64 × 96 × N": (widths, cycles)}, x="N", y="cycles")
 assert cycles[0] == cycles[2] < cycles[3] == cycles[5]
 
 # %% [markdown]
-# The 33rd column costs as much as the first 32 together, and the next 31 are free. This is why the
-# sizes inside neural networks are nearly always multiples of 32. The losses along the three sizes
-# also multiply. For our ragged product:
+# The 33rd column takes as many tile products as the first 32 together, and the next 31 are free.
+# This is why the sizes inside neural networks are nearly always multiples of 32. The losses along
+# the three sizes also multiply. For our ragged product:
 
 # %%
 useful = 70 * 100 * 33

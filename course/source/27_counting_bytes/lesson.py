@@ -52,7 +52,7 @@ print(f"predicted {predicted:,}, counted {slow.trace.dram_bytes:,}")
 assert predicted == slow.trace.dram_bytes
 
 # %% [markdown]
-# Cycles depend on queues and luck. Bytes do not: you can predict them exactly, with a pencil.
+# Cycles depend on queues and timing. Bytes do not: you can predict them exactly, with a pencil.
 #
 # ## Work for each byte
 #

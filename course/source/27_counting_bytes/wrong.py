@@ -11,7 +11,7 @@ ANSWERS = [
     Wrong("bytes-diagnose", "links carry", edits={"min(61 * cores, 376)": "376"}),
     Wrong("bytes-diagnose", "should give", edits={"products / cores": "products"}),
     Wrong("bytes-fewer-barriers", "Over budget", edits={f"    {BARRIER}": f"        {BARRIER}"}),
-    Wrong("bytes-fewer-barriers", "page", edits={" + k * 2048": ""}),
+    Wrong("bytes-fewer-barriers", "overwrites", edits={" + k * 2048": ""}),
     Wrong("bytes-fewer-barriers", "barrier", edits={BARRIER: ""}),
     Right(
         "bytes-fewer-barriers",

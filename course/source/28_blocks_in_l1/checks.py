@@ -19,7 +19,7 @@ def reads(Mt, Kt, Nt, height, width):
     {
         "blocks of 2 x 5": {"block": (2, 5)},
         "of 4 x 3": {"block": (4, 3)},
-        "of 1 x 2": {"block": (1, 2)},
+        "of 1 x 4": {"block": (1, 4)},
     },
 )
 def predict_reads(trial, tiles_read, block):

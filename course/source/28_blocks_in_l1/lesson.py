@@ -97,7 +97,7 @@ km.views.tiles((4 * 32, 3 * 32), marks={"K step 1": [3, 4, 5]}, title="B's strip
 #
 # ## Measure it
 #
-# A bigger block always means less traffic. Before you run this, guess which of these will be
+# A bigger block never means more traffic. Before you run this, guess which of these will be
 # fastest. The last is the whole output as one block, so it reads each tile just once.
 
 # %%
@@ -132,8 +132,8 @@ assert ladder.floor() / runs["4 × 4"].cycles > 0.9
 km.views.timeline(blocked.run(ladder.A[:256], ladder.B[:, :256], block=(4, 4)).event)
 
 # %% [markdown]
-# At last it is the reader that waits for compute. We keep the 4 × 4
-# block, which is within a tenth of the floor. This core has little more to give.
+# At last it is the reader that waits for compute. We keep the 4 × 4 block, which reads about half
+# as much as 2 × 2 and is within a tenth of the floor. This core has little more to give.
 
 # %%
 ladder.chart(28)

@@ -126,7 +126,8 @@ km.views.roofline({"28: one core": ladder.result(28), "29: 60 cores": sixty}, co
 
 # %% [markdown]
 # We went up, but we also slid left, and now we are under the slope. The cores spend most of the run
-# queueing for their strips:
+# queueing for their strips. Here are the two at opposite corners. (The title counts the whole
+# group, idle cores included.)
 
 # %%
 km.views.timeline(sixty.event, cores=[0, 113])
@@ -144,14 +145,15 @@ ladder.chart(29)
 # ## A mistake on purpose
 #
 # A share is a function from a core's number to its rows and columns, and `blocked.kernels` makes
-# three kernels from one. Here is one that
-# says just what the picture says.
+# three kernels from one. Here 4 × 6 tiles divide evenly among 2 × 3 cores, so each core can simply
+# take the block that matches its place.
 
 
-# %% raises="ValueError" says="rank 3 is not in a group of 3"
+# %% raises="KernelFault" says="past the end"
 def careless_share(me, job):
     y, x = divmod(me, 12)
-    return grid.part(job.Mt, y, job.down), grid.part(job.Nt, x, job.across)
+    top, left = y * job.height, x * job.width
+    return range(top, top + job.height), range(left, left + job.width)
 
 
 rng = np.random.default_rng(29)
@@ -159,12 +161,10 @@ a, b = rng.integers(-1, 2, (128, 64)), rng.integers(-1, 2, (64, 192))
 grid.run(a, b, (2, 3), using=blocked.kernels(careless_share))
 
 # %% [markdown]
-# (`grid.part` is `km.partition`, giving a `range`.)
-#
-# We asked for six cores, so where did a rank of 3 come from? From core 3. To reach the second row,
-# cores 12 to 14, the group had to run from 0 to 14, and the nine cores between took the command
-# like any other. Do not cure this by sending the command to only six cores. Those would be cores 0
-# to 5, and the bottom half of the output would never be made.
+# Read the core's number first. We asked for columns 0 to 2, so why is that core fetching anything?
+# To reach the second row, cores 12 to 14, the group had to run from 0 to 14, and the nine cores
+# between took the command like any other. Do not cure this by sending the command to only six
+# cores. Those would be cores 0 to 5, and the bottom half of the output would never be made.
 #
 # ## Exercises
 #
@@ -197,8 +197,9 @@ check("grid-predict", split_costs)
 #
 # Someone else is using the top left of the card. Your rectangle of `down` × `across` cores has its
 # corner in row `top` and column `left`. Return core `me`'s share as two ranges, its rows and its
-# columns of the output, as even as `grid.part` makes them. The command goes to all 120 cores. For
-# those outside the rectangle, return `range(0), range(0)`.
+# columns of the output, as even as possible. `grid.part(items, rank, count)` is `km.partition`,
+# giving a `range`. The command goes to all 120 cores. For those outside the rectangle, return
+# `range(0), range(0)`.
 
 
 # %% answer="grid-anywhere"

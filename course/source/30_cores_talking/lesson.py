@@ -1,0 +1,342 @@
+# %% [markdown]
+# # 30. Cores talking
+#
+# *Part 4. Tiling · lesson 30 of 42 · relies on [lesson 18](18_writing_to_dram.ipynb) and [lesson 29](29_matmul_on_the_grid.ipynb)*
+#
+# In the last lesson, six cores in a row queued at DRAM for the same tiles. One of them could fetch
+# each tile and pass it on. The NoC joins every core to every other, and a core may write straight
+# into another's L1. Moving the bytes takes one line. **Why does doing it safely take ten?**
+
+# %% role="setup"
+import numpy as np
+
+import komorebi_lite as km
+from course import check
+from course.given import ladder, relay
+
+BOX, TILE_BYTES = 0, 2048
+READY, ARRIVED = 0, 1  # The program's two semaphores.
+
+
+def fetch(core: km.Reader, source: int, page: int, slot: int) -> None:
+    """Read one page from DRAM to an L1 address, and wait for it."""
+    core.noc_async_read_page(page, core.accessor(source), slot)
+    core.noc_async_read_barrier()
+
+
+# %% [markdown]
+# We set the matmul aside, and practise on something smaller. There is a row of tiles in DRAM, and
+# every core of a group must get all of them into its buffer `BOX`. `relay.run` supplies the host,
+# and a writer that stores each core's copy so that we can look. We write only the reader.
+#
+# ## An address on another core
+#
+# `core.core_noc(other, address)` names a byte in the L1 of core `other`, and `noc_async_write`
+# copies to it. But which address? Every core runs the same program, so its buffers lie at the same
+# addresses. If two cores have also pushed the same number of pages, their write pointers are equal.
+# The sender can use *its own* pointer as the address on the other side.
+#
+# The receiver has no call to make. Bytes just appear in its L1, and nothing tells it so. For that
+# we need a **semaphore**: one word of L1 that other cores can change, and that its owner can wait
+# on. The program declares them, here with `semaphores=[0, 0]`, and every core has its own set.
+#
+# | Call | What it does |
+# |---|---|
+# | `get_semaphore(i)` | gives the L1 address of semaphore `i` |
+# | `noc_semaphore_inc(noc_address, n)` | adds `n` to a semaphore on any core |
+# | `noc_semaphore_wait(address, v)` | waits until this core's own one equals `v` |
+# | `noc_semaphore_wait_min(address, v)` | waits until it is at least `v` |
+# | `noc_semaphore_set(address, v)` | sets this core's own one |
+#
+# ## A mistake on purpose
+#
+# That seems to be enough. Core 0 writes a tile, waits for it to land, and adds one to a count on
+# core 1. Core 1 waits for the count, and pushes.
+
+
+# %% raises="KernelFault" says="race"
+def unannounced(core: km.Reader) -> None:
+    arrived = core.get_semaphore(ARRIVED)
+    for command in core.commands():
+        tiles, source, out = command.args
+        for page in range(tiles):
+            core.cb_reserve_back(BOX, 1)
+            slot = core.get_write_ptr(BOX)
+            if core.me() == 0:
+                fetch(core, source, page, slot)
+                core.noc_async_write(slot, core.core_noc(1, slot), TILE_BYTES)
+                core.noc_async_write_barrier()
+                core.noc_semaphore_inc(core.core_noc(1, arrived), 1)
+            else:
+                core.noc_semaphore_wait_min(arrived, page + 1)
+            core.cb_push_back(BOX, 1)
+
+
+source = np.kron(np.arange(1, 6), np.ones((32, 32)))  # Five tiles: all ones, all twos, and so on.
+relay.run(unannounced, source)
+
+# %% [markdown]
+# `BOX` has two pages, so the third tile goes where the first was. Core 0 reserved that page, but
+# only in *its own* buffer. It knows nothing of core 1's, whose writer may still be sending the
+# first tile out. In this run the timing happened to be kind. The emulator objects because nothing
+# *made* it so, and one day core 1 will be late.
+#
+# ## The handshake
+#
+# So news must travel both ways. The receiver says "I have room", and only then does the sender
+# write and say "it has arrived". This exchange is a **handshake**. It does between two cores what
+# reserve and push do between two kernels.
+
+
+# %%
+def one_to_one(core: km.Reader) -> None:
+    ready, arrived = core.get_semaphore(READY), core.get_semaphore(ARRIVED)
+    for command in core.commands():
+        tiles, source, out = command.args
+        sender, receiver = command.first, command.first + 1
+        for page in range(tiles):
+            core.cb_reserve_back(BOX, 1)
+            slot = core.get_write_ptr(BOX)
+            if core.me() == sender:
+                fetch(core, source, page, slot)
+                core.noc_semaphore_wait(ready, 1)
+                core.noc_semaphore_set(ready, 0)
+                core.noc_async_write(slot, core.core_noc(receiver, slot), TILE_BYTES)
+                core.noc_async_write_barrier()
+                core.noc_semaphore_inc(core.core_noc(receiver, arrived), 1)
+            else:
+                core.noc_semaphore_inc(core.core_noc(sender, ready), 1)
+                core.noc_semaphore_wait(arrived, 1)
+                core.noc_semaphore_set(arrived, 0)
+            core.cb_push_back(BOX, 1)
+
+
+pair = relay.run(one_to_one, source)
+print("each core's copy:", pair.values[::32, ::32].tolist())
+print("tiles read from DRAM:", pair.trace.count("dram_reads"))
+km.views.timeline(pair.event)
+
+# %% [markdown]
+# Two copies for five reads. Each side clears its semaphore straight after waiting for it, *before*
+# it lets the other go on, so that the next signal cannot be wiped out.
+#
+# ## One write, many cores
+#
+# For five receivers we could write five times. The NoC can do better. A **multicast** is one write
+# that leaves a copy in every core of a rectangle as it goes by. There are three rules.
+#
+# - The rectangle is given by two corners, top left and then bottom right, in NoC coordinates. These
+#   are not the core's row and column, since the NoC has stops for DRAM too. `km.noc_xy(core)`
+#   converts. (A writer's NoC runs the other way, so it gives the corners in the other order.)
+# - It must stay inside one panel: columns 0 to 5, or 6 to 11.
+# - You say how many cores will receive it. The sender is never one of them, even if it is inside.
+#
+# The handshake scales up neatly. Every receiver adds 1 to `READY`, and the sender waits for the
+# full count. Then it multicasts the tile, and after it the value of its own `ARRIVED`.
+
+
+# %%
+def one_to_many(core: km.Reader) -> None:
+    ready, arrived = core.get_semaphore(READY), core.get_semaphore(ARRIVED)
+    for command in core.commands():
+        tiles, source, out = command.args
+        sender, others = command.first, command.count - 1
+        corners = (*km.noc_xy(sender + 1), *km.noc_xy(sender + others))
+        for page in range(tiles):
+            core.cb_reserve_back(BOX, 1)
+            slot = core.get_write_ptr(BOX)
+            if core.me() == sender:
+                fetch(core, source, page, slot)
+                core.noc_semaphore_wait(ready, others)
+                core.noc_semaphore_set(ready, 0)
+                slots = core.get_noc_multicast_addr(*corners, slot)
+                core.noc_async_write_multicast(slot, slots, TILE_BYTES, others)
+                core.noc_semaphore_set(arrived, 1)
+                flags = core.get_noc_multicast_addr(*corners, arrived)
+                core.noc_semaphore_set_multicast(arrived, flags, others)
+                core.noc_async_write_barrier()
+            else:
+                core.noc_semaphore_inc(core.core_noc(sender, ready), 1)
+                core.noc_semaphore_wait(arrived, 1)
+                core.noc_semaphore_set(arrived, 0)
+            core.cb_push_back(BOX, 1)
+
+
+for cores in (2, 4, 6):
+    row = relay.run(one_to_many, source, group=(0, cores))
+    sent, got = row.trace.count("l1_sent_bytes"), row.trace.count("l1_received_bytes")
+    print(f"{cores} cores: {sent:,} bytes sent, {got:,} received, {row.cycles:,} cycles")
+
+# %% role="claims"
+assert pair.trace.count("dram_reads") == 5 and np.array_equal(pair.values, np.vstack([source] * 2))
+assert np.array_equal(row.values, np.vstack([source] * 6)) and got == 5 * sent
+assert row.cycles < 1.1 * relay.run(one_to_many, source).cycles
+
+# %% [markdown]
+# Five receivers cost hardly more than one. This time there is no barrier between the data and the
+# signal. A multicast semaphore follows the multicast data along the same path, and cannot overtake
+# it. An *increment* can, which is why `one_to_one` needs its barrier.
+#
+# A handshake is slow, all the same: several trips across the NoC, one after another. As with
+# barriers, the cure is to put many tiles behind each one. Here is the running problem with one
+# handshake for a whole strip. The first core of each row fetches A's strip, and multicasts it to
+# the other five.
+
+# %%
+ladder.chart(30)
+
+# %% role="claims"
+assert 0.7 < ladder.result(30).cycles / ladder.result(29).cycles < 0.9
+
+# %% [markdown]
+# A modest gain, since every core still fetches its own strip of B. The next lesson finishes the
+# job.
+#
+# ## Exercises
+#
+# ### Exercise 1 · Predict: addressing a multicast
+#
+# A reader on core `sender` multicasts to the rectangle of `down` × `across` cores whose top left
+# corner is core `corner`. The sender may be inside it or outside. Return the five numbers that the
+# calls need, `(x0, y0, x1, y1, receivers)`, or `None` if the rectangle does not stay in one panel.
+
+
+# %% answer="talking-rectangle"
+def multicast_to(sender: int, corner: int, down: int, across: int):
+    # BEGIN SOLUTION
+    last = corner + 12 * (down - 1) + across - 1
+    if (corner % 12 < 6) != (last % 12 < 6):
+        return None
+    inside = corner // 12 <= sender // 12 <= last // 12 and corner % 12 <= sender % 12 <= last % 12
+    return (*km.noc_xy(corner), *km.noc_xy(last), down * across - inside)
+    # END SOLUTION
+
+
+# %% points=2
+check("talking-rectangle", multicast_to)
+
+# %% [markdown] role="hints"
+# 1. What is the number of the core in the bottom right corner? Going down a row adds 12.
+# 2. Core 8 lies between cores 0 and 14, but is not in their rectangle. Compare rows and columns
+#    separately.
+
+# %% [markdown]
+# ### Exercise 2 · Repair: signals that come too soon
+#
+# Here the *second* core of a pair fetches, and sends to the first. Someone has tried to speed it up
+# by signalling as early as possible. Both sides now promise something that is not yet true. Mend
+# them.
+
+
+# %% answer="talking-early-signal"
+def backwards(core: km.Reader) -> None:
+    ready, arrived = core.get_semaphore(READY), core.get_semaphore(ARRIVED)
+    for command in core.commands():
+        tiles, source, out = command.args
+        receiver, sender = command.first, command.first + 1
+        for page in range(tiles):
+            slot = core.get_write_ptr(BOX)
+            if core.me() == sender:
+                core.cb_reserve_back(BOX, 1)
+                fetch(core, source, page, slot)
+                core.noc_semaphore_wait(ready, 1)
+                core.noc_semaphore_set(ready, 0)
+                core.noc_async_write(slot, core.core_noc(receiver, slot), TILE_BYTES)
+                # BEGIN SOLUTION
+                core.noc_async_write_barrier()
+                core.noc_semaphore_inc(core.core_noc(receiver, arrived), 1)
+                # STARTER
+                # core.noc_semaphore_inc(core.core_noc(receiver, arrived), 1)
+                # core.noc_async_write_barrier()
+                # END SOLUTION
+            else:
+                # BEGIN SOLUTION
+                core.cb_reserve_back(BOX, 1)
+                core.noc_semaphore_inc(core.core_noc(sender, ready), 1)
+                # STARTER
+                # core.noc_semaphore_inc(core.core_noc(sender, ready), 1)
+                # core.cb_reserve_back(BOX, 1)
+                # END SOLUTION
+                core.noc_semaphore_wait(arrived, 1)
+                core.noc_semaphore_set(arrived, 0)
+            core.cb_push_back(BOX, 1)
+
+
+# %% points=2
+check("talking-early-signal", backwards)
+
+# %% [markdown] role="hints"
+# 1. Say each signal aloud: "it has arrived", and "I have room". Which call makes each one true?
+# 2. No line is missing. Two pairs of lines are in the wrong order.
+
+# %% [markdown]
+# ### Exercise 3 · Write: a chain
+#
+# A group that crosses from one panel to the other cannot be reached by one multicast. Pass the
+# tiles along it like buckets. Only the group's first core reads DRAM. Every other core gets each
+# tile from the core numbered one below it. All of them push every tile to `BOX`. The group may have
+# any size from 1 up.
+
+
+# %% answer="talking-chain"
+def chain(core: km.Reader) -> None:
+    ready, arrived = core.get_semaphore(READY), core.get_semaphore(ARRIVED)
+    for command in core.commands():
+        tiles, source, out = command.args
+        me, first, last = core.me(), command.first, command.first + command.count - 1
+        # BEGIN SOLUTION
+        for page in range(tiles):
+            core.cb_reserve_back(BOX, 1)
+            slot = core.get_write_ptr(BOX)
+            if me == first:
+                fetch(core, source, page, slot)
+            else:
+                core.noc_semaphore_inc(core.core_noc(me - 1, ready), 1)
+                core.noc_semaphore_wait(arrived, 1)
+                core.noc_semaphore_set(arrived, 0)
+            if me != last:
+                core.noc_semaphore_wait(ready, 1)
+                core.noc_semaphore_set(ready, 0)
+                core.noc_async_write(slot, core.core_noc(me + 1, slot), TILE_BYTES)
+                core.noc_async_write_barrier()
+                core.noc_semaphore_inc(core.core_noc(me + 1, arrived), 1)
+            core.cb_push_back(BOX, 1)
+        # END SOLUTION
+
+
+# %% points=3
+check("talking-chain", chain)
+
+# %% [markdown] role="hints"
+# 1. A core in the middle plays both parts of `one_to_one`, one after the other. Which comes first?
+# 2. Each turn has two halves. Get the tile, from DRAM or from `me - 1`. Then, unless you are last,
+#    give it to `me + 1`.
+# 3. Two semaphores are still enough. A core's `READY` is raised only by the core after it, and its
+#    `ARRIVED` only by the one before.
+
+# %% [markdown]
+# ## Common mistakes
+#
+# - **Signalling before the data has landed.** Between a plain write and its signal goes a write
+#   barrier.
+# - **Not clearing a semaphore.** The next wait passes at once, or, as the count runs past its
+#   value, never.
+# - **Clearing it late**, after the other core has been told to go on. Its next signal may be lost.
+# - **Write pointers out of step.** The sender's address is right only if both cores have pushed the
+#   same number of pages.
+#
+# ## On a real card
+#
+# None of these mistakes brings a message there. A wrong count of receivers hangs the kernel, and an
+# early signal gives a wrong tile now and then, perhaps only when the card is busy. That is why this
+# pattern is written once, carefully, and reused. The Komorebi framework wraps it in a class named
+# `Broadcast`.
+
+# %% [markdown] role="terms"
+# ## New words
+#
+# - **semaphore**: a word in a core's L1 that other cores can change and that its owner can wait on.
+# - **handshake**: the receiver signals that it has room; the sender writes, and signals that the data has arrived.
+# - **multicast**: one write that reaches every core of a rectangle.
+#
+# Next, [lesson 31](31_sharing_operands.ipynb) shares both A and B.
