@@ -34,31 +34,31 @@ def _tiled(
     a_tile: wg.Accessor,
     b_tile: wg.Accessor,
     sizes: tuple[int, int, int],
-    bug: str,
+    bugs: tuple[str, ...],
 ) -> None:
     m, k, n = sizes
     r, c = item.get_local_id(0), item.get_local_id(1)
-    group = item.get_global_id if bug == "global_id" else item.get_group
+    group = item.get_global_id if "global_id" in bugs else item.get_group
     i, j = TS * group(0) + r, TS * group(1) + c
-    across, down = (r, c) if bug == "swapped" else (c, r)
-    total = np.zeros(1, np.int32 if bug == "int_total" else np.float32)
-    if bug == "divergent" and r == TS - 1:
+    across, down = (r, c) if "swapped" in bugs else (c, r)
+    total = np.zeros(1, np.int32 if "int_total" in bugs else np.float32)
+    if "divergent" in bugs and r == TS - 1:
         return
-    for t in range((n if bug == "tile_count" else k) // TS):
-        a_tile[r, c] = a[i * (m if bug == "a_stride" else k) + t * TS + across]
-        b_tile[r, c] = b[(t * TS + down) * (k if bug == "b_stride" else n) + j]
-        if bug != "no_load_barrier":
+    for t in range((n if "tile_count" in bugs else k) // TS):
+        a_tile[r, c] = a[i * (m if "a_stride" in bugs else k) + t * TS + across]
+        b_tile[r, c] = b[(t * TS + down) * (k if "b_stride" in bugs else n) + j]
+        if "no_load_barrier" not in bugs:
             item.barrier()
-        if bug == "reset":
+        if "reset" in bugs:
             total[0] = 0
         for s in range(TS):
             total[0] += a_tile[r, s] * b_tile[s, c]
-        if bug != "no_sum_barrier":
+        if "no_sum_barrier" not in bugs:
             item.barrier()
-        if bug == "store_inside":
+        if "store_inside" in bugs:
             out[i * n + j] = total[0]
-    if bug != "store_inside":
-        out[i * (m if bug == "c_stride" else n) + j] = total[0]
+    if "store_inside" not in bugs:
+        out[i * (m if "c_stride" in bugs else n) + j] = total[0]
 
 
 def run(
@@ -82,9 +82,9 @@ def run(
 
 
 def multiply(
-    a: NDArray[Any], b: NDArray[Any], bug: str = "none", stop_at_fault: bool = True
+    a: NDArray[Any], b: NDArray[Any], *bugs: str, stop_at_fault: bool = True
 ) -> tuple[NDArray[np.float32], wg.Launch]:
-    """The thread's kernel, right or with one bug. Like the original it needs multiples of TS."""
-    if bug not in (known := ["none", "store_inside", "divergent", *BUGS]):
-        raise ValueError(f"bug is one of {', '.join(known)}, not {bug!r}")
-    return run(partial(_tiled, bug=bug), a, b, stop_at_fault)
+    """The thread's kernel, with those bugs. Like the original it needs multiples of TS."""
+    if unknown := set(bugs) - set(known := ["none", "store_inside", "divergent", *BUGS]):
+        raise ValueError(f"the switches are {', '.join(known)}, not {unknown}")
+    return run(partial(_tiled, bugs=bugs), a, b, stop_at_fault)

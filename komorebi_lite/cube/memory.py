@@ -43,7 +43,8 @@ class Storage:
     values: NDArray[Any]
     written: NDArray[np.bool_] | None = None
     """Which elements hold a value, in UB. GM is filled by the host."""
-    history: dict[tuple[Any, ...], _Access] = field(default_factory=dict)
+    history: dict[str, dict[object, _Access]] = field(default_factory=dict)
+    """By kind of access, each actor's latest to each rectangle."""
 
 
 class Tensor:
@@ -108,18 +109,17 @@ def write(tensor: Tensor, values: NDArray[Any], actor: Actor, atomic: str | None
 def _touch(tensor: Tensor, verb: str, actor: Actor) -> None:
     now = _Access(tensor, verb, actor, actor.knowledge.epoch, caller())
     history = tensor._storage.history
-    for earlier in reversed(history.values()):
-        # Reads commute with reads, and an atomic operation with others of its kind.
-        if (
-            (verb == "writes" or verb != earlier.verb)
-            and not actor.knowledge.follows(earlier.actor.knowledge.index, earlier.epoch)
-            and tensor._overlaps(earlier.part)
-        ):
-            raise _race(earlier, now)
+    # Reads commute with reads, and an atomic operation with others of its kind.
+    clashing = (each for kind, each in history.items() if verb == "writes" or verb != kind)
+    for accesses in clashing:
+        for earlier in reversed(accesses.values()):
+            ordered = actor.knowledge.follows(earlier.actor.knowledge.index, earlier.epoch)
+            if not ordered and tensor._overlaps(earlier.part):
+                raise _race(earlier, now)
     # Newest last, so that a race is blamed on the nearest access.
-    key = tensor.window, verb, actor.knowledge.index
-    history.pop(key, None)
-    history[key] = now
+    own, key = history.setdefault(verb, {}), (tensor.window, actor.knowledge.index)
+    own.pop(key, None)
+    own[key] = now
 
 
 def _race(earlier: _Access, now: _Access) -> KernelFault:

@@ -32,8 +32,8 @@ def cube_routes(run: CubeRun, title: str = "Bytes moved in the AI core") -> Pict
     top = drawing.y + 4
     for name, (x, y, width, height) in _BOXES.items():
         size = f"{CAPACITY[name] // 1024} KiB" if name in CAPACITY else ""
-        paint = (PURPLE, TINT) if name in ("Cube", "Vector") else (PANEL, 1)
-        drawing.box(x, top + y, width, height, "", *paint, stroke=RULE)
+        fill, opacity = (PURPLE, TINT) if name in ("Cube", "Vector") else (PANEL, 1)
+        drawing.box(x, top + y, width, height, "", fill, opacity, RULE)
         middle = top + y + height / 2
         drawing.text(x + width / 2, middle - 8 * bool(size), name, 13, INK, "middle", bold=True)
         drawing.text(x + width / 2, middle + 9, size, 11, MUTED, "middle")

@@ -108,7 +108,11 @@ def parallel_for(
 
 def item_name(global_id: Index) -> str:
     """What messages and the trace call a work-item."""
-    return f"item {global_id if len(global_id) > 1 else global_id[0]}"
+    return f"item {_spelt(global_id)}"
+
+
+def _spelt(index: Index) -> str:
+    return str(index if len(index) > 1 else index[0])
 
 
 def _ids(sizes: Index) -> Iterator[Index]:
@@ -189,7 +193,7 @@ class _Group:
             places[None if task.finished else task.site].append(task.actor)
         total = len(self.engine.tasks)
         return KernelFault(
-            f"The items of group {self.group} do not all reach the same barrier.",
+            f"The items of group {_spelt(self.group)} do not all reach the same barrier.",
             rule="divergent-barrier",
             lines=[
                 (f"{len(names)} of {total} {'wait' if at else 'returned'}, first {names[0]}", at)

@@ -131,3 +131,9 @@ def test_a_bad_request_is_refused(changes, words):
 def test_calls_out_of_order_are_faults(kernel, words):
     with pytest.raises(km.KernelFault, match=words):
         cube.launch(kernel)
+
+
+def test_pictures_show_the_runs_own_pipes_and_bytes():
+    run = alone(STUDY)
+    assert all(f">{pipe}<" in km.views.timeline(run).svg for pipe in ("MTE2", "Cube", "FixPipe"))
+    assert ">MTE2: 221,184<" in km.views.cube_routes(run).svg

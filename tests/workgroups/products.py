@@ -45,7 +45,7 @@ def counting(m, k, n, scale=1.0):
 def emulated(fault, sizes=(8, 8, 8), inputs=None, stop_at_fault=True):
     m, k, n = sizes
     a, b = inputs or counting(*sizes)
-    out, launch = multiply(a.reshape(m, k), b.reshape(k, n), fault, stop_at_fault)
+    out, launch = multiply(a.reshape(m, k), b.reshape(k, n), fault, stop_at_fault=stop_at_fault)
     return out.ravel(), launch
 
 

@@ -157,8 +157,8 @@ wg.nd_range((2, 2), (4, 4))
 
 # %% [markdown]
 # The first size must be (8, 8). CUDA does count groups in its launches, which keeps this slip
-# alive. We were lucky that 2 is no multiple of 4. With 4 × 4 groups in mind, the launch would have
-# been legal, started a single group, and left most of the result untouched.
+# alive. We were lucky that 2 is no multiple of 4. For a 16 × 16 result the same slip gives
+# `nd_range((4, 4), (4, 4))`, which is legal. It starts one group, and leaves the rest untouched.
 #
 # ## Exercises
 #

@@ -1,3 +1,6 @@
+import itertools
+from contextlib import suppress
+
 import numpy as np
 
 import komorebi_lite as km
@@ -33,19 +36,26 @@ def halves(trial, kernel, size):
         trial.show(lambda: km.views.phases(launch, "slots"))
 
 
+def cause_of(out, a, b):
+    """One of the known bugs that, alone or with others, give this wrong result."""
+    if any(size % TS for size in (*a.shape, *b.shape)):
+        whole = len(b) // TS * TS
+        return {"The last, partial tile along K was left out.": a[:, :whole] @ b[:whole]}
+    for count in (1, 2, 3):
+        for bugs in itertools.combinations(CAUSES, count):
+            # A stray read gives NaN, which an integer total cannot take.
+            with suppress(ValueError):
+                if np.array_equal(out, forum.multiply(a, b, *bugs, stop_at_fault=False)[0]):
+                    return {CAUSES[bugs[0]]: out}
+    return {}
+
+
 def judge(trial, kernel, sizes):
     m, k, n = sizes
     a, b = whole_numbers(trial.rng, (m, k), 9) / 2, whole_numbers(trial.rng, (k, n), 9) / 2
     out, launch = forum.run(kernel, a, b)
     if not np.array_equal(out, a @ b):
-        whole = k // TS * TS
-        suspects = {"The last, partial tile along K was left out.": a[:, :whole] @ b[:whole]}
-        if not any(size % TS for size in sizes):
-            suspects = {
-                cause: forum.multiply(a, b, bug, stop_at_fault=False)[0]
-                for bug, cause in CAUSES.items()
-            }
-        expect_elements(out, a @ b, suspects)
+        expect_elements(out, a @ b, cause_of(out, a, b))
     loads = 2 * TS**2 * np.prod([-(-size // TS) for size in sizes])
     trial.budget(
         launch.global_reads, "global reads", limit=loads, advice="Share through the tiles."

@@ -3,9 +3,9 @@
 #
 # *Part 5. Other machines · lesson 34 of 42 · relies on [lesson 33](33_work_groups.ipynb)*
 #
-# Someone once brought a tiled product to a SYCL forum. It was about twenty lines long and gave the
-# wrong answer. Several replies later it passed its test, and everyone went home. It still had four
-# bugs. **How can a wrong kernel give the right answer, and what test would have caught it?**
+# Someone once brought a tiled product to a SYCL forum, because it gave the wrong answer. Several
+# replies later it gave the right one. It still had four bugs.
+# **How can a wrong kernel give the right answer, and what test would have caught it?**
 
 # %% role="setup"
 import numpy as np
@@ -114,6 +114,7 @@ wg.parallel_for(wg.nd_range(16, 16), leave_early, row=np.ones(12), slots=wg.loca
 # Now for the forum's kernel. `forum.multiply` is a tiled product on flat arrays, with a switch for
 # each bug in that thread and for each missing barrier. We try every bug alone on four tests, from
 # the laziest to the most careful, and only compare numbers. A dot means that the bug got through.
+# A stray or unwritten read gives NaN here, so these tests are luckier than they would be on a GPU.
 
 # %%
 rng = np.random.default_rng(34)
@@ -258,13 +259,13 @@ check("races-first-draft", first_draft)
 # 3. Where should the total be set to zero, and to what kind of zero?
 
 # %% [markdown]
-# ### Exercise 3 · Repair: the accepted answer
+# ### Exercise 3 · Repair: the final version
 #
 # This one passes every square test. Make it right when M, K and N are different multiples of TS.
 
 
 # %% answer="races-oblong"
-def accepted_answer(item, a, b, out, a_tile, b_tile, sizes):
+def final_version(item, a, b, out, a_tile, b_tile, sizes):
     m, k, n = sizes
     i, j = item.get_global_id(0), item.get_global_id(1)
     r, c = item.get_local_id(0), item.get_local_id(1)
@@ -289,7 +290,7 @@ def accepted_answer(item, a, b, out, a_tile, b_tile, sizes):
 
 
 # %% points=2
-check("races-oblong", accepted_answer)
+check("races-oblong", final_version)
 
 # %% [markdown] role="hints"
 # 1. Four letters are wrong. Write down the shape of each of the three matrices.

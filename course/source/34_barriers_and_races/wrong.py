@@ -19,6 +19,11 @@ ANSWERS = [
     Wrong("races-first-draft", "is an integer", edits={"[0.0]": "[0]"}),
     Wrong("races-first-draft", "restarts", edits={"for s in": "total[0] = 0\n        for s in"}),
     Wrong("races-first-draft", "swapped", edits={"TS + c]": "TS + r]", "TS + r)": "TS + c)"}),
+    Wrong(
+        "races-first-draft",
+        "is an integer",
+        edits={"[0.0]": "[0]", "TS + c]": "TS + r]", "TS + r)": "TS + c)"},
+    ),
     Wrong("races-first-draft", "Store after the loop", edits={"    out[": "        out["}),
     Wrong("races-first-draft", "Race", edits={LAST_BARRIER: "    out["}),
     Wrong("races-oblong", "K numbers long", edits={"i * k": "i * m"}),

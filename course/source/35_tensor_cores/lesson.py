@@ -73,7 +73,7 @@ assert all(6 < np.abs(each).max() < 7 for each in errors.values()) and 15 < exac
 #
 # 1. Form each product exactly. Its exponent is taken to be the *sum* of its two factors' exponents.
 # 2. Find E, the largest exponent among the products and the total so far. Zeros do not count.
-# 3. Cut every one of them toward zero, to a multiple of $2^{E-25}$.
+# 3. Cut every one of them toward zero, to a multiple of `2**(E - 25)`.
 # 4. Add them up exactly.
 # 5. Cut the sum toward zero to fit float32, which keeps 23 bits after the leading one.
 #
@@ -89,7 +89,7 @@ kept = [cut(term, unit) for term in terms]
 print(f"unit {unit}: {terms} becomes {kept}, so {sum(terms):g} becomes {sum(kept):g}")
 
 # %% [markdown]
-# Every cut loses something, and with positive numbers every loss is downward. There is the bias.
+# A cut can only lose, and with positive numbers every loss is downward. There is the bias.
 #
 # Is that really what the chip does? `tensor_core.mma(a, b, c)` computes `a @ b + c` by those five
 # steps, and `fma_loop` models the loop. Older GPUs use the same recipe with other numbers: an A100
@@ -112,8 +112,8 @@ assert (tensor_core.mma(gpu.a, gpu.b, gpu.c, gpu="v100") != gpu.wmma).any()
 # Every bit is accounted for, so the answer is no: it is not a bug. Notice too that one correct
 # kernel gives different bits on different GPUs.
 #
-# Errors of both signs mostly cancel, while a bias piles up. Raise K below, and watch the two heaps
-# part. Then try data of both signs, where cutting toward zero goes up as often as down.
+# Errors of both signs mostly cancel, while a bias piles up. Go from K = 16 to 1,024 below, and
+# watch the two heaps part. Then try data of both signs, where cutting toward zero goes up as often as down.
 
 
 # %%
@@ -135,8 +135,8 @@ km.views.explore(
 # %% [markdown]
 # So no fixed tolerance will do. We need one that follows from the recipe. For one result, let S be
 # the sum of the *magnitudes* of its K products. No term and no running total is larger than S, so
-# on any of these GPUs one cut loses less than $2^{-23} S$. Each product is cut once, and the total
-# twice a step, which makes fewer than 2K cuts. An error beyond that many losses is not rounding.
+# on any of these GPUs one cut loses less than `S * 2**-23`. Each product is cut once, and the total
+# twice for each four or more products, which makes fewer than 2K cuts. An error beyond that many losses is not rounding.
 #
 # ## The kernel
 #

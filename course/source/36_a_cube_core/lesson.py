@@ -118,7 +118,7 @@ km.views.timeline(frugal)
 assert first.cycles == frugal.cycles and 0.22 < frugal.busy("Cube") / frugal.cycles < 0.28
 
 # %% [markdown]
-# Not by one cycle. MTE2 now finishes early, but it was never what held us up. Look at MTE1 and the
+# Not by one cycle. MTE2 has less to do, but it was never what held us up. Look at MTE1 and the
 # cube: they take turns. L0A and L0B hold one block each, which cannot be replaced while the cube is
 # using it. You know the cure from lesson 23. `db_l0a=2` and `db_l0b=2` double-buffer the operands,
 # and `db_l0c=2` lets FixPipe empty one output block while the next is summed.

@@ -93,7 +93,7 @@ assert (
 #
 # ## And the time?
 #
-# Here are Huawei's published measurements beside our model's. The study does not say whether L0 was
+# Here are Huawei's published measurements beside our model's. We do not know whether their L0 was
 # double-buffered, so we run it both ways.
 
 # %%
@@ -112,7 +112,7 @@ for name, (before, after) in times.items():
 
 # %% role="claims"
 assert apart.cycles == shared.cycles and 0.43 < 1 - shared.busy("MTE2") / apart.busy("MTE2") < 0.45
-assert pair[1].cycles > 0.95 * pair[0].cycles and apart.microseconds < 0.4 * 10.29
+assert pair[1].cycles == pair[0].cycles and apart.microseconds < 0.4 * 10.29
 assert shared.busy("MTE1") == apart.busy("MTE1") > apart.busy("MTE2")
 
 # %% [markdown]
@@ -121,7 +121,7 @@ assert shared.busy("MTE1") == apart.busy("MTE1") > apart.busy("MTE2")
 #
 # The first is overlap. MTE2 fetches while the other pipes work, so its time is mostly hidden
 # already. In the timeline above the busiest pipe is MTE1, which must still carry B from L1 to L0B
-# for *each* request. Sharing does nothing for it, and so the model gains little or nothing.
+# for *each* request. Sharing does nothing for it, and so the model gains nothing.
 #
 # The second is fixed cost. Our MTE2 has a speed and nothing else, so its time falls in step with the
 # bytes. The real one's fell by only 15%, less than the bytes and less even than the transfers. Much
@@ -130,7 +130,7 @@ assert shared.busy("MTE1") == apart.busy("MTE1") > apart.busy("MTE2")
 # add constants until the numbers agreed, but two measurements fitted with two constants would prove
 # nothing.
 #
-# So when does sharing pay? When MTE2 is the bottleneck, as it is when many AI cores draw on GM at
+# So when does sharing pay? When MTE2 is the bottleneck, as it can be when many AI cores draw on GM at
 # once. It also frees L1. See how the saving in bytes depends on the shape:
 
 

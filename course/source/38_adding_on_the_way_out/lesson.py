@@ -112,7 +112,7 @@ print(f"the cube's own work: {after.busy('Cube'):,} cycles")
 # %% role="claims"
 assert after.busy("Cube") == 1024 and 20 * after.cycles < 135_054
 assert (
-    0.25 < 1 - after.cycles / before.cycles < 0.4
+    0.36 < 1 - after.cycles / before.cycles < 0.4
     and 7 < 19_127 / (before.cycles - after.cycles) < 9
 )
 
@@ -120,10 +120,10 @@ assert (
 # They agree on which way is faster, and on nothing else. The published run is more than twenty
 # times as long as ours, and over a hundred times the cube's own work. Moving these bytes at the
 # pipes' published speeds cannot take so long. Most of that time must go on things that our model
-# lacks, perhaps starting the kernel and passing messages between the cores. The study gives neither
-# its tiling nor a breakdown, so we cannot say. A large cost that stays the same makes any saving a
-# smaller *share*, which is why 12% stands beside our third. The bytes carry over to a chip. The
-# percentage belongs to one measurement.
+# lacks, perhaps starting the kernel and passing messages between the cores. We cannot tell from two
+# totals. The chip saved about eight times as many cycles as our model, but out of so many more that
+# its gain is 12% and ours nearly 40%. The bytes carry over to a chip. The percentage belongs to one
+# measurement.
 #
 # ## A mistake on purpose
 #
@@ -323,7 +323,8 @@ check("atomic-best", best_of)
 # In Ascend C the argument is `enAtomic`: 0 overwrites, 1 adds, 2 takes the maximum and 3 the minimum.
 # `GetTensorC` takes it too. That call, `get_tensor_c` here, stores one block at a time in a
 # `while matmul.iterate():` loop. The flags are `SetFlag` and `WaitFlag`. The published cycles come
-# from the manual's AtomicAdd case study, and the tiling is our own.
+# from the manual's AtomicAdd case study, which gives no tiling. Ours also fetches block by block, where
+# the study's fetches several blocks at once (`template="mdl"` here). The bytes are the same.
 #
 # You have now seen four machines, and the same three questions on each. How often does each byte
 # travel? What makes one step wait for another? In what order are the sums rounded?
