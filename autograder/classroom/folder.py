@@ -3,6 +3,8 @@
 import hashlib
 import hmac
 import json
+import os
+import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -30,6 +32,9 @@ class CourseFolder:
         self.settings = read_json(self.root / SETTINGS)
         if self.settings.get("format") != FORMAT:
             raise ClassroomError(f"{SETTINGS} was written by another release of komorebi-grade.")
+        # To make a gradebook nbgrader runs `alembic`, also where the environment is not activated.
+        programs, path = sysconfig.get_path("scripts"), os.get_exec_path()
+        os.environ["PATH"] = os.pathsep.join(dict.fromkeys([*path, programs]))
         self.config = Config()
         for place in [*reversed(jupyter_config_path()), self.root]:
             if Path(place, CONFIG).exists():

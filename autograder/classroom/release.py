@@ -1,5 +1,6 @@
 """`init`: the course folder, its masters, and the release made from them."""
 
+import io
 import json
 import logging
 import re
@@ -171,15 +172,19 @@ def _release(folder: CourseFolder, name: str, master: Any) -> str:
     write_whole(file, nbformat.writes(master))
     layout = CourseDirectory(config=folder.config, assignment_id=name)
     generator = GenerateAssignment(layout, config=folder.config, force=True)
-    generator.log = logging.Logger("quiet", logging.CRITICAL)
+    errors = io.StringIO()
+    generator.log = logging.Logger("generate", logging.ERROR)
+    generator.log.addHandler(logging.StreamHandler(errors))
     try:
         generator.start()
-    except NbGraderException:
+    except NbGraderException as error:
+        # nbgrader logs the cause, as a traceback, and raises only a summary.
+        cause = (re.findall(r"(?m)^[\w.]+: .*", errors.getvalue()) or [error])[-1]
         if before is None:
-            raise ClassroomError(f"`nbgrader generate_assignment {name}` fails.") from None
+            raise ClassroomError(f"nbgrader cannot release {name}. {cause}") from None
         write_whole(file, before)
         generator.start()
-        return f"{name} is kept as it was: nbgrader cannot add or remove cells once work is graded."
+        return f"{name} is kept as it was. {cause}"
     if before is not None:
         folder.keep(before, "source", name)
     folder.settings["lessons"] = sorted({*folder.settings["lessons"], name})
