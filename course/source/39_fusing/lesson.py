@@ -1,0 +1,412 @@
+# %% [markdown]
+# # 39. Fusing
+#
+# *Part 6. Practice · lesson 39 of 42 · relies on [lesson 28](28_blocks_in_l1.ipynb)*
+#
+# A neural network is made of **layers**, and a layer is a matmul with two finishing touches:
+#
+# ```python
+# y = np.maximum(x @ w + bias, 0)
+# ```
+#
+# The matrix `w` holds the **weights**. One row of numbers, the bias, is added to every row of the
+# product. Then an **activation** bends each number. This one, which turns negatives into zero, is
+# called **ReLU**. Without a bend, a stack of layers would be no cleverer than a single matmul.
+#
+# With K = 64, each result takes 128 operations for the product and two for the finishing touches.
+# That is under 2% of the arithmetic. **What share of the time do they take?**
+
+# %% role="setup"
+import numpy as np
+
+import komorebi_lite as km
+from course import check
+from course.given import layers, unfused
+from course.given.layers import Job, fetch, send
+
+X, W, BIAS, SPARE, OUT = 0, 1, 2, 3, 16
+
+# %% [markdown]
+# ## Three programs
+#
+# The tidy way is one program for each step, just as NumPy does it. `unfused.run` has lesson 28's
+# matmul, then a map that adds the bias, then a map for ReLU, all on one core.
+
+# %%
+rng = np.random.default_rng(39)
+x, w = rng.integers(-1, 2, (512, 64)), rng.integers(-1, 2, (64, 128))
+bias = rng.integers(-12, 13, 128)
+
+steps = unfused.run(x, w, bias)
+km.views.matrices({f"after the {name}": step.values[:64] for name, step in steps.items()})
+
+# %% [markdown]
+# These are the first 64 rows. The bias makes stripes, since each column gets a number of its own,
+# and ReLU wipes out the amber. Now the bill.
+
+# %%
+for name, step in steps.items():
+    print(f"{name:8} {step.cycles:7,} cycles  {step.trace.dram_bytes:8,} bytes")
+
+km.views.bars({name: step.cycles for name, step in steps.items()})
+
+# %% role="claims"
+assert steps["bias"].cycles + steps["ReLU"].cycles > steps["product"].cycles
+assert all(
+    0.95 < s.trace.dram_bytes / steps["product"].trace.dram_bytes < 1.05 for s in steps.values()
+)
+
+# %% [markdown]
+# More than half! Look at the bytes: each little step moves as many as the whole matmul. Follow one
+# tile. It is finished in a register, packed into L1 and written to DRAM. It is read back, unpacked,
+# given one addition, packed and written again. Then it makes the same round trip once more, only
+# to have its negatives removed.
+#
+# The cure is to finish the tile while we still hold it. Doing several steps in one kernel, so that
+# what passes between them never visits DRAM, is called **fusing**.
+#
+# ## A unit that works on registers
+#
+# The matrix unit cannot help with ReLU. It only adds and multiplies, and it takes its inputs from
+# buffers. But each core has a second unit, the **vector unit**, which takes a tile that is *already
+# in a register* and changes it there. Its calls go between acquire and commit, and name no buffers:
+#
+# | Call | What it does | Its init |
+# |---|---|---|
+# | `relu_tile(r)` | ReLU of register `r`, in place | `relu_tile_init()` |
+# | `exp_tile(r)`, `recip_tile(r)`, `negative_tile(r)`, `sigmoid_tile(r)`, `tanh_tile(r)` | likewise eˣ, 1 / x, −x and two S-shaped curves | the name, then `_init()` |
+# | `fill_tile(r, value)` | sets every number of `r` | `fill_tile_init()` |
+# | `add_binary_tile(a, b, r)` | `r` = register `a` + register `b` | `add_binary_tile_init()` |
+# | `mul_binary_tile(a, b, r)` | their product, number by number | `mul_binary_tile_init()` |
+# | `binary_max_tile(a, b, r)` | the larger of each pair | `binary_max_tile_init()` |
+#
+# Each of the two units remembers only its own last init. To bring a tile from a buffer into a
+# register unchanged, there is the matrix unit's `copy_tile(buffer, i, r)`, after
+# `copy_init(buffer)`. It replaces whatever the register held.
+#
+# ## The fused kernel
+#
+# Our weights are only eight tiles, so the reader fetches them once and they stay in `W`, laid out
+# row by row. The host stores the bias as 32 equal rows, which makes one tile for each column of
+# tiles, and those stay in `BIAS`. Then `x` streams through `X`, a strip of `Kt` tiles at a time.
+#
+# We need write only what happens to one strip. `layers.each_strip` wraps it in the loops, the waits
+# and the pops. `send(core, buffer)` ends a round: it packs register 0 into that buffer and pushes.
+
+
+# %%
+def relu_layer(core: km.Compute, Kt: int, Nt: int) -> None:
+    for n in range(Nt):
+        core.tile_regs_acquire()
+        core.copy_init(BIAS)
+        core.copy_tile(BIAS, n, 0)  # register 0 = bias
+        core.matmul_init(X, W)
+        for k in range(Kt):
+            core.matmul_tiles(X, W, k, k * Nt + n, 0)  # ... + x @ w
+        core.relu_tile_init()
+        core.relu_tile(0)
+        send(core, OUT)
+
+
+fused = layers.run(layers.each_strip(relu_layer), x, w, bias)
+print("equal to NumPy's:", np.array_equal(fused.values, np.maximum(x @ w + bias, 0)))
+print(f"three programs: {sum(s.trace.dram_bytes for s in steps.values()):,} bytes")
+print(f"fused:          {fused.trace.dram_bytes:,} bytes")
+
+apart = sum(step.cycles for step in steps.values())
+km.views.bars(
+    {"three programs": apart, "fused": fused.cycles, "the product alone": steps["product"].cycles}
+)
+
+# %% role="claims"
+assert np.array_equal(fused.values, np.maximum(x @ w + bias, 0))
+assert 1.8 < apart / fused.cycles < 2.3 and fused.cycles < 1.15 * steps["product"].cycles
+assert fused.trace.dram_bytes == 2048 * (32 + 8 + 4 + 64)
+
+# %% [markdown]
+# The whole layer now takes little longer than the product did alone. Every input tile is read once
+# and every output tile written once, and no program can move less than that.
+#
+# Did you notice that nothing *adds* the bias? A matmul adds to whatever its register holds. So we
+# start the accumulator at the bias instead of at zero, and the addition comes free.
+#
+# ## Fused is not free
+#
+# The matrix unit has thousands of multipliers. The vector unit takes 32 numbers at a time, and
+# works out a curve in many small steps. Try the other activations, and watch the total.
+
+
+# %%
+def with_activation(name):
+    def strip(core, Kt, Nt):
+        getattr(core, f"{name}_tile_init")()
+        for n in range(Nt):
+            core.tile_regs_acquire()
+            core.copy_init(BIAS)
+            core.copy_tile(BIAS, n, 0)
+            core.matmul_init(X, W)
+            for k in range(Kt):
+                core.matmul_tiles(X, W, k, k * Nt + n, 0)
+            getattr(core, f"{name}_tile")(0)
+            send(core, OUT)
+
+    run = layers.run(layers.each_strip(strip), x, w, bias)
+    busy = {f"{u} unit": run.trace.count("unit_cycles", subject=u) for u in ("matrix", "vector")}
+    return km.views.bars({**busy, "whole command": run.cycles}, title=f"Cycles with {name}")
+
+
+km.views.explore(with_activation, name=["relu", "exp", "sigmoid", "tanh"])
+
+# %% role="claims"
+from komorebi_lite.card import costs
+
+assert 1.8 < costs.VECTOR["relu"] / 64 < 2.2 and 35 < costs.VECTOR["tanh"] / 64 < 40
+
+# %% [markdown]
+# ReLU on one tile takes as long as two tile products, and tanh nearly as long as forty. Fusing
+# removes the journeys. The work is still there, and with a small K the activation can be most of it.
+#
+# ## A mistake on purpose
+#
+# Inits take time, so it is tempting to lift them all out of the loop.
+
+
+# %% raises="KernelFault" says="last set up by matmul_init"
+def hasty(core: km.Compute, Kt: int, Nt: int) -> None:
+    core.copy_init(BIAS)
+    core.matmul_init(X, W)
+    core.relu_tile_init()
+    for n in range(Nt):
+        core.tile_regs_acquire()
+        core.copy_tile(BIAS, n, 0)
+
+
+layers.run(layers.each_strip(hasty), x, w, bias)
+
+# %% [markdown]
+# The message points at `matmul_init`, and not at the later `relu_tile_init`. That one went to the
+# vector unit, which has only one job here, so it may stay outside the loop. But the copy and the
+# matmul share the matrix unit, and each change between them needs an init.
+#
+# ## When a register is not enough
+#
+# Suppose that a second layer follows. Its matmul cannot read registers, and it needs a whole strip
+# of the first layer's results. So those must be packed. They still need not leave the core: a
+# compute kernel may be both producer and consumer of a buffer. It pushes tiles there, waits for
+# them, uses them and pops them, exactly as if a reader had sent them.
+#
+# That buffer must have room for the whole strip. If it fills up, compute waits for a consumer that
+# is itself. `layers.run` gives you such a buffer, `SPARE`, with `Nt` pages.
+#
+# ## Exercises
+#
+# ### Exercise 1 · Predict: the bytes that fusing saves
+#
+# A matmul's result has `rows` × `columns` numbers, stored in whole tiles of `tile_bytes` each. It
+# then goes through `maps` element-wise steps, each a program of its own with no other input. How
+# many bytes of DRAM traffic are saved by fusing them all into the matmul?
+
+
+# %% answer="fusing-bytes-saved"
+def bytes_saved(rows: int, columns: int, maps: int, tile_bytes: int) -> int:
+    # BEGIN SOLUTION
+    tiles = ((rows + 31) // 32) * ((columns + 31) // 32)
+    return 2 * maps * tiles * tile_bytes
+    # END SOLUTION
+
+
+# %% points=1
+check("fusing-bytes-saved", bytes_saved)
+
+# %% [markdown] role="hints"
+# 1. Count how often one tile of the result crosses to or from DRAM, unfused and then fused.
+# 2. The fused program still writes it once. Each map adds one read and one write, padding included.
+
+# %% [markdown]
+# ### Exercise 2 · Complete: a leaky activation
+#
+# *Leaky* ReLU keeps positive numbers, and multiplies negative ones by a `slope` between 0 and 1.
+# The vector unit's table has no such call, so build it. Register 0 holds a tile of `x @ w + bias`,
+# in the middle of a round. Leave the activated tile there. The other registers are yours, and the
+# caller ends the round.
+
+
+# %% answer="fusing-leaky"
+def leaky(core: km.Compute, slope: float) -> None:
+    # BEGIN SOLUTION
+    core.fill_tile_init()
+    core.fill_tile(1, slope)
+    core.mul_binary_tile_init()
+    core.mul_binary_tile(0, 1, 1)
+    core.binary_max_tile_init()
+    core.binary_max_tile(0, 1, 0)
+    # END SOLUTION
+
+
+# %% points=2
+check("fusing-leaky", leaky)
+
+# %% [markdown] role="hints"
+# 1. There is no `if` for single numbers. Which is larger, v or slope × v, when v is positive? And
+#    when it is negative?
+# 2. Fill register 1 with the slope, and turn it into slope × v while register 0 keeps v.
+# 3. Three calls, each after its own init: fill, multiply, and take the larger.
+
+# %% [markdown]
+# ### Exercise 3 · Write: two layers, one kernel
+#
+# Here `w` is square, so `Kt` equals `Nt`, and the layer can be applied to its own result. Write the
+# step for one strip, like `relu_layer`, that sends this `y` to `OUT`:
+#
+# ```python
+# h = np.maximum(x @ w + bias, 0)
+# y = h @ w + bias  # no ReLU this time
+# ```
+#
+# Leave `SPARE` empty when the step ends.
+
+
+# %% answer="fusing-two-layers"
+def two_layers(core: km.Compute, Kt: int, Nt: int) -> None:
+    # BEGIN SOLUTION
+    def start_tile(source: int, n: int) -> None:
+        core.tile_regs_acquire()
+        core.copy_init(BIAS)
+        core.copy_tile(BIAS, n, 0)
+        core.matmul_init(source, W)
+        for k in range(Kt):
+            core.matmul_tiles(source, W, k, k * Nt + n, 0)
+
+    core.relu_tile_init()
+    for n in range(Nt):
+        start_tile(X, n)
+        core.relu_tile(0)
+        send(core, SPARE)
+    core.cb_wait_front(SPARE, Nt)
+    for n in range(Nt):
+        start_tile(SPARE, n)
+        send(core, OUT)
+    core.cb_pop_front(SPARE, Nt)
+    # END SOLUTION
+
+
+# %% points=2
+check("fusing-two-layers", two_layers)
+
+# %% [markdown] role="hints"
+# 1. How many tiles of `h` does the first tile of `y` need?
+# 2. Make two loops over `n`. The first sends to `SPARE`, and the second has `SPARE` where the first
+#    has `X`.
+# 3. Wait for `Nt` pages of `SPARE` between the loops, and pop them after the second.
+
+# %% [markdown]
+# ### Exercise 4 · Tune: a layer within a byte budget
+#
+# Deep networks often add a layer's input back on to its output: `y = x + relu(x @ w + bias)`, with
+# `w` square. This reader and compute kernel get it right, in one program, but they waste traffic in
+# two ways. Rewrite them so that **each tile of `x`, `w` and the bias is read just once** for a
+# command. `fetch(core, buffer, address, first, count)` reads `count` pages from page `first` on,
+# and pushes them. Leave every buffer empty at the end of a command.
+
+
+# %% answer="fusing-byte-budget"
+def skip_reader(core: km.Reader) -> None:
+    for command in core.commands():
+        job = Job(*command.args)
+        # BEGIN SOLUTION
+        fetch(core, W, job.w, 0, job.Kt * job.Nt)
+        fetch(core, BIAS, job.bias, 0, job.Nt)
+        for m in range(job.Mt):
+            fetch(core, X, job.x, m * job.Kt, job.Kt)
+        # STARTER
+        # for m in range(job.Mt):
+        #     fetch(core, W, job.w, 0, job.Kt * job.Nt)
+        #     fetch(core, BIAS, job.bias, 0, job.Nt)
+        #     fetch(core, X, job.x, m * job.Kt, job.Kt)
+        #     fetch(core, SPARE, job.x, m * job.Nt, job.Nt)
+        # END SOLUTION
+
+
+def skip_strip(core: km.Compute, Kt: int, Nt: int, skip: int) -> None:
+    """One strip of the layer, plus the tiles at the front of the buffer `skip`."""
+    for n in range(Nt):
+        core.tile_regs_acquire()
+        core.copy_init(BIAS)
+        core.copy_tile(BIAS, n, 0)
+        core.copy_init(skip)
+        core.copy_tile(skip, n, 1)
+        core.matmul_init(X, W)
+        for k in range(Kt):
+            core.matmul_tiles(X, W, k, k * Nt + n, 0)
+        core.relu_tile_init()
+        core.relu_tile(0)
+        core.add_binary_tile_init()
+        core.add_binary_tile(0, 1, 0)
+        send(core, OUT)
+
+
+def skip_compute(core: km.Compute) -> None:
+    core.compute_kernel_hw_startup(X, W, OUT, order=km.SrcOrder.Reverse)
+    for command in core.commands():
+        job = Job(*command.args)
+        # BEGIN SOLUTION
+        core.cb_wait_front(W, job.Kt * job.Nt)
+        core.cb_wait_front(BIAS, job.Nt)
+        for _ in range(job.Mt):
+            core.cb_wait_front(X, job.Kt)
+            skip_strip(core, job.Kt, job.Nt, X)
+            core.cb_pop_front(X, job.Kt)
+        core.cb_pop_front(W, job.Kt * job.Nt)
+        core.cb_pop_front(BIAS, job.Nt)
+        # STARTER
+        # needed = {W: job.Kt * job.Nt, BIAS: job.Nt, X: job.Kt, SPARE: job.Nt}
+        # for _ in range(job.Mt):
+        #     for buffer, pages in needed.items():
+        #         core.cb_wait_front(buffer, pages)
+        #     skip_strip(core, job.Kt, job.Nt, SPARE)
+        #     for buffer, pages in needed.items():
+        #         core.cb_pop_front(buffer, pages)
+        # END SOLUTION
+
+
+# %% points=3
+check("fusing-byte-budget", skip_reader, skip_compute)
+
+# %% [markdown] role="hints"
+# 1. Run the check: it says which tensor is read too often. What in L1 is the same for every strip?
+#    What is in L1 twice?
+# 2. A tile stays in L1 until it is popped, and may be unpacked any number of times. Whatever the
+#    reader fetches once a command, compute must pop once a command.
+# 3. The tiles to add back are already at the front of `X`, so `SPARE` is not needed at all.
+
+# %% [markdown]
+# ## Common mistakes
+#
+# - **Copying the bias in after the product.** `copy_tile` replaces the register, and the product
+#   is gone.
+# - **The activation inside the K loop.** ReLU of a partial sum throws away negatives that a later
+#   step would have needed.
+# - **One init for two jobs on the same unit.** Set the unit up again at each change.
+# - **Forgetting that a buffer of your own has rules too.** Wait before you use its tiles, and pop
+#   them afterwards.
+#
+# ## On a real card
+#
+# The vector unit is called the SFPU, and these calls have the same names in C++. It builds its
+# curves from polynomials and tables. We give the true function, rounded, so a card's last bits will
+# differ: compare with a tolerance. Our times for exp, sigmoid and tanh come from others' published
+# measurements, and the time for ReLU is an estimate. A card's packer can also apply ReLU by itself,
+# which we do not emulate.
+
+# %% [markdown] role="terms"
+# ## New words
+#
+# - **layer**: one step of a neural network: a matmul, a row of biases added, and usually an activation.
+# - **weights**: the matrix by which a layer multiplies its input. It is the same for every input.
+# - **activation**: a function that bends each number of a layer's result.
+# - **ReLU**: the activation max(x, 0).
+# - **fusing**: doing several steps in one kernel, so that what passes between them stays in registers or L1.
+# - **vector unit**: the part of a core that applies functions to tiles that are already in registers.
+#
+# Next, [lesson 40](40_rows_and_softmax.ipynb) takes on a step in which each number depends on its
+# whole row.

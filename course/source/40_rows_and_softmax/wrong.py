@@ -1,0 +1,38 @@
+from autograder import Wrong
+
+MAX_OF_X = "core.reduce_tile(X, ONES, n, 0, 0, **ROW_MAX)"
+
+ANSWERS = [
+    Wrong("softmax-padding", "its power is 1", edits={"real + padding": "real"}),
+    Wrong("softmax-padding", "next multiple", edits={"-len(scores) % 32": "32 - len(scores)"}),
+    Wrong("softmax-padding", "no padding", edits={"-len(scores) %": "32 - len(scores) %"}),
+    Wrong("softmax-repair-centring", "reduce_uninit", edits={"core.reduce_uninit()": ""}),
+    Wrong("softmax-repair-centring", "in its column 0", edits={"bcast_cols": "bcast_rows"}),
+    Wrong("softmax-repair-centring", "divided by 32", edits={"(32 * Wt)": "32"}),
+    Wrong(
+        "softmax-row-smallest",
+        "negate the result again",
+        edits={"core.negative_tile(0)\n    send(core, OUT)": "send(core, OUT)"},
+    ),
+    Wrong("softmax-row-smallest", "minus the largest", edits={"_tile(WORK, ": "_tile(X, "}),
+    Wrong("softmax-row-smallest", "first tile", edits={"ONES, n, 0, 0": "ONES, 0, 0, 0"}),
+    Wrong(
+        "softmax-large-inputs",
+        "overflowed or vanished",
+        edits={
+            "core.sub_bcast_cols_init(X, COLUMN)": "core.copy_init(X)",
+            "core.sub_tiles_bcast_cols(X, COLUMN, n, 0, 0)": "core.copy_tile(X, n, 0)",
+        },
+    ),
+    Wrong(
+        "softmax-large-inputs",
+        "all of its tiles",
+        edits={MAX_OF_X: MAX_OF_X.replace(" n,", " 0,")},
+    ),
+    Wrong("softmax-large-inputs", "Take 1 / total", edits={"core.recip_tile(0)": ""}),
+    Wrong(
+        "softmax-large-inputs",
+        '"column"',
+        edits={"core.cb_pop_front(COLUMN, 1)\n    core.cb_wait": "core.cb_wait"},
+    ),
+]
