@@ -21,6 +21,7 @@ class Tally(NamedTuple):
 
 def ask(writer: Callable[[km.Writer], None], *commands: Sequence[float]) -> list[km.Event]:
     """Load a writer, and send core 0 these commands in turn. Each is given as its words."""
+    __tracebackhide__ = True
     with km.Session() as session:
         run = session.load(km.Program("ask", {"writer": writer}), deadline=DEADLINE_SECONDS)
         return [run.wait(run.submit(WORK, (0, 1), words, result=True)) for words in commands]
@@ -32,6 +33,7 @@ def work_and_collect(
     words: Sequence[int] = (),
 ) -> Tally:
     """Send a group one WORK command, and then ask each of its cores alone, with COLLECT."""
+    __tracebackhide__ = True
     first, count = group
     with km.Session() as session:
         run = session.load(km.Program("group", {"writer": writer}), deadline=DEADLINE_SECONDS)

@@ -30,7 +30,8 @@ def mirror(trial, kernel, noise):
     moves = np.eye(32)[::-1]
     outcome = pairs.run(kernel, moves, picture)
     wanted = picture[:, ::-1]
-    trial.show(lambda: km.views.matrices({"yours": outcome.values, "wanted": wanted}))
+    if not noise:
+        trial.show(lambda: km.views.matrices({"yours": outcome.values, "wanted": wanted}))
     suspects = {
         "The picture is upside down: that is still `moves` times `picture`.": picture[::-1],
         "`moves` was multiplied by itself. Name each tile once.": moves @ moves,
@@ -44,8 +45,8 @@ def mirror(trial, kernel, noise):
     "first-sink",
     {
         "a few rows": {"between": (3, 10)},
-        "off the bottom": {"between": (17, 28)},
         "not at all": {"between": (0, 1)},
+        "off the bottom": {"between": (17, 28)},
     },
 )
 def sink(trial, answer, between):

@@ -34,7 +34,7 @@ moves = np.zeros((32, 32))
 for row in range(32):
     moves[row, 31 - row] = 1
 
-km.views.matrices({"picture": picture, "moves": moves})
+km.views.matrices({"picture": picture, "moves": moves}, title="Two tiles")
 
 # %% [markdown]
 # Next comes a small program for the accelerator, a *kernel*, which multiplies two tiles. You are
@@ -67,7 +67,9 @@ def multiply(core: km.Compute) -> None:
 # %%
 outcome = pairs.run(multiply, moves, picture)
 
-km.views.matrices({"moves": moves, "times picture": picture, "equals": outcome.values})
+km.views.matrices(
+    {"moves": moves, "times picture": picture, "equals": outcome.values}, title="A product"
+)
 
 # %% role="claims"
 assert (outcome.values == picture[::-1]).all()
@@ -82,12 +84,13 @@ assert (outcome.values == picture[::-1]).all()
 # 0 of the answer is row 31 of the picture. Row 1 takes row 30, and so on down.
 #
 # Other recipes do other things. The one below copies the rows above a waterline as they are. Under
-# the line it takes the rows above in reverse order, at half strength. Move the slider: each time
-# you do, the same kernel runs again, and only the left tile has changed.
+# the line it takes the rows above in reverse order, at half strength. Move the slider to raise the
+# water. Each time, the same kernel runs again, and only the left tile has changed.
 
 
 # %%
-def lake(waterline):
+def lake(flood):
+    waterline = 20 - flood
     recipe = np.zeros((32, 32))
     for row in range(32):
         if row < waterline:
@@ -95,10 +98,12 @@ def lake(waterline):
         elif row < 2 * waterline:
             recipe[row, 2 * waterline - 1 - row] = 0.5
     scene = pairs.run(multiply, recipe, picture).values
-    return km.views.matrices({"recipe": recipe, "recipe times picture": scene})
+    return km.views.matrices(
+        {"recipe": recipe, "recipe times picture": scene}, title="A reflection"
+    )
 
 
-km.views.explore(lake, waterline=range(16, 25))
+km.views.explore(lake, flood=range(11))
 
 # %% [markdown]
 # A neural network does much the same, with recipes that it has learnt and with millions of tiles.
@@ -118,21 +123,22 @@ multiplying = outcome.trace.count("unit_cycles", subject="matrix")
 print(f"the whole run: {outcome.cycles:,} cycles")
 print(f"multiplying:   {multiplying} cycles, or {multiplying / outcome.cycles:.1%}")
 
-km.views.timeline(outcome.event)
+km.views.timeline(outcome.event, title="Capsizing the boat")
 
 # %% role="claims"
 assert multiplying < outcome.cycles / 30
 
 # %% [markdown]
 # This picture is a **timeline**, and you will see many. Time runs from left to right, in cycles.
-# Each row is one worker, and the key says when it is working and when it is only waiting.
+# Each row is one worker, and the key says when it is working and when it is only waiting. (Where
+# it says "page", read "tile".)
 #
 # Three workers took part. The *reader* fetched the two tiles from memory. The *compute* row is our
 # kernel: it waited for them, and then multiplied. The *writer* waited longest, and carried the
 # answer back to memory. The empty time at both ends is the order travelling to the workers, and
 # their report travelling back.
 #
-# So the multiplying is a sliver, and nearly all the rest is fetching, carrying and waiting. Here is
+# So the multiplying is only a part of one short blue bar, and nearly all the rest is fetching, carrying and waiting. Here is
 # the whole course in a sentence: **arithmetic is cheap, and the art is to keep it fed.**
 #
 # ## A mistake on purpose

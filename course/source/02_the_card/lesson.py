@@ -71,14 +71,15 @@ assert 24 < photograph.nbytes / data_bytes < 25
 # can work only on what is on its own.
 #
 # So the card also has a warehouse: 32 gigabytes of **DRAM**, in chips beside the main one, which
-# all the cores share. That is room for some 900 photographs. Why not keep everything there? Let us
+# all the cores share. (The "banks" in the picture are its eight doors.) It has room for some 900
+# photographs. Why not keep everything there? Let us
 # time a core as it gets hold of a single number, first from its L1 and then from DRAM. (`survey`
 # holds some small ready-made programs. You will write their like in Part 3.)
 
 # %%
 near, far = survey.l1_cycles(), survey.dram_cycles(numbers=1)
 
-km.views.bars({"one number from L1": near, "one number from DRAM": far})
+km.views.bars({"one number from L1": near, "one number from DRAM": far}, title="Cycles to fetch")
 
 # %% [markdown]
 # The warehouse is more than fifty times as far away. If a number on the desk took you a second to
@@ -112,19 +113,19 @@ assert 900 < 32 * 2**30 / photograph.nbytes < 1000
 # way. A second network, NoC 1, runs the opposite way: up, and then left.
 #
 # The NoC has 17 columns and 12 rows, more than the grid, because DRAM and the link to the host need
-# junctions too. Here is a consequence. Core 41 sends a message to a neighbour, and waits to hear
+# junctions too. Here is a consequence. Core 38 sends a message to a neighbour, and waits to hear
 # that it has arrived. Which neighbour will answer soonest?
 
 # %%
 neighbours = {
-    "42, next door": 42,
+    "39, next door": 39,
     "47, end of the row": 47,
-    "53, just below": 53,
-    "54, diagonal": 54,
+    "50, just below": 50,
+    "51, diagonal": 51,
 }
-trips = {label: survey.round_trip_cycles(41, core) for label, core in neighbours.items()}
+trips = {label: survey.round_trip_cycles(38, core) for label, core in neighbours.items()}
 
-km.views.bars(trips)
+km.views.bars(trips, title="From core 38 and back, in cycles")
 
 # %% role="claims"
 door, end, below, diagonal = trips.values()
@@ -141,7 +142,7 @@ assert below < door == end < diagonal
 # It normally goes to DRAM, but `shard_grid=(1, 1)` asks for the L1 of a single core.
 
 # %% raises="L1BudgetError" says="L1"
-session.tensor(photograph.reshape(1, -1), "uint8", shard_grid=(1, 1), name="photograph")
+session.tensor(photograph.reshape(1, -1), "uint8", shard_grid=(1, 1))
 
 # %% [markdown]
 # The message gives the bytes that were wanted and the bytes that there are. A laptop short of fast

@@ -70,13 +70,13 @@ def wind(trial, writer, counts):
     },
 )
 def month(trial, to_words, writer, days, at_the_end):
-    months = []
+    months, least = [], int(trial.rng.integers(5, 14))
     for length in sorted(trial.rng.choice(range(5, 13), 3, replace=False), reverse=True):
         hours = trial.rng.integers(0, 25, days)
-        hours[::4] = trial.rng.integers(0, 8, len(hours[::4]))
+        hours[::4] = trial.rng.integers(0, least, len(hours[::4]))
         start = days - length if at_the_end else int(trial.rng.integers(1, days - length))
-        hours[start : start + length] = trial.rng.integers(9, 25, length)
-        hours[start + 1 : start + 3] = 8, 16
+        hours[start : start + length] = trial.rng.integers(least + 1, 25, length)
+        hours[start + 1 : start + 3] = least, 16
         months.append(hours.tolist())
 
     def longest(hours, least):
@@ -86,11 +86,16 @@ def month(trial, to_words, writer, days, at_the_end):
     commands = [to_words(list(hours)) for hours in months]
     if any(words is None for words in commands):
         raise Failure("month_to_words gave None.", cause="Is a `return` missing?")
-    for hours, event in zip(months, ask(writer, *commands), strict=True):
+    events = ask(writer, *([least, *words] for words in commands))
+    for hours, event in zip(months, events, strict=True):
         suspects = {
-            "A day of exactly 8 hours counts.": longest(hours, 9),
-            "A dull day ends a spell.": sum(sunshine >= 8 for sunshine in hours),
-            "Four bits hold only 0 to 15.": longest([sunshine % 16 for sunshine in hours], 8),
-            "That is the last command's answer. Start each month afresh.": longest(months[0], 8),
+            "A day of exactly `a0` hours counts.": longest(hours, least + 1),
+            "A dull day ends a spell.": sum(sunshine >= least for sunshine in hours),
+            "Four bits hold only 0 to 15.": longest([sunshine % 16 for sunshine in hours], least),
+            "That is the last command's answer. Start each month afresh.": longest(
+                months[0], least
+            ),
         }
-        expect_value(event.result, longest(hours, 8), f"The month {hours}", suspects)
+        expect_value(
+            event.result, longest(hours, least), f"With a0 = {least}, the month {hours}", suspects
+        )

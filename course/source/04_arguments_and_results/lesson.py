@@ -118,13 +118,10 @@ assert (event.result >> 16, event.result & 0xFFFF) == (5, 255)
 # %%
 def bits_of_the_result(rain):
     word = ask(wettest, (0, 0, rain))[0].result
+    day, millimetres = word >> 16, word & 0xFFFF
     bits = np.array([[int(bit) for bit in f"{word:032b}"]])
-    return km.views.matrices(
-        {
-            f"top half: day {word >> 16}": bits[:, :16],
-            f"bottom half: {word & 0xFFFF:,} mm": bits[:, 16:],
-        }
-    )
+    halves = {"top half": bits[:, :16], "bottom half": bits[:, 16:]}
+    return km.views.matrices(halves, title=f"The host reads: day {day}, {millimetres:,} mm")
 
 
 km.views.explore(bits_of_the_result, rain=[255, 256, 1000, 65_535, 65_536, 70_000])
@@ -244,9 +241,10 @@ check("words-wind", wind_report)
 # ### Exercise 4 · Write: a month in one command
 #
 # The station logs the hours of sunshine, 0 to 24, for each day of a month of up to 31 days. Write
-# *both* sides of an agreement. On the host, `month_to_words(hours)` turns the list into the arguments
-# of one command. On the card, `longest_spell` reports the greatest number of days in a row that had
-# 8 hours or more. How you lay out the bits is up to you.
+# *both* sides of an agreement. On the host, `month_to_words(hours)` turns the list into at most
+# *nine* words, laid out as you like. The check sends a number from 1 to 24 as `a0`, and your words
+# after it. On the card, `longest_spell` reports the greatest number of days in a row that had `a0`
+# hours or more.
 
 
 # %% answer="words-month"
@@ -263,10 +261,10 @@ def longest_spell(core: km.Writer) -> None:
     # BEGIN SOLUTION
     for command in core.commands():
         longest = spell = 0
-        for word in command.args:
+        for word in command.args[1:]:
             for place in range(4):
                 sunshine = (word >> (8 * place)) & 0xFF
-                spell = spell + 1 if sunshine >= 8 else 0
+                spell = spell + 1 if sunshine >= command.a0 else 0
                 longest = max(longest, spell)
         core.result(longest)
     # END SOLUTION
@@ -276,12 +274,12 @@ def longest_spell(core: km.Writer) -> None:
 check("words-month", month_to_words, longest_spell)
 
 # %% [markdown] role="hints"
-# 1. 31 days must go into 10 words. How many days is that for each word, and how many bits can a
+# 1. 31 days must go into 9 words. How many days is that for each word, and how many bits can a
 #    day then have?
 # 2. Give each day 8 bits: day `d` goes into word `d // 4`, shifted left by `8 * (d % 4)`. Places
 #    that you do not use hold 0, and a day with no sun spoils no spell at the end of a month.
-# 3. In the kernel, `(word >> (8 * place)) & 0xFF` gets a day back. Count the days of the present
-#    spell, and remember the best so far.
+# 3. In the kernel, your words are `command.args[1:]`, and `(word >> (8 * place)) & 0xFF` gets a day
+#    back. Count the days of the present spell, and remember the best so far.
 
 # %% [markdown]
 # ## Common mistakes

@@ -11,7 +11,7 @@ ANSWERS = [
     Wrong("words-wind", "changed places", edits={"max(": "min(", "min(": "max("}),
     Wrong("words-wind", "24 bits", edits={"<< 24": "<< 12"}),
     Wrong("words-month", "a command has 10", edits={"return words": "return hours"}),
-    Wrong("words-month", "exactly 8 hours", edits={">= 8": "> 8"}),
+    Wrong("words-month", "exactly `a0` hours", edits={">= command": "> command"}),
     Wrong("words-month", "dull day", edits={"else 0": "else spell"}),
     Wrong("words-month", "Four bits", edits={"0xFF": "0xF"}),
     Right("words-month", edits={"(8 * ": "(5 * ", "0xFF": "31"}),

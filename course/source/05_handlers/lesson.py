@@ -88,7 +88,9 @@ def mow(program, turn):
             word = send(run, "where")
             corners.append((word >> 16, word & 0xFFFF))
     xs, ys = zip(*corners, strict=True)
-    return km.views.lines({"the mower's path": (xs, ys)}, x="metres east", y="metres north")
+    return km.views.lines(
+        {"the mower's path": (xs, ys)}, x="metres east", y="metres north", title="The lawn"
+    )
 
 
 mow(mowing, turn="left")
@@ -257,7 +259,7 @@ check("handlers-piggy-bank", piggy_bank, BANK_HANDLERS)
 # ### Exercise 3 · Write: a pocket calculator
 #
 # Some calculators keep a pile of numbers and need no brackets: (2 + 3) × 4 is *push 2, push 3, add,
-# push 4, multiply*. Write one, with a dictionary for these three handlers.
+# push 4, multiply*. Write one, and replace the `...` with a dictionary for these three handlers.
 #
 # | Name | What it does |
 # |---|---|

@@ -72,7 +72,7 @@ with km.Session() as session:
     waited = run.microseconds - submitted
 
 steps = {"submit": submitted, "the command, on the card": event.microseconds, "wait": waited}
-km.views.bars(steps, unit="µs")
+km.views.bars(steps, unit="µs", title="One command, in µs")
 
 # %% role="claims"
 assert 5 < submitted < 7 and 115 < waited < 130
@@ -99,7 +99,9 @@ with km.Session() as session:
     events = run.wait(handles)
     together = run.microseconds
 
-km.views.bars({"wait for each": one_at_a_time, "wait once": together}, unit="µs")
+km.views.bars(
+    {"wait for each": one_at_a_time, "wait once": together}, unit="µs", title="All 100, in µs"
+)
 
 # %% role="claims"
 assert 15 < one_at_a_time / together < 20
@@ -227,8 +229,8 @@ check("commands-next-prime", next_prime)
 # %% [markdown]
 # ### Exercise 3 · Write: fewer, fuller commands
 #
-# List the primes from `start` up to, but not including, `stop`, far faster than one command for
-# each number allows. Write both sides. `many_tester` is loaded with one handler, `"test"`, and must
+# List the primes from `start` up to, but not including, `stop`, within a budget that one command
+# for each number cannot meet. Write both sides. `many_tester` is loaded with one handler, `"test"`, and must
 # try each number of the range with `is_prime(core, number)`. `primes_between` gets the run, uses core
 # 0 alone, and returns the primes in order. A result is still only one word.
 

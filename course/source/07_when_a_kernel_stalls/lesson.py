@@ -119,8 +119,9 @@ with km.Session() as session:
 # cannot happen, that is a **deadlock**, and no deadline is long enough. The word that we wanted was
 # `continue`.
 #
-# A run keeps its record, `run.trace`, even after it has failed. The first command looks healthy.
-# Compare it with the second.
+# A run keeps its record, `run.trace`, even after it has failed, and the timeline shows the command
+# that went wrong. The reader takes it and at once falls silent. The writer does its 2,000 cycles, and
+# then nothing more happens.
 
 # %%
 km.views.timeline(run.trace)
@@ -145,8 +146,8 @@ def one_step(core: km.Writer) -> None:
 ask(one_step, (27,), (82,))
 
 # %% [markdown]
-# It names the core, the kernel and the line. The clue is the `.0`: in Python, `/` always makes a
-# float. The first command, with an odd number, went through, so a kernel that has worked once may
+# It names the core, the kernel and the line. The `.0` gives it away: in Python, `/` always
+# makes a float. The first command, with an odd number, went through, so a kernel that has worked once may
 # still hold a fault. An ordinary Python error in a kernel, such as dividing by zero, reaches you in
 # the same way, with a note of the core that raised it.
 #
@@ -163,7 +164,7 @@ ask(one_step, (27,), (82,))
 #
 # ## Exercises
 #
-# Three broken programs, and then a patient host. Run each check first, and let the message lead you.
+# Three broken programs, a patient host, and a question to answer in words. Run each check first, and let the message lead you.
 #
 # ### Exercise 1 · Repair: splitting the bill
 #

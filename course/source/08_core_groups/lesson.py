@@ -125,7 +125,7 @@ with km.Session() as session:
     run.wait(run.submit("work", group=(30, 12), args=(20,)))
     answers = run.wait([run.submit("collect", group=(n, 1), result=True) for n in range(30, 42)])
 
-{20 + rank: answer.result for rank, answer in enumerate(answers)}
+print({20 + rank: answer.result for rank, answer in enumerate(answers)})
 
 # %% role="claims"
 found = [answer.result for answer in answers]

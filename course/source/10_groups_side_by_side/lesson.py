@@ -105,7 +105,7 @@ assert three_scenes(True).events[-1].end > 600_000 > 420_000 > three_scenes(Fals
 
 # %% [markdown]
 # The third scene is stuck like a car behind one that is waiting to turn, with an empty road ahead.
-# Submit it *before* the exclusive command, and it costs nothing.
+# So the order of your list matters, even among scenes that have nothing to do with each other.
 #
 # Note what the flag does not promise. It looks only at commands that overlap its own group. To wait
 # for a scene, an exclusive command must share at least one core with it.

@@ -24,7 +24,7 @@ PALETTE_CYCLES = 4000
 # for a step.
 
 # %%
-km.views.matrices({"steps for each dot": STEPS})
+km.views.matrices({"steps for each dot": STEPS}, title="The Mandelbrot set")
 
 # %% [markdown]
 # Each core takes its slice of the rows. Before it can paint, it needs a table that turns steps into
@@ -77,7 +77,7 @@ km.views.explore(lambda cores: km.views.timeline(events[cores]), cores=[3, 2, 4,
 
 # %% [markdown]
 # Every core has 40 rows, but the middle one has the thick of the set, where each dot takes all 60
-# steps. Two cores happen to split that part between them. Three give nearly all of it to one.
+# steps. Two cores happen to split that part between them. Three give most of it to one.
 #
 # This is **imbalance**: the slowest core has more than the average. You can measure it by dividing
 # the one by the other.
@@ -108,7 +108,7 @@ assert 2 < imbalance(120) < 2.7 and imbalance(2) < 1.01
 # command would still make its two journeys. That part does not shrink as cores are added. It is the
 # **fixed cost**, and it gives a simple model of the best that we can hope for:
 #
-# $$\text{time on } n \text{ cores} = \text{fixed} + \frac{\text{work}}{n}$$
+# > time on *n* cores = fixed + work / *n*
 
 # %%
 work = STEPS.sum()
@@ -130,7 +130,7 @@ assert 0.018 < fixed / (fixed + work) < 0.025 and 40 < (fixed + work) / fixed < 
 # gone the 2% is all that is left. If a fiftieth of the job cannot be shared, no number of cores will
 # make it more than fifty times as fast. This is known as **Amdahl's law**.
 #
-# It has a cheerful side. The fixed cost stays put when the *job* grows, too. Slide up the amount of
+# It has a cheerful side. The fixed cost stays put when the *job* grows, too. Raise the amount of
 # work, and see the curve straighten.
 
 
