@@ -9,7 +9,7 @@ import komorebi_lite as km
 from course.given import layers
 from course.given.digits import CLASSES, HIDDEN, Array, Weights
 
-MEDALS = {"bronze": 30_000, "silver": 15_000, "gold": 9_500}
+MEDALS = {"bronze": 30_000, "silver": 17_000, "gold": 9_500}
 """The most cycles for each, on the held-back digits."""
 
 

@@ -38,7 +38,8 @@ x, w = rng.integers(-1, 2, (512, 64)), rng.integers(-1, 2, (64, 128))
 bias = rng.integers(-12, 13, 128)
 
 steps = unfused.run(x, w, bias)
-km.views.matrices({f"after the {name}": step.values[:64] for name, step in steps.items()})
+corners = {f"after the {name}": step.values[:64] for name, step in steps.items()}
+km.views.matrices(corners, title="A layer, step by step")
 
 # %% [markdown]
 # These are the first 64 rows. The bias makes stripes, since each column gets a number of its own,
@@ -67,7 +68,7 @@ assert all(
 #
 # ## A unit that works on registers
 #
-# The matrix unit cannot help with ReLU. It only adds and multiplies, and it takes its inputs from
+# The matrix unit cannot help with ReLU. It is built for sums and products, and takes its inputs from
 # buffers. But each core has a second unit, the **vector unit**, which takes a tile that is *already
 # in a register* and changes it there. Its calls go between acquire and commit, and name no buffers:
 #

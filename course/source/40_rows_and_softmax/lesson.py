@@ -40,13 +40,13 @@ print(softmax([2, 1, -1]).round(3), softmax([102, 101, 99]).round(3))
 # ## From a row to a number
 #
 # Boiling many numbers down to one is a **reduction**, and the matrix unit has a call for it.
-# `reduce_tile(buffer, scaler, i, j, register, pool=..., dim=...)` takes tile `i` of the buffer.
+# `reduce_tile(buffer, scaler, i, j, register, pool=..., dim=...)` reduces tile `i` of the buffer.
 # `pool` chooses a sum or a maximum, and `dim` the direction; our `ROW_SUM` and `ROW_MAX` hold both
 # keywords. A second call on the same register carries on from the first, which is how a row can be
 # longer than a tile.
 #
 # The unit multiplies as it reduces, so it wants a second tile, the *scaler*, filled with one
-# number. We keep a tile of ones in the buffer `ONES`. `rows.run` calls our step with each strip of
+# number; `j` is its place in its buffer. We keep a tile of ones in the buffer `ONES`. `rows.run` calls our step with each strip of
 # `Wt` tiles at the front of `X`, and pops the strip afterwards.
 
 
@@ -93,7 +93,7 @@ def spread(direction):
         send(core, OUT)
 
     result = rows.run(step, np.hstack([np.zeros((32, 32)), sums]), out_tiles=1).values
-    return km.views.matrices({"second tile": sums, f"add_tiles_bcast_{direction}": result})
+    return km.views.matrices({"sums": sums, "result": result}, title=f"bcast_{direction}")
 
 
 km.views.explore(spread, direction=["cols", "rows"])
@@ -159,7 +159,7 @@ shifts = np.arange(-124, 125, 8)
 shifted = scores[0] + shifts[:, None]
 broken = rows.run(plain_softmax, shifted).values
 
-km.views.matrices({"should be": softmax(shifted), "the card's": broken})
+km.views.matrices({"should be": softmax(shifted), "the card's": broken}, title="Shifted rows")
 
 # %%
 km.views.lines(
@@ -175,7 +175,7 @@ assert np.allclose(totals[abs(shifts) < 80], 1, atol=0.03) and not totals[abs(sh
 assert 88 < np.log(np.finfo(np.float32).max) < 89
 
 # %% [markdown]
-# Beyond about 85 either way, the probabilities are gone, and no error told us. The largest bfloat16
+# Beyond 80 or 90 either way, the probabilities are gone, and no error told us. The largest bfloat16
 # is about 3 × 10³⁸, which e⁸⁹ already exceeds. That is **overflow**: the power becomes infinity, so
 # does the total, and 1 / infinity is 0. At the other end the powers are too small to hold, and
 # become 0 themselves. float32 would not help, since it has the same range. NumPy got away with it
@@ -188,7 +188,7 @@ assert 88 < np.log(np.finfo(np.float32).max) < 89
 #
 # ## A mistake on purpose
 #
-# First, the slip that everyone makes once: going straight on after a reduction.
+# Here is the slip that everyone makes once: going straight on after a reduction.
 
 
 # %% raises="KernelFault" says="reduce_uninit"

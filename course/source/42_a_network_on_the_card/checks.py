@@ -108,8 +108,10 @@ def accuracy(trial, make_design):
     trial.report(result.cycles)
 
 
-def medal(name):
-    @exercise(f"network-{name}", ALL_DIGITS)
+def medal(exercise_id):
+    name = exercise_id.removeprefix("network-")
+
+    @exercise(exercise_id, ALL_DIGITS)
     def judge(trial, make_design):
         result, weights, test = run_on_a_fresh_network(trial, make_design)
         last_core = min(event.group[1] for event in result.events) - 1
@@ -121,4 +123,4 @@ def medal(name):
     return judge
 
 
-bronze, silver, gold = map(medal, network.MEDALS)
+bronze, silver, gold = map(medal, ("network-bronze", "network-silver", "network-gold"))

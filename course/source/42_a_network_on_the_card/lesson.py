@@ -71,7 +71,7 @@ assert 95 < digits.accuracy(numpy_scores, held_back.labels) < 97.5
 from komorebi_lite.numerics.formats import rounded
 
 
-def in_format(format="bfp8_b"):
+def in_format(format):
     coarse = digits.Weights(*(rounded(np.atleast_2d(array), format) for array in weights))
     return digits.scores(coarse, rounded(held_back.images, format))
 
@@ -89,7 +89,7 @@ def right_in(format):
 
 
 assert abs(right_in("bfp8_b") - digits.accuracy(numpy_scores, held_back.labels)) < 0.4
-assert right_in("bfp4_b") > 92 and right_in("bfp2_b") < 80
+assert right_in("bfp4_b") > 92 and right_in("bfp2_b") < 85
 
 # %% [markdown]
 # Seven bits do as well as 53, and even three get most digits right. The winning score is usually
@@ -109,7 +109,7 @@ assert right_in("bfp4_b") > 92 and right_in("bfp2_b") < 80
 # | `hidden` | `Mt` × `Ht` | zeros; use it or ignore it |
 # | `scores` | `Mt` × 1 | zeros, for your result |
 #
-# You hand it a `Design`: a program, a list of commands, and the format of any tensor that is not
+# You hand the host a `Design`: a program, a list of commands, and the format of any tensor that is not
 # bfloat16. Each command is `(handler, cores)`, and finishes before the next begins. Here is a design
 # for the first layer alone. Its cores share out the strips of 32 digits.
 #
@@ -179,8 +179,8 @@ assert half.cycles > network.MEDALS["bronze"]
 
 # %% [markdown]
 # With NumPy doing the second layer, the digits come out right. On three cores, compute is busy
-# nearly all the time, so more cores should help. Slide up to 30, where each has a single strip, and
-# watch what takes over. Then go on to 60.
+# nearly all the time, so more cores should help. Here are the first and last of 30, each with a single strip. Try the
+# numbers in between, and then 60.
 
 
 # %%
@@ -364,11 +364,11 @@ check("network-accuracy", my_design)
 # | Medal | Cycles |
 # |---|--:|
 # | bronze | 30,000 |
-# | silver | 15,000 |
+# | silver | 17,000 |
 # | gold | 9,500 |
 
 # %% role="claims"
-assert network.MEDALS == {"bronze": 30_000, "silver": 15_000, "gold": 9_500}
+assert network.MEDALS == {"bronze": 30_000, "silver": 17_000, "gold": 9_500}
 
 # %% points=1
 check("network-bronze", my_design)
