@@ -14,6 +14,7 @@ from course.kit.results import expect_tiles, whole_numbers
 from komorebi_lite.numerics.tiles import TILE, padded_shape
 
 Matrix = NDArray[Any]
+Suspects = Callable[[Matrix, Matrix], Mapping[str, Matrix]]
 
 _STRIDE = (
     "This looks like a wrong stride. To go down one row of tiles, add the width of that same "
@@ -87,7 +88,7 @@ def judge_product(
     trial: Trial,
     run: Callable[[Matrix, Matrix], Outcome],
     shape: tuple[int, int, int],
-    suspects: Callable[[Matrix, Matrix], Mapping[str, Matrix]] | None = None,
+    suspects: Suspects | None = None,
     stride_advice: str = _STRIDE,
 ) -> Outcome:
     """Fail unless `run(a, b)` makes `a @ b` on the matrix unit, for fresh operands of (M, K, N).

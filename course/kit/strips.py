@@ -9,9 +9,9 @@ from autograder import Trial
 from course.given import blocked, naive
 from course.given.host import Outcome
 from course.given.matmul import LEFT, RIGHT, USUAL, Job, Precision
-from course.kit.products import judge_product
+from course.kit.products import Suspects, judge_product
 
-_ADVICE = "A strip's stride is its own width: Kt for A's, and `width` for B's."
+_ADVICE = "An index counts from the front of its strip: see how that strip is laid out."
 
 
 def judge_block(
@@ -20,6 +20,8 @@ def judge_block(
     shape: tuple[int, int, int],
     block: tuple[int, int],
     precision: Precision = USUAL,
+    read: Callable[[km.Reader, Job, range, range], None] = blocked.read_block,
+    suspects: Suspects | None = None,
 ) -> Outcome:
     """`answer(core, Kt, height, width)` must send a block's tiles to OUT, row by row."""
 
@@ -35,6 +37,6 @@ def judge_block(
         for m, n in product(rows, columns):
             naive.store(core, job.out, m * job.Nt + n)
 
-    using = blocked.kernels(multiply=multiply, write=write)
+    using = blocked.kernels(read=read, multiply=multiply, write=write)
     run = partial(blocked.run, block=block, using=using, precision=precision)
-    return judge_product(trial, run, shape, stride_advice=_ADVICE)
+    return judge_product(trial, run, shape, suspects, _ADVICE)

@@ -5,8 +5,9 @@ import numpy as np
 
 from autograder import Failure, exercise
 from course.given import blocked, naive
+from course.given.matmul import LEFT, RIGHT
 from course.kit import expect_value
-from course.kit.products import judge_product
+from course.kit.products import as_tiles, judge_product, summed
 from course.kit.strips import judge_block
 
 
@@ -44,6 +45,17 @@ def predict_reads(trial, tiles_read, block):
     expect_value(tiles_read(*sizes), counted, f"tiles_read{sizes}", suspects)
 
 
+def read_b_by_columns(core, job, rows, columns):
+    core.cb_reserve_back(LEFT, job.height * job.Kt)
+    core.cb_reserve_back(RIGHT, job.Kt * job.width)
+    blocked.fetch(core, LEFT, job.a, job.Kt, (rows, range(job.Kt)))
+    # With a stride of 1, the first range is the outer loop and the second gives each row's page.
+    blocked.fetch(core, RIGHT, job.b, 1, (columns, range(0, job.Kt * job.Nt, job.Nt)))
+    core.noc_async_read_barrier()
+    core.cb_push_back(LEFT, job.height * job.Kt)
+    core.cb_push_back(RIGHT, job.Kt * job.width)
+
+
 @exercise(
     "blocks-from-strips",
     {
@@ -52,7 +64,13 @@ def predict_reads(trial, tiles_read, block):
     },
 )
 def from_strips(trial, make_block, shape, block):
-    judge_block(trial, make_block, shape, block)
+    def suspects(a, b):
+        rights = as_tiles(b)
+        misread = rights.swapaxes(0, 1).reshape(rights.shape)
+        why = "B's strip was taken to lie row by row. This one comes a column at a time."
+        return {why: summed(as_tiles(a), misread)}
+
+    judge_block(trial, make_block, shape, block, read=read_b_by_columns, suspects=suspects)
 
 
 @exercise(

@@ -179,10 +179,11 @@ check("blocks-predict-reads", tiles_read)
 # %% [markdown]
 # ### Exercise 2 · Complete: a block from its strips
 #
-# Both strips are at the front of their buffers, laid out as in the pictures, and `matmul_init` has
-# been called. Send the block's tiles to `OUT` row by row, using `matmul_tiles` and one round for
-# each. Do not wait or pop: the caller does both. `naive.send_registers(core, 1)` ends a round for
-# you, from the commit to the release.
+# Both strips are at the front of their buffers, and `matmul_init` has been called. A's strip is
+# laid out as in the picture. But this reader brings B's strip *a column at a time*: all `Kt` tiles
+# of the first column, from the top, then the second column, and so on. Send the block's tiles to
+# `OUT` row by row, using `matmul_tiles` and one round for each. Do not wait or pop: the caller does
+# both. `naive.send_registers(core, 1)` ends a round for you, from the commit to the release.
 
 
 # %% answer="blocks-from-strips"
@@ -191,7 +192,7 @@ def make_block(core: km.Compute, Kt: int, height: int, width: int) -> None:
     for row, column in np.ndindex(height, width):
         core.tile_regs_acquire()
         for k in range(Kt):
-            core.matmul_tiles(LEFT, RIGHT, row * Kt + k, k * width + column, 0)
+            core.matmul_tiles(LEFT, RIGHT, row * Kt + k, column * Kt + k, 0)
         naive.send_registers(core, 1)
     # END SOLUTION
 
@@ -201,7 +202,7 @@ check("blocks-from-strips", make_block)
 
 # %% [markdown] role="hints"
 # 1. This is lesson 25's triple loop, with positions in a buffer where the pages of DRAM were.
-# 2. A's strip is `Kt` tiles wide, and B's is `width` tiles wide.
+# 2. Redraw the picture of B's strip with its new positions. Where does column 1 start?
 
 # %% [markdown]
 # ### Exercise 3 · Tune: nearly half the reads

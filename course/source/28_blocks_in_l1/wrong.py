@@ -39,10 +39,10 @@ ANSWERS = [
         "that exist",
         edits={READS: "down * across * (height + width) * Kt"},
     ),
-    Wrong("blocks-from-strips", "B was read as if", edits={"k * width": "k * Kt"}),
     Wrong(
-        "blocks-from-strips", "not down a column", edits={"k * width + column": "column * Kt + k"}
+        "blocks-from-strips", "a column at a time", edits={"column * Kt + k": "k * width + column"}
     ),
+    Wrong("blocks-from-strips", "A was read as if", edits={"row * Kt": "row * height"}),
     Wrong(
         "blocks-from-strips",
         "result is transposed",

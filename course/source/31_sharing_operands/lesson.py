@@ -116,13 +116,13 @@ assert sum(both.trace.count("dram_reads", 12 * y + x) == 0 for y, x in np.ndinde
 assert 1.8 < runs["neither"].cycles / both.cycles < 2.3
 assert 150 < ladder.result(25).cycles / both.cycles < 180
 assert 3.5 < both.cycles / ladder.floor(60) < 5
-assert costs.COMMAND_DELIVERY + costs.COMMAND_REPORT > both.cycles / 10
+assert both.cycles / 10 < costs.COMMAND_DELIVERY + costs.COMMAND_REPORT
 
 # %% [markdown]
-# 456: each tile leaves DRAM once, and no method can do better. The point has moved right, to the
-# corner of the roof. In effect the whole rectangle is now one enormous block, whose strips are
-# spread over sixty L1s. We have the traffic of the largest block and the arithmetic of many small
-# ones.
+# 456: each tile leaves DRAM once, and no method can do better. The point has moved right, until it
+# is under the corner of the roof. In effect the whole rectangle is now one enormous block, whose
+# strips are spread over sixty L1s. We have the traffic of the largest block and the arithmetic of
+# many small ones.
 
 # %%
 ladder.chart(31)
