@@ -364,7 +364,6 @@ check("whole-repair-stride", window_reader)
 # %% [markdown] role="terms"
 # ## New words
 #
-# - **stride**: the distance in memory from one row to the next. For a tiled tensor it is the width in tiles.
 # - **floor**: the cycles that a job would take if the matrix units in use never paused.
 #
 # If you came by the short route, you have arrived: you have written a matmul for an accelerator. Next, [lesson 26](26_ragged_edges_and_transposes.ipynb) lets it take any size, and then we make it fast.
