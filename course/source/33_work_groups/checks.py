@@ -15,6 +15,9 @@ def locate(trial, answer, dimensions):
         place = group * size + local
         suspects = {
             "The group comes first, then the local id.": (local.tolist(), group.tolist()),
+            "Give the whole group, then the whole local id, not a pair for each dimension.": (
+                np.transpose([group, local]).tolist()
+            ),
             "Each dimension has its own local size.": np.array(divmod(place, size[0])).tolist(),
         }
         arguments = tuple(place.tolist()), tuple(size.tolist())
@@ -31,7 +34,12 @@ def operands(trial, m, k, n):
 def flat(trial, kernel, sizes):
     a, b, out = operands(trial, *sizes)
     arrays = {"a": a.ravel(), "b": b.ravel(), "out": out.ravel()}
-    wg.parallel_for(wg.range(out.shape), kernel, sizes=sizes, **arrays)
+    launch = wg.parallel_for(wg.range(out.shape), kernel, sizes=sizes, **arrays)
+    if np.isnan(out).all() and launch.reads["out"].any():
+        raise Failure(
+            "The result was added to the rubbish in `out`.",
+            cause="Keep the total in a variable of your own, and store it once.",
+        )
     m, k, n = sizes
     by_m = np.take(a, m * np.arange(m)[:, None] + np.arange(k), mode="wrap")
     suspects = {
@@ -56,10 +64,12 @@ def tiled(trial, kernel, sizes, ts):
     if not launch.trace.dropped and launch.writes["out"][1, 2]:
         trial.show(lambda: km.views.footprint(launch, 1, 2))
     first = a[:, :ts] @ b[:ts]
+    overlapping = sum(a[:, t : t + ts] @ b[t : t + ts] for t in range(len(b) // ts))
     suspects = {
         "Only the last tile counts: start the total before the loop.": a[:, -ts:] @ b[-ts:],
         "Only the first tile counts: walk along all of K.": first,
         "The first tile was loaded every time: add the tile's start.": first * (len(b) // ts),
+        "The tiles overlap: tile number t starts at t * ts along K, not at t.": overlapping,
     }
     expect_elements(out, a @ b, suspects)
     advice = "Each item should fetch one number of each input for each tile."
@@ -85,4 +95,7 @@ def reads(trial, answer, square):
         }
         arguments = m, k, n, rows, columns
         expected = m * k * across + k * n * down
-        expect_value(answer(*arguments), expected, f"global_reads{arguments}", suspects)
+        got = answer(*arguments)
+        # A right formula that divides with / may be out in its last bit.
+        got = round(got, 6) if isinstance(got, float) else got
+        expect_value(got, expected, f"global_reads{arguments}", suspects)

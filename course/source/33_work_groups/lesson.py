@@ -46,7 +46,8 @@ assert plain.global_reads == 1024 and (plain.reads["a"] == 8).all()
 # %% [markdown]
 # The loops over `i` and `j` have gone. `parallel_for` starts an item for each point of the 8 × 8
 # `range`, in no promised order. Variables such as `total` are private to an item. The arrays lie in
-# **global memory**, the GPU's DRAM, and a kernel reads them a number at a time.
+# **global memory**, the GPU's DRAM, and a kernel reads them a number at a time, so slices and `@`
+# are of no use to it.
 #
 # Look at the count, though. The two inputs hold 128 numbers, and we made 1,024 reads. Here are the
 # reads of one item:
@@ -62,7 +63,8 @@ km.views.footprint(plain, 2, 5)
 #
 # An `nd_range` launch cuts the items into equal **work-groups**. It takes two sizes: the *global
 # size*, which counts all the items, and the *local size*, which counts those of one group. A group
-# runs on one of the GPU's cores. An item can now ask three questions about each dimension:
+# runs on one of the GPU's cores. In place of `get_id`, an item can now ask three questions about
+# each dimension:
 
 
 # %%
@@ -188,7 +190,8 @@ check("groups-locate", locate)
 #
 # Real kernels usually get bare pointers. Here `a`, `b` and `out` have *one* dimension: each matrix
 # lies row after row, so you work out the index yourself. `sizes` is (M, K, N), with A of M × K and
-# B of K × N. Write the naive product for a `range((M, N))` launch.
+# B of K × N. Write the naive product for a `range((M, N))` launch, whose items have only `get_id`.
+# Here and in exercise 3, `out` starts out full of rubbish, as fresh memory does.
 
 
 # %% answer="groups-flat"
@@ -214,8 +217,9 @@ check("groups-flat", flat_product)
 # ### Exercise 3 · Write: the tiled product
 #
 # Back to two-dimensional arrays. Write the product for any K that is a multiple of TS, in groups of
-# TS × TS, with two local arrays of that size. The check tries several values of TS. It allows
-# 2 × M × N × K / TS global reads, and one write for each result.
+# TS × TS, with two local arrays of that size. The check tries several values of TS, and
+# `item.get_local_range(0)` tells you which: it is the local size in dimension 0. It allows 2 × M ×
+# N × K / TS global reads, and one write for each result.
 
 
 # %% answer="groups-tiled"
@@ -249,7 +253,8 @@ check("groups-tiled", tiled_product)
 #
 # A group of `rows` × `columns` items computes that many results. It fetches each number that it
 # needs from A and B exactly once. How many global reads does the whole M × K × N product take?
-# Assume that the groups fit exactly. Then ask yourself which is better for 64 items: 8 × 8 or 1 × 64?
+# Assume that the groups fit exactly. When it passes, try it on 64 items arranged as 8 × 8 and as 1
+# × 64. Which shape of block did best in lesson 28?
 
 
 # %% answer="groups-reads"

@@ -3,12 +3,19 @@ from autograder import Right, Wrong
 ANSWERS = [
     Wrong("groups-locate", "group comes first", edits={"g // n": "g % n", "g % n": "g // n"}),
     Wrong("groups-locate", "own local size", edits={" n for": " local_size[0] for"}),
+    Wrong(
+        "groups-locate",
+        "not a pair for each",
+        code="locate = lambda g, n: tuple(map(divmod, g, n))",
+    ),
+    Wrong("groups-flat", "added to the rubbish", edits={"] = total": "] += total"}),
     Wrong("groups-flat", "K numbers long", edits={"i * k": "i * m"}),
     Wrong("groups-flat", "column after column", edits={"s * n + j": "j * k + s"}),
     Wrong("groups-flat", "Out of bounds", edits={"s * n + j": "s * k + j"}),
     Wrong("groups-flat", "Race", edits={"out[i * n": "out[i * m"}),
     Wrong("groups-tiled", "Race", edits={"item.barrier()  #": "#"}),
     Wrong("groups-tiled", "loaded every time", edits={"start + ": ""}),
+    Wrong("groups-tiled", "tiles overlap", edits={"range(0, k, ts)": "range(k // ts)"}),
     Wrong("groups-tiled", "last tile", edits={"for s in": "total = 0.0\n        for s in"}),
     Wrong("groups-tiled", "Out of bounds", edits={"a_tile[r, c]": "a_tile[i, j]"}),
     Wrong(
@@ -18,6 +25,7 @@ ANSWERS = [
     ),
     Wrong("groups-tiled", "Store once", edits={"    out[i, j]": "        out[i, j]"}),
     Right("groups-tiled", edits={"b_tile[r, c]": "b_tile[c, r]", "b_tile[s, c]": "b_tile[c, s]"}),
+    Right("groups-reads", code="global_reads = lambda m, k, n, r, c: m * n * k * (1 / r + 1 / c)"),
     Wrong("groups-reads", "one group's share", edits={"groups * ": ""}),
     Wrong(
         "groups-reads", "separately", code="global_reads = lambda m, k, n, r, c: 2 * m * n * k // r"

@@ -82,8 +82,9 @@ add_neighbours(after_use=False)
 
 # %% [markdown]
 # It names two items, one place and two lines. The cure is always a barrier on the path from one of
-# those lines to the other. Here the write belongs to the *next* turn of the loop, so the barrier
-# goes at the bottom.
+# those lines to the other. Here the barrier after the load is in place, so the write must belong to
+# the *next* turn of the loop: item 0 has hurried on and refilled its slot before item 1 has read
+# it. The missing barrier goes at the bottom.
 #
 # ## Everyone must come
 #
@@ -112,9 +113,10 @@ wg.parallel_for(wg.nd_range(16, 16), leave_early, row=np.ones(12), slots=wg.loca
 # ## Ten bugs, four tests
 #
 # Now for the forum's kernel. `forum.multiply` is a tiled product on flat arrays, with a switch for
-# each bug in that thread and for each missing barrier. We try every bug alone on four tests, from
-# the laziest to the most careful, and only compare numbers. A dot means that the bug got through.
-# A stray or unwritten read gives NaN here, so these tests are luckier than they would be on a GPU.
+# each bug in that thread and for each missing barrier. As in lesson 25, a matrix's *stride* is the
+# distance from one row to the next. We try every bug alone on four tests, from the laziest to the
+# most careful, and only compare numbers. A dot means that the bug got through. A stray or unwritten
+# read gives NaN here, so these tests are luckier than they would be on a GPU.
 
 # %%
 rng = np.random.default_rng(34)
@@ -147,7 +149,8 @@ assert [bug for bug in forum.BUGS if not caught(bug, *tests["square"])] == [
 # %% [markdown]
 # Each lazy test is blind to something. With one tile, the loop never comes round. With all ones, a
 # number from the wrong place is as good as the right one. With square matrices M, K and N are the
-# same, so you may use any for any other: those are the four bugs that outlived the thread.
+# same, so you may use any for any other: the three wrong strides and the wrong count of tiles are
+# the four bugs that outlived the thread.
 #
 # The integer total is a C++ trap. `auto total = 0;` makes an `int`, because 0 is one, and each `+=`
 # then drops the fraction. Whole-number inputs hide it perfectly. NumPy has the same trap, since
@@ -216,9 +219,10 @@ check("races-halves", sum_by_halves)
 # %% [markdown]
 # ### Exercise 2 · Repair: the first draft
 #
-# This is the kernel much as it reached the forum, with one piece of bad advice already taken. The
-# arrays are flat, `sizes` is (M, K, N), and here all three are equal. Find four bugs, and make it
-# store each result only once. The check names one fault at a time.
+# This is the kernel much as it stood early in the thread. The arrays are flat, `sizes` is (M, K,
+# N), and here all three are equal. In this exercise and the next two, groups and tiles are TS × TS,
+# with the `TS = 4` of the first cell. Find four bugs, and make it store each result only once. The
+# check names one fault at a time.
 
 
 # %% answer="races-first-draft"

@@ -7,6 +7,12 @@ from course.kit.elements import expect_elements
 from komorebi_lite import tensor_core
 from komorebi_lite.numerics.tensor_core import Adder, block_sums
 
+NAN = "Every comparison with NaN is false, so ask whether all errors are within the bound."
+WIDE = (
+    "Each result needs a bound of its own, from its own S. Work that out in float64 too: "
+    "in float16, anything past 65,504 becomes infinite."
+)
+
 
 def uniform(rng, m, k, n, low=0.0, high=1.0):
     a, b = (rng.uniform(low, high, shape).astype(np.float16) for shape in ((m, k), (k, n)))
@@ -129,7 +135,9 @@ def verdict(trial, answer, k, low, high):
                 cause="The bound grows with K and with the products' magnitudes. Work in float64.",
             )
         if name in broken and said:
-            raise Failure(f"You called a bug rounding: {name}.")
+            raise Failure(
+                f"You called a bug rounding: {name}.", cause=NAN if "NaN" in name else WIDE
+            )
 
 
 @exercise(
@@ -139,10 +147,14 @@ def verdict(trial, answer, k, low, high):
 def pieces(trial, answer, k, length):
     a, b, zeros = uniform(trial.rng, 16, k, 12)
     cuts = range(length, k, length)
-    pairs = zip(np.hsplit(a, cuts), np.vsplit(b, cuts), strict=True)
+    pairs = list(zip(np.hsplit(a, cuts), np.vsplit(b, cuts), strict=True))
     parts = [tensor_core.mma(left, right, zeros) for left, right in pairs]
     got, at_once = answer(a, b, length), tensor_core.mma(a, b, zeros)
+    fed_back = zeros
+    for left, right in pairs:
+        fed_back = fed_back + tensor_core.mma(left, right, fed_back)
     suspects = {
+        "`zeros` did not stay zero: `+=` changes it in place, so start from a copy.": fed_back,
         "The running total went through the tensor core, which cut it as before.": at_once,
         "The last piece is missing.": sum(parts[:-1]),
         "The pieces were added in float64, and a GPU would use float32.": sum(np.float64(parts)),

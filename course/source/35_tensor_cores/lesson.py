@@ -36,7 +36,7 @@ def cut(x: float, unit: float) -> float:
 # Here is a 32 × 64 matrix times a 64 × 32 one, done both ways.
 
 # %%
-gpu = h200.recording(k=64)
+gpu = h200.recording(k=64)  # .a, .b and the zeros .c went in; .wmma and .loop came out
 
 print(f"tensor cores: {gpu.wmma[0, 0]:.7f}   loop: {gpu.loop[0, 0]:.7f}")
 print("results that differ:", np.sum(gpu.wmma != gpu.loop), "of", gpu.loop.size)
@@ -135,15 +135,19 @@ km.views.explore(
 # %% [markdown]
 # So no fixed tolerance will do. We need one that follows from the recipe. For one result, let S be
 # the sum of the *magnitudes* of its K products. No term and no running total is larger than S, so
-# on any of these GPUs one cut loses less than `S * 2**-23`. Each product is cut once, and the total
-# twice for each four or more products, which makes fewer than 2K cuts. An error beyond that many losses is not rounding.
+# on any of these GPUs one cut loses less than `S * 2**-23`.
+#
+# Now count the cuts. Each of the K products is cut once. The total is cut twice in each step, and a
+# step takes at least four products. That makes fewer than 2K cuts in all. So if a result is further
+# from the exact one than 2K such losses, rounding is not to blame.
 #
 # ## The kernel
 #
 # A tensor core serves a **warp**: 32 work-items that make each call together. In CUDA's interface,
 # WMMA, a warp holds 16 × 16 **fragments** in its registers. It fills one with zeros, loads two from
 # memory, multiplies, and in the end stores. Memory is flat, so a load takes the offset of the
-# fragment's first number and the stride from one row to the next.
+# fragment's first number and the stride from one row to the next. `mma_sync(d, a, b, c)` leaves
+# `a @ b + c` in `d`. We launch just one warp, for one corner of the product.
 
 
 # %%
@@ -180,43 +184,45 @@ tensor_core.launch(corner, 1, k=64, fill=False, **flat)
 #
 # ## Exercises
 #
-# ### Exercise 1 · Write: one step, bit for bit
+# ### Exercise 1 · Write: less bias
 #
-# Follow the five steps for one result. `a` and `b` are lists of Python floats, `c` is the total so
-# far, and `bits` stands for the 25. Python's floats hold all of this exactly, and you have
-# `exponent` and `cut`. Values may be negative or zero, but some product is not zero.
+# A cut costs more as the total grows, so keep the tensor core's total small. Give it `length`
+# columns of `a` at a time, starting from zeros each time. Add up those partial products outside it,
+# in order, with ordinary float32 additions, which round to nearest. K need not be a multiple of
+# `length`. Use `tensor_core.mma`, whose default is the H100. The check shows what becomes of the
+# bias.
 
 
-# %% answer="tensor-one-step"
-def one_step(a: list, b: list, c: float, bits: int) -> float:
+# %% answer="tensor-pieces"
+def in_pieces(a: np.ndarray, b: np.ndarray, length: int) -> np.ndarray:
+    zeros = np.zeros((len(a), b.shape[1]), np.float32)
     # BEGIN SOLUTION
-    pairs = [(x, y) for x, y in zip(a, b, strict=True) if x * y != 0]
-    exponents = [exponent(x) + exponent(y) for x, y in pairs]
-    if c != 0:
-        exponents.append(exponent(c))
-    unit = 2.0 ** (max(exponents) - bits)
-    total = cut(c, unit) + sum(cut(x * y, unit) for x, y in pairs)
-    return cut(total, 2.0 ** (exponent(total) - 23))
+    total = zeros.copy()
+    for start in range(0, len(b), length):
+        piece = slice(start, start + length)
+        total += tensor_core.mma(a[:, piece], b[piece], zeros)
+    return total
     # END SOLUTION
 
 
-# %% points=3
-check("tensor-one-step", one_step)
+# %% points=1
+check("tensor-pieces", in_pieces)
 
 # %% [markdown] role="hints"
-# 1. 1.5 × 1.5 is 2.25, but step 1 gives it the exponent 0 + 0. And what does `exponent(0)` return?
-# 2. `c` takes part in steps 2, 3 and 4 just like a product.
-# 3. Step 5 is one more `cut`, whose unit lies 23 bits below the sum's own exponent.
+# 1. Which rows of `b` go with a stretch of columns of `a`?
+# 2. If you pass your running total as `c`, the tensor core cuts it, and nothing is gained.
 
 # %% [markdown]
-# ### Exercise 2 · Repair: the bug that was there after all
+# ### Exercise 2 · Repair: the bugs that were there after all
 #
-# Our programmer's kernel did have a mistake, which had nothing to do with the 1e-5. There is one
-# warp for each 16 × 16 piece of the M × N result. It works when M equals N. Mend it for other shapes.
+# Our programmer's kernel makes the whole M × N result, with one warp for each 16 × 16 piece.
+# `warp.index` numbers the warps from 0. It has two mistakes, and neither has anything to do with
+# the 1e-5.
 #
-# Then a second change: B now lies *column after column*. A fragment made with
+# First, it reads B row after row, but this B lies *column after column*. A fragment made with
 # `warp.fragment("matrix_b", "col_major")` loads 16 columns, and its stride is from one column to
-# the next.
+# the next. Mend that, and the square test passes. The second mistake shows only when M and N
+# differ.
 
 
 # %% answer="tensor-warps"
@@ -276,32 +282,34 @@ check("tensor-verdict", is_rounding)
 # 3. Ask whether *all* errors are within the bound. A NaN is not within it, but nor is it beyond.
 
 # %% [markdown]
-# ### Exercise 4 · Write: less bias
+# ### Exercise 4 · Write: one step, bit for bit
 #
-# A cut costs more as the total grows, so keep the tensor core's total small. Give it `length`
-# columns of `a` at a time, starting from zeros each time. Add up those partial products outside it,
-# in order, with ordinary float32 additions, which round to nearest. K need not be a multiple of
-# `length`. Use the H100. The check shows what becomes of the bias.
+# Last, be the chip. Follow the five steps of *One step, by hand* for one result. `a` and `b` are
+# lists of Python floats, `c` is the total so far, and `bits` stands for the 25. Python's floats
+# hold all of this exactly, and you have `exponent` and `cut`. Values may be negative or zero, but
+# some product is not zero.
 
 
-# %% answer="tensor-pieces"
-def in_pieces(a: np.ndarray, b: np.ndarray, length: int) -> np.ndarray:
-    zeros = np.zeros((len(a), b.shape[1]), np.float32)
+# %% answer="tensor-one-step"
+def one_step(a: list, b: list, c: float, bits: int) -> float:
     # BEGIN SOLUTION
-    total = zeros.copy()
-    for start in range(0, len(b), length):
-        piece = slice(start, start + length)
-        total += tensor_core.mma(a[:, piece], b[piece], zeros)
-    return total
+    pairs = [(x, y) for x, y in zip(a, b, strict=True) if x * y != 0]
+    exponents = [exponent(x) + exponent(y) for x, y in pairs]
+    if c != 0:
+        exponents.append(exponent(c))
+    unit = 2.0 ** (max(exponents) - bits)
+    total = cut(c, unit) + sum(cut(x * y, unit) for x, y in pairs)
+    return cut(total, 2.0 ** (exponent(total) - 23))
     # END SOLUTION
 
 
-# %% points=1
-check("tensor-pieces", in_pieces)
+# %% points=3
+check("tensor-one-step", one_step)
 
 # %% [markdown] role="hints"
-# 1. Which rows of `b` go with a stretch of columns of `a`?
-# 2. If you pass your running total as `c`, the tensor core cuts it, and nothing is gained.
+# 1. 1.5 × 1.5 is 2.25, but step 1 gives it the exponent 0 + 0. And what does `exponent(0)` return?
+# 2. `c` takes part in steps 2, 3 and 4 just like a product.
+# 3. Step 5 is one more `cut`, whose unit lies 23 bits below the sum's own exponent.
 
 # %% [markdown]
 # ## Common mistakes

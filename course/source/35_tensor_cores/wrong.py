@@ -22,10 +22,16 @@ ANSWERS = [
     Wrong("tensor-verdict", "honest result a bug", edits={"np.abs(a) @ np.abs(b)": "abs(a @ b)"}),
     Wrong("tensor-verdict", "honest result a bug", edits={".astype(np.float64)": ""}),
     Wrong("tensor-verdict", "is NaN", edits={WITHIN: "not np.any(abs(result - a @ b) > bound)"}),
+    Wrong(
+        "tensor-verdict",
+        "becomes infinite",
+        edits={BOUND: "2 * len(b) * np.float16(abs(a) @ abs(b)) / 2.0**11 / 2.0**12"},
+    ),
     Right("tensor-verdict", edits={"2 * len(b)": "1.5 * len(b)"}),
     Wrong(
         "tensor-pieces", "cut it as before", edits={"total +=": "total =", ", zeros)": ", total)"}
     ),
+    Wrong("tensor-pieces", "did not stay zero", edits={"zeros.copy()": "zeros"}),
     Wrong("tensor-pieces", "last piece", edits={"0, len(b),": "0, len(b) - length + 1,"}),
     Wrong("tensor-pieces", "in float64", edits={"zeros.copy()": "np.zeros(zeros.shape)"}),
 ]

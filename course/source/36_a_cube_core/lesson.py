@@ -36,10 +36,10 @@ def multiply(core, a, b, c, tiling):
 
 
 # %% [markdown]
-# Everything interesting is in that first argument. A **tiling** is a handful of numbers that tell
-# the library how to cut the work up. The `single_core` sizes give one vector core's share of the
-# product, here all of it. The `base` sizes give the **base block**, the piece that the cube takes in
-# one instruction: `base_m` × `base_k` of A, times `base_k` × `base_n` of B.
+# Everything interesting is in `tiling`. A **tiling** is a handful of numbers that tell the library
+# how to cut the work up. The `single_core` sizes give one vector core's share of the product, here
+# all of it. The `base` sizes give the **base block**, the piece that the cube takes in one
+# instruction: `base_m` × `base_k` of A, times `base_k` × `base_n` of B.
 
 # %%
 rng = np.random.default_rng(36)
@@ -53,7 +53,7 @@ plain = cube.Tiling(
 
 
 def run_with(**changes):
-    tiling = replace(plain, **changes)
+    tiling = replace(plain, **changes)  # a copy, with those fields changed
     return cube.launch(multiply, vector_cores=[0], a=a, b=b, c=c, tiling=tiling)
 
 
@@ -68,15 +68,24 @@ km.views.cube_routes(first)
 # L0C until all of K has been added to it. The bottom row can wait until lesson 38.
 #
 # Each arrow is worked by a **pipe**, a unit that does its own jobs in order while the others do
-# theirs. MTE2 is our reader, and FixPipe our writer. MTE1 does the unpacker's job.
+# theirs. The names are new, but you know the jobs. (MTE stands for memory transfer engine.)
+#
+# | Pipe | Its job | On our card |
+# |---|---|---|
+# | MTE2 | GM to L1 | the reader |
+# | MTE1 | L1 to L0A and L0B | the unpacker |
+# | Cube | L0A × L0B, added to L0C | the matrix unit |
+# | FixPipe | L0C to GM | the packer and the writer |
 #
 # ## What stays in L1
 #
 # A and B hold 163,840 bytes between them, but MTE2 carried 393,216. Count the blocks. The result is
 # 2 blocks down and 3 across, and each of those six needs 4 blocks of A and 4 of B. That makes 48
-# transfers, so nothing was ever reused. It could not be: we gave each operand just one slot in L1.
+# transfers, so nothing was ever reused. It could not be. L1 keeps blocks in *slots*, one in each,
+# and unless you ask for more an operand gets a single slot.
 #
-# The **steps** ask for more. A gets `step_m` × `step_ka` slots, and B gets `step_kb` × `step_n`. A
+# The **steps** ask for more. They count blocks along an axis, and are 1 unless you set them. A gets
+# `step_m` × `step_ka` slots, down and along K. B gets `step_kb` × `step_n`, along K and across. A
 # block is fetched only if it is not in a slot already, and then it replaces the one that has gone
 # unused the longest. Before you run this, guess which of the first two changes will help.
 
@@ -123,10 +132,13 @@ assert first.cycles == frugal.cycles and 0.22 < frugal.busy("Cube") / frugal.cyc
 # using it. You know the cure from lesson 23. `db_l0a=2` and `db_l0b=2` double-buffer the operands,
 # and `db_l0c=2` lets FixPipe empty one output block while the next is summed.
 #
-# L1 has the same setting under another name. `depth_a1` and `depth_b1` are the numbers of slots, and
-# you may set either to *twice* its steps' product, so that MTE2 can fetch ahead.
+# L1 has the same setting under another name. `depth_a1` is the number of A's slots. Left out, it is
+# `step_m` × `step_ka`. The only other choice is *twice* that, which lets MTE2 fetch ahead.
+# `depth_b1` does the same for B.
 #
-# Try it below. Then try larger blocks, which carry fewer bytes through MTE1 for each multiply-add.
+# Below, all three L0 memories are double-buffered. The turns have gone, and now the cube waits
+# because MTE1 can go no faster. So try larger blocks, which carry fewer bytes through MTE1 for each
+# multiply-add. One choice will be refused, and we come to it next.
 
 
 # %%
@@ -139,6 +151,9 @@ def tune(base_m=64, base_n=64, buffers=2):
 
 
 km.views.explore(tune, base_m=[32, 64, 128], base_n=[32, 64, 96, 192], buffers=[1, 2])
+
+# %% role="claims"
+assert "MTE1 is the bottleneck" in tune().alt
 
 # %% [markdown]
 # ## A mistake on purpose
@@ -192,7 +207,7 @@ check("cube-widest", widest)
 #
 # The result is `down` blocks by `across`, and K is `deep` blocks long. A has `slots_a` slots and B
 # has `slots_b`. With the default order, down each column first, return the transfers of A and of B.
-# The three trials above are `(2, 4, 3, 4, 1)`, `(2, 4, 3, 1, 4)` and `(2, 4, 3, 8, 4)`.
+# The second trial above is `transfers(2, 4, 3, 1, 4)`, which is `(24, 12)`.
 
 
 # %% answer="cube-transfers"
@@ -248,7 +263,8 @@ check("cube-two-cores", by_columns)
 #
 # This product is 384 × 1,024 × 256 on one vector core, and neither operand fits in L1 with room for
 # the other. The cube's own work takes 24,576 cycles. Finish within 29,000, and fetch no more than
-# 2,400,000 bytes from GM. Change anything but the `single_core` sizes.
+# 2,400,000 bytes from GM. Change anything but the `single_core` sizes. When you change a step,
+# change its depth to match.
 
 # %% answer="cube-tune"
 SHARE = {"single_core_m": 384, "single_core_k": 1024, "single_core_n": 256}

@@ -30,7 +30,10 @@ def judge(trial, kernel, sizes, times_a=1, **arguments):
     expect_elements(c, product)
     for name, matrix, times in (("b", b, 1), ("a", a, times_a)):
         spent, letter = run.trace.count("GM to L1", subject=name), name.upper()
-        advice = f"{letter} was fetched {spent / matrix.nbytes:g} times."
+        advice = (
+            f"{letter} was fetched {spent / matrix.nbytes:g} times. A block comes again for each "
+            "core that does not share it, and whenever it has lost its slot since its last use."
+        )
         trial.budget(spent, f"bytes of {letter}", limit=times * matrix.nbytes, advice=advice)
     if len(a) > 32:
         expect_both_cores(run)

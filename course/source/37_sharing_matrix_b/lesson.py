@@ -3,7 +3,7 @@
 #
 # *Part 5. Other machines · lesson 37 of 42 · relies on [lesson 36](36_a_cube_core.ipynb)*
 #
-# Huawei's manual for Ascend C has a case study in which one flag removes 44% of the bytes that a
+# Huawei's manual for Ascend C has a case study in which one option removes 44% of the bytes that a
 # product fetches. They measured the kernel on a chip, before and after. **How much faster do you
 # think it got?** Write a number down. We will rebuild the study, and then look at theirs.
 
@@ -39,7 +39,8 @@ study = cube.Tiling(
 
 
 def by_rows(core, a, b, c, tiling, share=None):
-    rows = slice(32 * core.index, 32 * core.index + 32)
+    height = tiling.single_core_m
+    rows = slice(height * core.index, height * (core.index + 1))
     matmul = core.matmul(tiling, share=share)
     matmul.set_tensor_a(a[rows, :])
     matmul.set_tensor_b(b)
@@ -98,7 +99,7 @@ assert (
 
 # %%
 doubled = replace(study, db_l0a=2, db_l0b=2, db_l0c=2)
-pair = [cube.launch(by_rows, a=a, b=b, c=c, tiling=doubled, share=flag) for flag in (None, "b")]
+pair = [cube.launch(by_rows, a=a, b=b, c=c, tiling=doubled, share=share) for share in (None, "b")]
 
 times = {
     "MTE2, published": (5.56, 4.71),
@@ -137,35 +138,33 @@ assert shared.busy("MTE1") == apart.busy("MTE1") > apart.busy("MTE2")
 # %%
 def saving(rows_each=32, n=256):
     tiling = replace(study, single_core_m=rows_each, single_core_n=n, base_n=n)
-
-    def halves(core, a, b, c, share):
-        rows = slice(rows_each * core.index, rows_each * (core.index + 1))
-        matmul = core.matmul(tiling, share=share)
-        matmul.set_tensor_a(a[rows, :])
-        matmul.set_tensor_b(b)
-        matmul.iterate_all(c[rows, :])
-        matmul.end()
-
     left, out = np.ones((2 * rows_each, 384), np.float16), np.zeros((2 * rows_each, n), np.float32)
-    flags = {"apart": None, "B shared": "b"}
-    runs = {
-        key: cube.launch(halves, a=left, b=b[:, :n], c=out, share=f) for key, f in flags.items()
-    }
-    return km.views.bars({key: run.input_bytes for key, run in runs.items()}, unit="bytes fetched")
+    arguments = {"a": left, "b": b[:, :n], "c": out, "tiling": tiling}
+    alone = cube.launch(by_rows, **arguments).input_bytes
+    together = cube.launch(by_rows, **arguments, share="b").input_bytes
+    title = f"Sharing B saves {1 - together / alone:.0%}"
+    return km.views.bars({"apart": alone, "B shared": together}, unit="bytes fetched", title=title)
 
 
 km.views.explore(saving, rows_each=[32, 128, 512], n=[16, 64, 256])
 
+# %% role="claims"
+assert "saves 44%" in saving().alt and "saves 2%" in saving(512, 16).alt
+
 # %% [markdown]
+# A wide B and a short A gain the most, since B is then nearly all of the traffic. With a tall A and
+# a narrow B there is almost nothing to save.
+#
 # ## The conditions
 #
-# The flag is a promise, and it has three parts.
+# To share is to make a promise, and it has three parts.
 #
 # 1. **The same address.** Both cores must bind the very same part of GM. The copy in L1 is known by
 #    its address, and is dropped when both move on to another. Equal numbers elsewhere do not count.
 # 2. **The whole operand in L1.** The second request starts from the first block again, so none may
 #    have been thrown out. For B, `base_k` × `step_kb` must equal `single_core_k`, and `base_n` ×
-#    `step_n` must equal `single_core_n`. For A, read `step_ka` and M.
+#    `step_n` must equal `single_core_n`. For A, the same goes for `step_ka` along K, and for
+#    `base_m` × `step_m` and `single_core_m`.
 # 3. **The same number of requests.** They go in pairs. A core with nothing left to do must still
 #    call `iterate_all(fake=True)`, a **dummy call** that computes nothing.
 #
@@ -179,16 +178,16 @@ cube.launch(by_rows, a=a, b=b, c=c, tiling=study, share="a")
 # from how you split: by rows, B is common, and by columns, A is.
 #
 # There is also `share="ab"`, for when both cores need the *same* product. The cube then computes it
-# once. Every Matmul in the kernel must agree to that, and results can leave only by `iterate_all`.
+# once. If one Matmul object in a kernel shares both operands, all must.
 #
 # ## Exercises
 #
 # ### Exercise 1 · Predict: more mouths
 #
 # Imagine a chip with `cores` vector cores to a cube. They split an M × K × N product in float16
-# evenly, either by rows or by columns, and share the operand that they have in common. Everything
-# fits in L1. Return the bytes fetched from GM without sharing, and with it. For the study,
-# `fetched(64, 384, 256, 2, "rows")` is `(442368, 245760)`.
+# evenly, by `"rows"` or by `"columns"` of the result, and share the operand that they have in
+# common. Everything fits in L1. Return the bytes fetched from GM without sharing, and with it. For
+# the study, `fetched(64, 384, 256, 2, "rows")` is `(442368, 245760)`.
 
 
 # %% answer="share-bytes"
@@ -211,9 +210,9 @@ check("share-bytes", fetched)
 # %% [markdown]
 # ### Exercise 2 · Repair: share A
 #
-# Here A is 128 × 256 and B only 256 × 64, so A is the one worth sharing. Somebody changed the flag
-# and nothing else. Change the split and the tiling to match, so that every byte of A and B is
-# fetched once.
+# Here A is 128 × 256 and B only 256 × 64, so A is the one worth sharing. Somebody wrote `share="a"`
+# and changed nothing else. Change the split and the tiling to match, so that every byte of A and B
+# is fetched once.
 
 
 # %% answer="share-a"
@@ -322,15 +321,15 @@ check("share-wide", wide_b)
 #
 # ## On a real chip
 #
-# In Ascend C, IBShare is a flag in the operand's `MatmulType`, and sharing one operand goes with the
-# configuration `CFG_IBSHARE_NORM`. The dummy call is `IterateAll` with `fakeMsg` set. The conditions
-# are the manual's, but do not expect our messages when you break one. The published times above
-# are from its IBShare case study. We have measured none ourselves.
+# In Ascend C, IBShare is an option in the operand's `MatmulType`, and sharing one operand goes with
+# the configuration `CFG_IBSHARE_NORM`. The dummy call is `IterateAll` with `fakeMsg` set. The
+# conditions are the manual's, but do not expect our messages when you break one. The published
+# times above are from its IBShare case study. We have measured none ourselves.
 
 # %% [markdown] role="terms"
 # ## New words
 #
-# - **IBShare**: an Ascend flag by which two vector cores use one copy of an operand in their cube's L1.
+# - **IBShare**: an Ascend option by which two vector cores use one copy of an operand in their cube's L1.
 # - **dummy call**: a request that computes nothing, made so that two sharing cores stay in step.
 #
 # Next, [lesson 38](38_adding_on_the_way_out.ipynb) saves bytes at the other end of the product.

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 38. Adding on the way out
 #
-# *Part 5. Other machines · lesson 38 of 42 · relies on [lesson 13](13_rounding_and_tolerances.ipynb) and [lesson 36](36_a_cube_core.ipynb)*
+# *Part 5. Other machines · lesson 38 of 42 · relies on [lesson 34](34_barriers_and_races.ipynb), [lesson 35](35_tensor_cores.ipynb) and [lesson 36](36_a_cube_core.ipynb)*
 #
 # A layer of a network often ends by adding its product to a matrix that is there already:
 # D += A × B + bias, where the bias is one row of numbers that goes on to every row. With K = 256,
@@ -18,10 +18,10 @@ from course import check
 from komorebi_lite import cube
 
 
-def order(core, event: str) -> None:
-    """Make the event's second pipe wait for all that its first has been given so far."""
-    core.set_flag(event)
-    core.wait_flag(event)
+def order(core, pipes: str) -> None:
+    """Make the second of two pipes wait for all that the first has been given so far."""
+    core.set_flag(pipes)
+    core.wait_flag(pipes)
 
 
 # %% [markdown]
@@ -32,10 +32,11 @@ def order(core, event: str) -> None:
 # matrices is a job for a vector core, which works in its own memory, the unified buffer or **UB**.
 # And no wire leads from the cube to UB. The product has to go out to GM and come back.
 #
-# A vector core has three pipes: MTE2 copies in, V computes, and MTE3 copies out. A call only puts a
-# job in one pipe's queue, and the pipes do not wait for each other unless told to. A **flag** tells
-# them. `order(core, "MTE2_V")`, from the cell above, means that V must not go on until MTE2 has done
-# all that it has been given so far. The Matmul's calls need no flags, since they return when done.
+# A vector core has three pipes: its own MTE2 copies from GM to UB, V computes, and MTE3 copies
+# back. A call only puts a job in one pipe's queue, and the pipes do not wait for each other unless
+# told to. A **flag** tells them. `order(core, "MTE2_V")`, from the cell above, means that V must
+# not go on until MTE2 has done all that it has been given so far. The Matmul's calls need no flags,
+# since they return when done.
 
 # %%
 tiling = cube.Tiling(
@@ -54,8 +55,8 @@ def product_into(core, a, b, bias, target, atomic=None):
 
 def separately(core, a, b, bias, c, d, careful=True):
     product_into(core, a, b, bias, c)
-    new, total = core.alloc_tensor("new", d.shape), core.alloc_tensor("total", d.shape)
-    core.data_copy(new, c)  # MTE2: the target comes first
+    new, total = core.alloc_tensor("new", d.shape), core.alloc_tensor("total", d.shape)  # in UB
+    core.data_copy(new, c)  # MTE2. In each of these calls, the target comes first.
     core.data_copy(total, d)  # MTE2
     order(core, "MTE2_V")
     core.add(total, total, new)  # V
@@ -206,8 +207,8 @@ check("atomic-bytes", output_bytes)
 # ### Exercise 2 · Repair: a strip at a time
 #
 # Sometimes the long way is the only one, and D is too large for UB. This kernel does D += C in
-# strips of 16 rows, and reuses its two tensors. It is right for one strip, and has a race as soon as
-# there are two. Mend it with flags.
+# strips of 16 rows, and reuses its two tensors. It is right for one strip, and has a race as soon
+# as there are two. Mend it with `order`. One more call is enough, if you choose its pipes well.
 
 
 # %% answer="atomic-flags"
@@ -233,7 +234,8 @@ check("atomic-flags", add_in_strips)
 
 # %% [markdown] role="hints"
 # 1. It is lesson 34's second barrier again. What does the next turn overwrite, and which pipe is the last to use it?
-# 2. An event names the pipe that must finish, then the pipe that must wait. One well-chosen flag is enough.
+# 2. A flag's name gives the pipe that must finish, then the pipe that must wait. One well-chosen
+#    flag is enough.
 
 # %% [markdown]
 # ### Exercise 3 · Write: the whole layer, split along K
@@ -294,7 +296,7 @@ check("atomic-best", best_of)
 # 2. An atomic operation always involves what is there already. Which product should simply overwrite it?
 
 # %% [markdown]
-# ### Exercise 5 · Explain: three machines, one symptom
+# ### Exercise 5 · Explain: three suspects, one symptom
 #
 # A colleague's product gives slightly different numbers from one run to the next, with the same
 # inputs on the same machine. They suspect three things: a missing barrier, a tensor core's cutting,
@@ -320,14 +322,16 @@ check("atomic-best", best_of)
 #
 # ## On a real chip
 #
-# In Ascend C the argument is `enAtomic`: 0 overwrites, 1 adds, 2 takes the maximum and 3 the minimum.
-# `GetTensorC` takes it too. That call, `get_tensor_c` here, stores one block at a time in a
-# `while matmul.iterate():` loop. The flags are `SetFlag` and `WaitFlag`. The published cycles come
-# from the manual's AtomicAdd case study, which gives no tiling. Ours also fetches block by block, where
-# the study's fetches several blocks at once (`template="mdl"` here). The bytes are the same.
+# In Ascend C the argument is `enAtomic`: 0 overwrites, 1 adds, 2 takes the maximum and 3 the
+# minimum. `GetTensorC` takes it too. That call, `get_tensor_c` here, stores one block at a time in
+# a `while matmul.iterate():` loop. The flags are `SetFlag` and `WaitFlag`. The published cycles
+# come from the manual's AtomicAdd case study, which gives no tiling, so we chose one. Its kernel
+# fetches several blocks in one transfer, as `core.matmul(tiling, template="mdl")` does here, while
+# ours fetched them singly. The bytes are the same.
 #
-# You have now seen four machines, and the same three questions on each. How often does each byte
-# travel? What makes one step wait for another? In what order are the sums rounded?
+# You have now seen three machines: our card, a GPU and a cube core. The same three questions served
+# on each. How often does each byte travel? What makes one step wait for another? In what order are
+# the sums rounded?
 
 # %% [markdown] role="terms"
 # ## New words
