@@ -1,5 +1,6 @@
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,11 @@ from komorebi_lite.cpp import CppKernel
 from komorebi_lite.scripts import run_script
 
 MAP = Path(naive.__file__).with_name("cpp") / "map"
-SHAPES = {"one tile": {"shape": (32, 32, 32)}, "2 x 4 x 3 tiles": {"shape": (64, 128, 96)}}
+SHAPES = {
+    "3 x 4 x 5 tiles": {"shape": (96, 128, 160), "commands": 1},
+    "4 x 3 x 2 tiles, two commands": {"shape": (128, 96, 64), "commands": 2},
+}
+MIXED = {"B in bfp8_b": {"shape": (96, 64, 32), "commands": 1, "right": "bfp8_b"}}
 
 
 def require_cpp(kernel):
@@ -23,22 +28,21 @@ def require_cpp(kernel):
         raise Failure("This is not a C++ kernel.", cause="Write it in a `%%kernel` cell.")
 
 
-@exercise("cpp-port-compute", {**SHAPES, "3 x 1 x 2 tiles": {"shape": (96, 32, 64)}})
-def port_compute(trial, compute, shape):
-    require_cpp(compute)
-    judge_product(trial, lambda a, b: naive.run(a, b, compute=compute, commands=2), shape)
-
-
-@exercise("cpp-port-reader", {**SHAPES, "B in bfp8_b": {"shape": (96, 64, 32), "right": "bfp8_b"}})
-def port_reader(trial, reader, shape, right="bfloat16"):
-    require_cpp(reader)
+def judge_port(role, trial, kernel, shape, commands, right="bfloat16"):
+    """Lesson 25's check, from a host that also gives the compile-time arguments."""
+    require_cpp(kernel)
     formats = {LEFT: "bfloat16", RIGHT: right, OUT: "bfloat16"}
-    samples = [km.Session().tensor([[0]], formats[side], "tile") for side in (LEFT, RIGHT)]
+    with km.Session() as session:
+        words = {
+            index: session.tensor([[0]], format, "tile").accessor_args()
+            for index, format in formats.items()
+        }
+    in_python = {"reader": naive.reader, "compute": naive.compute, "writer": naive.writer}
     program = km.Program(
         "matmul",
-        kernels={"reader": reader, "compute": naive.compute, "writer": naive.writer},
+        kernels={**in_python, role: kernel},
         buffers=[km.Buffer(index, format, pages=2) for index, format in formats.items()],
-        compile_args={"reader": [word for tensor in samples for word in tensor.accessor_args()]},
+        compile_args={"reader": words[LEFT] + words[RIGHT], "writer": words[OUT]},
     )
 
     def run(a, b):
@@ -46,11 +50,16 @@ def port_reader(trial, reader, shape, right="bfloat16"):
             program,
             {"A": a, "B": b},
             (shape[0], shape[2]),
-            lambda A, B, out: [(*tile_counts(a, b), A, B, out)] * 2,
+            lambda A, B, out: [(*tile_counts(a, b), A, B, out)] * commands,
             formats={"B": right},
         )
 
     judge_product(trial, run, shape)
+
+
+port_compute = exercise("cpp-port-compute", SHAPES)(partial(judge_port, "compute"))
+port_writer = exercise("cpp-port-writer", SHAPES)(partial(judge_port, "writer"))
+port_reader = exercise("cpp-port-reader", SHAPES | MIXED)(partial(judge_port, "reader"))
 
 
 def send_rows(core):

@@ -120,8 +120,8 @@ assert np.array_equal(before.values, after.values) and before.cycles == after.cy
 #
 # ## Accessors and pointers
 #
-# Two things really do change, and this writer shows both. It fetches one row of a tensor and
-# reports the largest of its `a1` words.
+# Two things really do change, and this writer shows both, with one small extra. It fetches one row
+# of the tensor at `a0`, and reports the largest of that row's `a1` words.
 
 # %% [raw]
 # %%kernel find_largest
@@ -152,8 +152,9 @@ assert np.array_equal(before.values, after.values) and before.cycles == after.cy
 #    numbers that are built into the kernel. The `<0>` says where this tensor's two begin. A second
 #    tensor's would begin at `<2>`.
 # 2. In place of `core.l1` there is a **pointer**: an address, with the type of what lies there.
-#    `words[i]` is the word `4 * i` bytes further on. `volatile` tells the compiler that someone
-#    else, here the NoC, may change that memory, so it must really look each time.
+#    `reinterpret_cast<uint32_t*>` turns a plain number into a pointer to words, and `words[i]` is
+#    the word `4 * i` bytes further on. `volatile` tells the compiler that someone else, here the
+#    NoC, may change that memory, so it must really look each time.
 # 3. A writer's function returns `true` to report the command as done.
 
 
@@ -210,13 +211,19 @@ run_on_row(clear_backwards, row)  # noqa: F821
 #
 # ## Exercises
 #
-# The first two port lesson 25's matmul, and are judged by that lesson's check. A command's words
-# `a0` to `a5` are Mt, Kt, Nt and the addresses of A, B and the output. Replace each
-# `KM_NOT_ATTEMPTED();` with your own lines. Errors from the compiler appear when you run the check.
+# To *port* a kernel is to put it into another language. The first three exercises port the
+# matmul that you wrote in [lesson 25](25_a_whole_matmul.ipynb), so open that notebook beside this
+# one. Each port faces the check that its Python original passed, with the other two kernels still
+# in Python. At the end of the lesson you will put the three together.
+#
+# A command's words `a0` to `a5` are Mt, Kt, Nt and the addresses of A, B and the output. Replace
+# each `KM_NOT_ATTEMPTED();` with your own lines. Errors from the compiler appear when you run the
+# check.
 #
 # ### Exercise 1 · Port: the compute kernel
 #
-# Put this into C++. The two matmul calls are declared in `api/compute/matmul.h`.
+# Put your `my_compute` into C++. The two matmul calls are declared in `api/compute/matmul.h`. In
+# case you no longer have it, this was its outline:
 #
 # ```python
 # core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
@@ -268,11 +275,50 @@ check("cpp-port-compute", ported_compute)  # noqa: F821
 # 3. For each output tile: acquire; `command.a1` times wait, multiply and pop; then commit and pack.
 
 # %% [markdown]
-# ### Exercise 2 · Port: the reader
+# ### Exercise 2 · Port: the writer
 #
-# For each output tile, row by row, and for each K step, bring one tile of A into `LEFT` and one of
-# B into `RIGHT`. The host gives this kernel `a.accessor_args() + b.accessor_args()` as its
-# compile-time arguments. A and B need not have the same format.
+# Now `my_writer`, which stores the tiles from `OUT` in the output's pages, in order. The host gives
+# this kernel `out.accessor_args()` as its compile-time arguments.
+
+# %% [raw] answer="cpp-port-writer"
+# %%kernel ported_writer
+# #include "api/dataflow/dataflow_api.h"
+# #include "komorebi/device/km_worker.hpp"
+#
+# constexpr uint32_t OUT = 16;
+#
+# void kernel_main() {
+#     km::Writer core;
+#     core.run([&](const km_command_t& command) {
+#         // BEGIN SOLUTION
+#         const auto out = TensorAccessor(TensorAccessorArgs<0>(), command.a5);
+#         for (uint32_t page = 0; page < command.a0 * command.a2; ++page) {
+#             cb_wait_front(OUT, 1);
+#             noc_async_write_page(page, out, get_read_ptr(OUT));
+#             noc_async_write_barrier();
+#             cb_pop_front(OUT, 1);
+#         }
+#         // END SOLUTION
+#         return true;
+#     });
+# }
+
+# %% points=1
+check("cpp-port-writer", ported_writer)  # noqa: F821
+
+# %% [markdown] role="hints"
+# 1. Only `core.accessor(out)` has no twin. `find_largest` shows what takes its place.
+# 2. Each kernel has compile-time arguments of its own, so the output's begin at `<0>`. Its address
+#    is `command.a5`.
+# 3. For each of the Mt × Nt pages: wait, `noc_async_write_page`, pass the barrier, pop.
+
+# %% [markdown]
+# ### Exercise 3 · Port: the reader
+#
+# And `my_reader`. For each output tile, row by row, and for each K step, it brings one tile of A
+# into `LEFT` and one of B into `RIGHT`. The host gives this kernel
+# `a.accessor_args() + b.accessor_args()` as its compile-time arguments. A and B need not have the
+# same format.
 
 # %% [raw] answer="cpp-port-reader"
 # %%kernel ported_reader
@@ -314,7 +360,7 @@ check("cpp-port-reader", ported_reader)  # noqa: F821
 # 3. Reserve in both buffers, read pages `m * Kt + k` and `k * Nt + n`, pass the barrier, push both.
 
 # %% [markdown]
-# ### Exercise 3 · Repair: a checksum
+# ### Exercise 4 · Repair: a checksum
 #
 # A reader sends `a0` pages, each of `a1` words, through buffer 0, which has room for two. This
 # writer should report the sum of all the words, wrapping round as a `uint32_t` does. It has two
@@ -361,85 +407,70 @@ check("cpp-repair-pointer", checksum)  # noqa: F821
 # 2. The buffer is a ring of two pages. Is its front in the same place after a pop?
 
 # %% [markdown]
-# ## A folder for the card
+# ## From cells to files
 #
-# Komorebi expects files, not cells: a host script, and beside it a folder with all three kernels
-# and a header that numbers the handlers. The script imports `komorebi`, and otherwise makes the
-# calls that you know.
+# Komorebi expects files, not cells: a host script, and beside it a folder with the three kernels
+# and a header that numbers the handlers. Here are the header and the script for your matmul. The
+# script imports `komorebi`, and otherwise makes the calls of
+# [lesson 19](19_three_kernels.ipynb). It takes Mt, Kt and Nt from the command line, makes up two
+# matrices that the card multiplies exactly, and compares the card's product with NumPy's.
 
 # %%
 HANDLERS = """#pragma once
 #include <stdint.h>
 
-constexpr uint32_t kHandlerFindLargest = 1;  // The host calls it "find_largest".
+// Its words are Mt, Kt, Nt, then the addresses of A, B and the output.
+constexpr uint32_t kHandlerTileMatmul = 1;
 """
 
-HOST = """import sys
+HOST = """import argparse
 from pathlib import Path
+
+import numpy as np
 
 import komorebi as km
 
 KERNELS = Path(__file__).resolve().parent / "kernels"
-row = [int(word) for word in sys.argv[1:]]
+
+parser = argparse.ArgumentParser(description="Multiply two matrices on one core.")
+parser.add_argument("tiles", type=int, nargs=3, help="Mt, Kt and Nt")
+Mt, Kt, Nt = parser.parse_args().tiles
+
+rng = np.random.default_rng(41)
+left = rng.integers(-1, 2, (32 * Mt, 32 * Kt)).astype(np.float32)
+right = rng.integers(-1, 2, (32 * Kt, 32 * Nt)).astype(np.float32)
 
 with km.Session() as session:
-    tensor = session.tensor([row], "uint32")
+    a = session.tensor(left, "bfloat16", "tile")
+    b = session.tensor(right, "bfloat16", "tile")
+    out = session.tensor(np.zeros((32 * Mt, 32 * Nt)), "bfloat16", "tile")
     program = km.Program(
-        "largest",
+        "matmul",
         kernels=KERNELS,
         handlers=KERNELS / "handlers.h",
-        buffers=[km.Buffer(index=0, format="uint32", page_bytes=tensor.page_bytes, pages=1)],
-        compile_args={"writer": tensor.accessor_args()},
+        buffers=[km.Buffer(index, "bfloat16", out.page_bytes, 2) for index in (0, 1, 16)],
+        compile_args={
+            "reader": a.accessor_args() + b.accessor_args(),
+            "writer": out.accessor_args(),
+        },
     )
     run = session.load(program)
-    words = [tensor.address, len(row)]
-    event = run.wait(run.submit("find_largest", group=(0, 1), args=words, result=True))
+    words = [Mt, Kt, Nt, a.address, b.address, out.address]
+    run.wait(run.submit("tile_matmul", group=(0, 1), args=words))
     run.stop()
-    print("the largest is", event.result)
+    product = out.read()
+
+np.testing.assert_array_equal(product, left @ right)
+print(f"{left.shape} x {right.shape}: all {product.size:,} numbers equal NumPy's")
 """
 
 # %% [markdown]
-# A card starts three kernels whether or not you have work for them, so the reader and compute get
-# a function that does nothing. A kernel's `save` writes out its C++.
-
-# %%
-IDLE = """#include "komorebi/device/km_worker.hpp"
-
-void kernel_main() {
-    km::ROLE core;
-    core.run([](const km_command_t&) {});
-}
-"""
-
-folder = Path(tempfile.mkdtemp())  # To keep the files, make this Path("for_the_card").
-kernels = folder / "kernels"
-kernels.mkdir(parents=True, exist_ok=True)
-
-(folder / "largest.py").write_text(HOST, encoding="utf-8")
-(kernels / "handlers.h").write_text(HANDLERS, encoding="utf-8")
-(kernels / "reader.cpp").write_text(IDLE.replace("ROLE", "Reader"), encoding="utf-8")
-(kernels / "compute.cpp").write_text(IDLE.replace("ROLE", "Compute"), encoding="utf-8")
-find_largest.save(kernels / "writer.cpp")  # noqa: F821
-
-for file in sorted(folder.rglob("*.*")):
-    print(file.relative_to(folder))
-
-# %% [markdown]
-# In a terminal, `komorebi-lite run largest.py 31 41 59 ...` runs that script with the emulator
-# standing in for `komorebi`. From a notebook, `run_script` does the same.
-
-# %%
-run_script(folder / "largest.py", row)
-
-# %% role="claims"
-import subprocess
-import sys
-
-terminal = [sys.executable, "-m", "komorebi_lite.cli", "run", folder / "largest.py", *map(str, row)]
-assert subprocess.check_output(terminal, text=True) == "the largest is 97\n"
-
-# %% [markdown]
-# ### Exercise 4 · Write: the host script
+# Two things are new. `kernels` is a folder, in which the program looks for `reader.cpp`,
+# `compute.cpp` and `writer.cpp`. And the host reads the handlers' numbers from the header, so
+# `kHandlerTileMatmul` there is `"tile_matmul"` here. A kernel that serves several handlers includes
+# the same header, and then the two sides cannot disagree.
+#
+# ### Exercise 5 · Write: a host for someone else's kernels
 #
 # A colleague hands you a `kernels` folder that combines two tensors tile by tile, on any group of
 # cores. You are not told what the operation is. This is its `handlers.h`:
@@ -489,13 +520,46 @@ with km.Session() as session:
 np.save(sys.argv[3], result)
 """
 
-# %% points=3
+# %% points=2
 check("cpp-export-host", my_host)
 
 # %% [markdown] role="hints"
 # 1. Follow `HOST`. The header gives the buffers' numbers, the order of the words and the handler.
-# 2. `kHandlerFindLargest` became `"find_largest"`. What does this header's handler become?
+# 2. `kHandlerTileMatmul` became `"tile_matmul"`. What does this header's handler become?
 # 3. Lists join with `+`. `out.pages` counts the tiles, and `out.read()` must wait for `run.stop()`.
+
+# %% [markdown]
+# ## Your matmul, ready for a card
+#
+# A kernel's `save` writes out its C++. This cell exports your answers to exercises 1 to 3 just as
+# they stand, so run it again whenever you change one. The folder is a temporary one. To have it
+# beside this notebook, where you can keep or download it, change the first line as it says.
+
+# %%
+folder = Path(tempfile.mkdtemp())  # To keep the files, make this Path("for_the_card").
+kernels = folder / "kernels"
+kernels.mkdir(parents=True, exist_ok=True)
+
+(folder / "matmul.py").write_text(HOST, encoding="utf-8")
+(kernels / "handlers.h").write_text(HANDLERS, encoding="utf-8")
+ported_reader.save(kernels / "reader.cpp")  # noqa: F821
+ported_compute.save(kernels / "compute.cpp")  # noqa: F821
+ported_writer.save(kernels / "writer.cpp")  # noqa: F821
+
+print(folder)
+for file in sorted(folder.rglob("*.*")):
+    print("   ", file.relative_to(folder))
+
+# %% [markdown]
+# In a terminal in that folder, `komorebi-lite run matmul.py 2 4 3` runs the script with the
+# emulator standing in for `komorebi`. From a notebook, `run_script` does the same. Now there is no
+# Python left on the card: all three kernels are C++, and all three are yours.
+
+# %%
+try:
+    run_script(folder / "matmul.py", [2, 4, 3])
+except NotImplementedError:
+    print("A kernel still has its gap. Finish exercises 1 to 3, then export again.")
 
 # %% [markdown]
 # ## Common mistakes
@@ -505,12 +569,13 @@ check("cpp-export-host", my_host)
 #   four.
 # - **Keeping a pointer after the pop.** Ask for the address again after each wait or reserve.
 # - **Two accessors at `<0>`.** It works until the two tensors have different page sizes.
-# - **Editing a `%%kernel` cell without running it.** The name still holds the old text.
+# - **Editing a `%%kernel` cell without running it.** The name still holds the old text, and so does
+#   a folder that you exported before.
 #
 # ## On a real card
 #
-# With Komorebi installed, the exported folder would be run as `python largest.py`. **We have not
-# run it on a card.** It follows Komorebi's documented layout and calls, but our headers are our
+# With Komorebi installed, the exported folder would be run as `python matmul.py 2 4 3`. **We have
+# not run it on a card.** It follows Komorebi's documented layout and calls, but our headers are our
 # own, and a card's compiler may ask for an `#include` that ours did not. Komorebi's own kernels
 # also prefer the timed waits, as in `if (!core.wait_front(0, 1)) return false;`, which let a stuck
 # run be stopped cleanly. They work here too.

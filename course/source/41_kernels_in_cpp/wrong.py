@@ -12,6 +12,12 @@ ANSWERS = [
         "not a C++ kernel",
         code="from course.given.naive import compute as ported_compute",
     ),
+    Wrong("cpp-port-writer", "compile", edits={"Args<0>": "Args<4>"}),
+    Wrong("cpp-port-writer", "still reading it", edits={"noc_async_write_barrier();": ""}),
+    Right(
+        "cpp-port-writer",
+        edits={"cb_wait_front(OUT, 1);": "if (!core.wait_front(OUT, 1)) return false;"},
+    ),
     Wrong("cpp-port-reader", "each tensor takes two words", edits={"Args<2>": "Args<0>"}),
     Wrong("cpp-port-reader", "still in flight", edits={"noc_async_read_barrier();": ""}),
     Wrong("cpp-port-reader", "stride", edits={"m * Kt": "m * Nt"}),
