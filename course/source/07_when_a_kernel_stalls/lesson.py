@@ -230,11 +230,11 @@ check("stalls-patio", patio)
 #    know the answer?
 
 # %% [markdown]
-# ### Exercise 3 · Repair: it worked the first time
+# ### Exercise 3 · Repair: the launderette
 #
 # In this launderette the reader washes for `a0` cycles, the compute kernel dries for `a1`, and the
-# writer reports how many commands it has seen. A load with `a1` = 0 needs no drying. The first
-# customer is usually happy.
+# writer reports how many commands it has seen. A load with `a1` = 0 needs no drying. Nobody has
+# yet had their washing back.
 
 
 # %% answer="stalls-launderette"
