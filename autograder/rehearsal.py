@@ -58,6 +58,9 @@ def measure_budgets(lesson: Lesson) -> dict[str, Limits]:
     """Pass each solution without the demonstrations, and give the budgets that follow from it."""
     if differing := set(lesson.points) ^ set(lesson.exercises):
         raise LessonError(f"{lesson.name}: {min(differing)} needs a check cell and a judge")
+    checks = (lesson.folder / "checks.py").read_text(encoding="utf-8")
+    if computed := [id for id in lesson.points if id not in checks]:
+        raise LessonError(f"{lesson.name}: checks.py must spell out {computed[0]}, to be found")
     budgets: dict[str, Limits] = {}
     for check in (cell for cell in lesson.cells if cell.role == "check"):
         answers = answers_from(lesson, check, solution_texts(lesson, check))

@@ -70,7 +70,12 @@ def _demonstration_problems(lesson: Lesson) -> Iterator[str]:
     for cell in lesson.cells:
         if cell.role not in ("setup", "demo", "answer", "claims"):
             continue
+        names = dict(shell.user_ns)
         error = run_cell(shell, solution_of(cell.text))
+        if cell.role == "claims":
+            # No notebook has this cell, so no later cell may use what it defines.
+            shell.user_ns.clear()
+            shell.user_ns.update(names)
         raised = type(error).__name__ if error else ""
         message = "\n".join([str(error or ""), *getattr(error, "__notes__", [])])
         if raised != cell.raises or cell.says not in message:

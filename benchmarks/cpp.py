@@ -7,6 +7,7 @@ import os
 import resource
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -23,6 +24,20 @@ from komorebi_lite.cpp import compiler, sources
 
 GIVEN = Path(pairs.__file__).with_name("cpp")
 ROUNDS = 9
+HOST = """
+import sys
+import numpy as np
+import komorebi as km
+
+with km.Session() as session:
+    a, b, out = (session.tensor(np.ones((32, 32)), "bfloat16", "tile") for _ in range(3))
+    buffers = [km.Buffer(index, "bfloat16", pages=2) for index in (2, 3, 17)]
+    words = {"reader": a.accessor_args() * 2, "writer": out.accessor_args()}
+    run = session.load(km.Program("product", sys.argv[1], buffers, compile_args=words))
+    run.wait(run.submit(1, (0, 1), (1, a.address, b.address, out.address)))
+    run.stop()
+    assert (out.read() == 32).all()
+"""
 
 
 def cpu_seconds(action: Callable[[], object]) -> float:
@@ -73,13 +88,20 @@ def edit_and_run(scratch: Path) -> None:
     compute = kernels / "compute.cpp"
     text = compute.read_text("utf-8").replace("eltwise_binary", "matmul").replace("add_", "matmul_")
     text = text.replace("startup(", "startup<SrcOrder::Reverse>(")
-    bare, whole = [], []
-    for edit in range(ROUNDS + 1):
-        compute.write_text(f"{text}// Edit {edit}\n", "utf-8")
-        whole.append(cpu_seconds(partial(run_map, kernels, 1, 1, multiply=True)))
-        bare.append(bare_compile(compute))
-    again, alone = statistics.median(whole[1:]), statistics.median(bare[1:])
-    print(f"edit and run: {again:.2f} s; bare compile: {alone:.2f} s; {again / alone:.1f} times")
+    (scratch / "host.py").write_text(HOST, "utf-8")
+    command = [sys.executable, "-m", "komorebi_lite.cli", "run", scratch / "host.py", kernels]
+    ways = {
+        "in a live Python": partial(run_map, kernels, 1, 1, multiply=True),
+        "by komorebi-lite run": partial(subprocess.run, command, check=True),
+    }
+    for way, run in ways.items():
+        bare, whole = [], []
+        for edit in range(ROUNDS + 1):
+            compute.write_text(f"{text}// Edit {edit}, {way}\n", "utf-8")
+            whole.append(cpu_seconds(run))
+            bare.append(bare_compile(compute))
+        again, alone = statistics.median(whole[1:]), statistics.median(bare[1:])
+        print(f"edit and run {way}: {again:.2f} s, {again / alone:.1f} times the bare compile")
 
 
 def main() -> None:

@@ -50,6 +50,7 @@ def run_on_tiles(
     `commands` gets each tensor's address under its name, and gives each command's words.
     A tensor is bfloat16 unless `formats` names it.
     """
+    __tracebackhide__ = True
     formats = formats or {}
     blank = np.full(out_shape, np.nan if "float" in formats.get("out", "float") else 0)
     with km.Session() as session:
@@ -59,6 +60,8 @@ def run_on_tiles(
         }
         run = session.load(program)
         words = commands(**{name: tensor.address for name, tensor in tensors.items()})
-        events = [run.wait(run.submit(handler, group, args)) for args in words]
+        events = []
+        for args in words:
+            events.append(run.wait(run.submit(handler, group, args)))
         run.stop()
         return Outcome(tensors["out"].read(), events, tensors)

@@ -172,8 +172,8 @@ class Region:
         if self.memory == "dram":
             return (
                 "If these belong to one command, two kernels share a page: check how the work is "
-                "divided. If to two commands, wait for the first, or submit the second with "
-                "exclusive=True."
+                "divided, and each tensor's address. If to two commands, wait for the first, or "
+                "submit the second with exclusive=True."
             )
         if earlier.cpu.core == cpu.core:
             return "Hand the data over through a buffer: push after writing, wait before reading."

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from komorebi_lite.card import grid
-from komorebi_lite.engine.faults import L1BudgetError, ProgramError, Unsupported
+from komorebi_lite.engine.faults import L1BudgetError, ProgramError, Unsupported, counted
 from komorebi_lite.numerics.formats import format_named
 from komorebi_lite.numerics.matrix_unit import FIDELITIES
 
@@ -110,7 +110,7 @@ class Program:
     def __repr__(self) -> str:
         return (
             f"<Program {self.name!r}: {', '.join(self.kernels) or 'no kernels'}; "
-            f"{len(self.buffers)} buffers, {self.l1_bytes:,} bytes of L1>"
+            f"{counted(len(self.buffers), 'buffer')}, {self.l1_bytes:,} bytes of L1>"
         )
 
     @property

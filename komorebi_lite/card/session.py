@@ -12,7 +12,7 @@ from komorebi_lite.card import grid
 from komorebi_lite.card.program import Program
 from komorebi_lite.card.run import Run
 from komorebi_lite.card.tensor import Memory, Tensor
-from komorebi_lite.engine.faults import CommandTimeout, KomorebiError, WaitTimeout
+from komorebi_lite.engine.faults import CommandTimeout, KomorebiError, WaitTimeout, counted
 
 
 class Session:
@@ -26,7 +26,7 @@ class Session:
         self._closed = False
 
     def __repr__(self) -> str:
-        state = "closed" if self._closed else f"{len(self.tensors)} tensors"
+        state = "closed" if self._closed else counted(len(self.tensors), "tensor")
         return f"<Session on an emulated card of {grid.CORES} cores: {state}>"
 
     def __enter__(self) -> Self:

@@ -6,6 +6,7 @@ things due in the same cycle go in the order in which they were scheduled. Nothi
 real clock, so a program gives the same trace on every machine.
 """
 
+import gc
 import heapq
 import itertools
 import math
@@ -17,6 +18,10 @@ from greenlet import getcurrent, greenlet
 
 from komorebi_lite.engine.sites import Site
 from komorebi_lite.engine.trace import Trace
+
+# A run makes small objects by the hundred thousand and keeps them in its trace. At its usual
+# threshold of a few hundred, the collector would spend an eighth of the time looking at them.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class Engine:
@@ -49,12 +54,16 @@ class Engine:
             self.hub = getcurrent()
             for task in self.tasks:
                 task.answer_to(self.hub)
-        queue = self.queue
-        while queue and queue[0][0] <= horizon and not self._paused:
-            time, _, action = heapq.heappop(queue)
-            if time > self.now:
-                self.now = time
-            action()
+        queue, thresholds = self.queue, gc.get_threshold()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        try:
+            while queue and queue[0][0] <= horizon and not self._paused:
+                time, _, action = heapq.heappop(queue)
+                if time > self.now:
+                    self.now = time
+                action()
+        finally:
+            gc.set_threshold(*thresholds)
         return self._paused
 
     def pause(self) -> None:

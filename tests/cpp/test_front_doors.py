@@ -1,13 +1,12 @@
 """The cell magic and the command line."""
 
+import subprocess
 import sys
 
 import pytest
-from typer.testing import CliRunner
 
 import komorebi_lite as km
 from autograder.rehearsal import fresh_shell, run_cell
-from komorebi_lite.cli import app
 
 CELL = """%%kernel answer
 #include "komorebi/device/km_worker.hpp"
@@ -64,20 +63,24 @@ def test_a_cell_without_a_name_is_told_the_form(shell):
     assert "%%kernel my_reader" in str(run_cell(shell, CELL.replace(" answer", "")))
 
 
+def command(*words):
+    line = [sys.executable, "-m", "komorebi_lite.cli", *words]
+    return subprocess.run(line, capture_output=True, text=True)
+
+
 def run_command(folder, script, *args):
     (folder / "host.py").write_text(script, encoding="utf-8")
-    return CliRunner().invoke(app, ["run", str(folder / "host.py"), *args])
+    return command("run", folder / "host.py", *args)
 
 
 def test_a_script_gets_the_emulator_as_komorebi_and_its_own_arguments(folder):
     ran = run_command(folder(writer="core.result(command.a0 * core.me());"), SCRIPT, "5", "--help")
-    assert (ran.exit_code, ran.stdout) == (0, "15\n__main__ --help\n")
-    assert "komorebi" not in sys.modules
+    assert (ran.returncode, ran.stdout) == (0, "15\n__main__ --help\n")
 
 
 def test_a_scripts_failure_shows_its_own_lines_and_none_of_ours(folder):
     ran = run_command(folder(writer="cb_pop_front(3, 1);"), SCRIPT, "5")
-    assert ran.exit_code == 1
+    assert ran.returncode == 1
     assert "writer.cpp, line 6" in ran.stderr
     assert [line.split('"')[1] for line in ran.stderr.splitlines() if 'File "' in line] == [
         str(folder() / "host.py")
@@ -85,10 +88,10 @@ def test_a_scripts_failure_shows_its_own_lines_and_none_of_ours(folder):
 
 
 def test_a_scripts_exit_status_is_the_commands(tmp_path):
-    assert run_command(tmp_path, "raise SystemExit(3)").exit_code == 3
+    assert run_command(tmp_path, "raise SystemExit(3)").returncode == 3
 
 
 def test_warm_leaves_a_compiled_kernel_in_the_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("KOMOREBI_CACHE", str(tmp_path))
-    assert CliRunner().invoke(app, ["warm"]).exit_code == 0
+    assert command("warm").returncode == 0
     assert len(list(tmp_path.iterdir())) == 1
