@@ -49,7 +49,7 @@ def round_bits(trial, round_pattern, past_half):
             suspects = {"A tie goes to the even neighbour, up or down.": top + 1 - odd}
         # Python's own round sends ties to even, and this quotient is exact.
         expected = round(pattern / 2**dropped)
-        question = f"round_pattern({pattern:#x}, {dropped})"
+        question = f"round_pattern({pattern:#b}, {dropped})"
         expect_value(round_pattern(pattern, dropped), expected, question, suspects)
 
 

@@ -62,13 +62,17 @@ km.views.number(6.5)
 
 # %%
 for format in ("float32", "float16", "bfloat16"):
-    print(f"{format:9}", *(f"{x:14.8g}" for x in stored([math.pi, 1001, 1e-9, 1e6], format)))
+    print(f"{format:9}", *(f"{x:14.8g}" for x in stored([1 / 3, 1001, 1e-9, 1e6], format)))
+
+# %% role="claims"
+assert stored([1001, 1e-9, 1e6], "float16") == [1001, 0, math.inf]
+assert abs(stored([1 / 3], "float16")[0] - 1 / 3) < abs(stored([1 / 3], "bfloat16")[0] - 1 / 3)
 
 # %% [markdown]
-# float16 has more digits of π. But it turned one number into zero and another into infinity, and
-# an infinity spoils every sum that it touches. bfloat16 is a little wrong about everything and
-# badly wrong about nothing. A neural network, whose numbers are rough to begin with but come in
-# all sizes, much prefers that.
+# float16 comes closer to a third, and it keeps 1,001. But it turned one number into zero and
+# another into infinity, and an infinity spoils every sum that it touches. bfloat16 is a little
+# wrong about everything and badly wrong about nothing. A neural network, whose numbers are rough to
+# begin with but come in all sizes, much prefers that.
 #
 # ## The gaps grow
 #
@@ -96,7 +100,8 @@ km.views.explore(
 # - if they are exactly half, it picks whichever of the two is even.
 #
 # This is **rounding to nearest, ties to even**. Both 257 and 259 are ties, and one goes down while
-# the other goes up:
+# the other goes up. (`.view(np.uint32)` takes the same 32 bits as a whole number, so that we can
+# cut it in two.)
 
 # %%
 for value in (257, 259):
@@ -117,7 +122,7 @@ for value in (257, 259):
 #
 # In `bfp8_b` a number has 7 bits for its steps, so 16 numbers take 17 bytes where bfloat16 needs
 # 32. If the largest lies between 4 and 8, a step is 8 / 2⁷ = 1/16, and every number of the block
-# becomes a multiple of that.
+# becomes a multiple of that. So 5.3, which is 84.8 steps, is stored as 85.
 
 # %%
 readings = [5.3, 1.7, -2.2, 0.4, 0.03]
@@ -175,7 +180,8 @@ check("format-gap", gap_at)
 #
 # `pattern` is a float32's bits, as a whole number. Drop its lowest `dropped` bits, rounding to
 # nearest with ties to even, and give the bits that are kept. With `dropped` = 16, that is the
-# bfloat16.
+# bfloat16. For example, `round_pattern(0b10110, 2)` is a tie between `0b101` and `0b110`, and gives
+# `0b110`.
 
 
 # %% answer="format-round-bits"

@@ -26,6 +26,11 @@ class Partial:
     terms: tuple[int, ...]
     additions: int = 0
 
+    def __add__(self, other):
+        raise Failure("The numbers were added with + or sum.", cause="Use only add(x, y).")
+
+    __radd__ = __add__
+
 
 def add(x, y):
     if not (isinstance(x, Partial) and isinstance(y, Partial)):

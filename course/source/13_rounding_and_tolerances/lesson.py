@@ -78,8 +78,8 @@ print("256 + (1 + 1) =", add16(256, add16(1, 1)))
 
 # %% [markdown]
 # That suggests a cure: add numbers of similar size. Sum the values in chunks, and then sum the
-# chunks' totals. This is also just what happens when several cores each sum their share. Change the
-# setting, and watch the error change with nothing but the size of a chunk.
+# chunks' totals. This is also just what happens when several cores each sum their share. Try other
+# sizes of chunk. Why are the very small ones as bad as the very large?
 
 
 # %%
@@ -93,12 +93,16 @@ def in_order(numbers):
 def in_chunks(chunk):
     totals = [in_order(values[start : start + chunk]) for start in range(0, len(values), chunk)]
     sums = {"one long sum": in_order(values), f"chunks of {chunk}": in_order(totals)}
-    return km.views.bars({how: abs(x - sum(values)) for how, x in sums.items()}, unit="off")
+    errors = {how: abs(x - sum(values)) for how, x in sums.items()}
+    return km.views.bars(errors, unit="off", title="How far from the exact sum")
 
 
 km.views.explore(in_chunks, chunk=[32, 1, 2, 4, 8, 128, 512, 1024])
 
 # %% [markdown]
+# Tiny chunks leave a long sum of totals, and huge ones are long sums themselves. What counts is the
+# longest chain of additions that any one number goes through.
+#
 # So two correct programs may disagree, and a program may disagree with itself on another number of
 # cores. The other cure is to keep the running total in float32 and round once at the end. The card
 # can do that, at a price that lesson 32 measures.
@@ -177,10 +181,13 @@ check("rounding-stall", stalls_at)
 # %% [markdown]
 # ### Exercise 2 · Write: a sum shaped like a tree
 #
-# Take chunks to their limit, and no term passes through more than a few additions. Sum a list of
-# one or more numbers, using only `add(x, y)`, so that no term passes through more than log₂ *n*
-# additions, rounded up: 10 for 1,024 numbers, and 3 for 5. The check's numbers count their own
-# additions, and have no `+`.
+# The shortest chains come from adding in pairs, then pairs of pairs, like the rounds of a knockout
+# tournament. In `((a + b) + c) + d`, the term `a` passes through three additions. In
+# `(a + b) + (c + d)`, no term passes through more than two. Such a sum is called a *tree*.
+#
+# Sum a list of one or more numbers, using only `add(x, y)`, so that no term passes through more
+# than log₂ *n* additions, rounded up: 10 for 1,024 numbers, and 3 for 5. The check's numbers count
+# their own additions, and have no `+`.
 
 
 # %% answer="rounding-tree-sum"
@@ -205,9 +212,9 @@ check("rounding-tree-sum", tree_sum)
 # ### Exercise 3 · Write: bug or rounding?
 #
 # `rows` is a float64 array with 16 bfloat16 values in each row. A kernel claims that `got[i]` is
-# the sum of row `i`, added in bfloat16 as a tree. Return `True` if rounding can explain every one
-# of its sums, and `False` if it cannot. Some rows hold huge numbers and some tiny ones, and some
-# nearly cancel. The check tries your test on honest kernels and on broken ones.
+# the sum of row `i`, added in bfloat16 as a tree. Return `True` if rounding, by the bound above,
+# can explain every one of its sums, and `False` if it cannot. Some rows hold huge numbers and some
+# tiny ones, and some nearly cancel. The check tries your test on honest kernels and on broken ones.
 
 
 # %% answer="rounding-comparison"

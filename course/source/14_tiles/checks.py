@@ -68,7 +68,7 @@ def offset(trial, byte_offset, faces):
 def tilized(trial, tilize, faces):
     matrix, side, face = some_matrix(trial, faces)
     got, expected = np.asarray(tilize(matrix.copy(), side, face)), stored_order(matrix, side, face)
-    asked = f"For a {len(matrix)} × {matrix.shape[1]} matrix with side {side} and face {face},"
+    asked = f"With shape {matrix.shape}, side {side} and face {face},"
     if got.shape != expected.shape:
         raise Failure(
             f"{asked} the result has shape {got.shape}.",
@@ -76,6 +76,7 @@ def tilized(trial, tilize, faces):
         )
     if (wrong := np.flatnonzero(got != expected)).size:
         suspects = {
+            "That is NumPy's order, row after row, with no tiles.": matrix.ravel(),
             "The tiles were not cut into faces.": stored_order(matrix, side, side),
             "Finish all the faces of one tile before the next tile.": (
                 stored_order(matrix, face, face)

@@ -17,10 +17,14 @@ from course.given.pictures import boat
 # %% [markdown]
 # ## Squares, not rows
 #
-# A core's L1 holds only a small piece of a large matrix, so matrices travel in pieces. For
-# multiplying, the best piece is a square: it has as much of the columns as of the rows. The card
-# fixes the size once and for all. A **tile** is 32 × 32 numbers, and it is what gets moved, stored
-# and computed on.
+# A core's L1 holds only a small piece of a large matrix, so matrices travel in pieces. What shape
+# should a piece be? Suppose that you may fetch 1,024 numbers from each of two matrices, to multiply
+# them. One long row and one long column give you 1,024 multiplications to do, and each number is
+# used once. Two squares of 32 × 32 give you 32 rows and 32 columns, and every row meets every
+# column: 32 times the work, for the same fetching.
+#
+# So the card uses squares, and fixes their size once and for all. A **tile** is 32 × 32 numbers,
+# and it is what gets moved, stored and computed on.
 #
 # A matrix is cut into tiles, which are numbered like words on a page: along the first row of tiles,
 # then along the second. Here is one of 70 × 100.
@@ -32,8 +36,10 @@ km.views.tiles((70, 100))
 # Neither 70 nor 100 is a multiple of 32, and there is no such thing as part of a tile. So the host
 # adds zeros below and to the right until the tiles come out even. They are called **padding**.
 #
-# `session.tensor(array, format, "tile")` copies an array to the card in this way. The format here
-# is `"bfloat16"`, which spends two bytes on a number ([lesson 12](12_number_formats.ipynb)).
+# `session.tensor(array, format, "tile")` copies an array to the card in this way, and gives you a
+# *tensor*, whose `read()` copies it back. The format here is `"bfloat16"`, which spends two bytes
+# on a number ([lesson 12](12_number_formats.ipynb)). We open the session without `with`, so that it
+# lasts from cell to cell.
 
 # %%
 session = km.Session()
@@ -56,8 +62,12 @@ assert ragged.shape == (96, 128) and round(1 - 7000 / (96 * 128), 2) == 0.43
 # ## Inside a tile
 #
 # Let us spy on the order within a tile. We make one in which each number spells out its own place,
-# so that 315 stands at row 3, column 15. Then `session.read` gives us the bytes exactly as the card
-# holds them.
+# so that 315 stands at row 3, column 15. The format `"uint16"` keeps such whole numbers exactly, in
+# two bytes each.
+#
+# `labelled.read()` would put everything back in NumPy's order. `session.read` does not: it gives a
+# list, with the bytes of each tensor just as the card holds them. NumPy's `view` then takes those
+# bytes two at a time, as numbers.
 
 # %%
 row, column = np.indices((32, 32))
@@ -210,7 +220,9 @@ check("tiles-tilize", tilize)
 #
 # NumPy can go back without a loop. `reshape` gives the flat list six axes, in the order in which it
 # was stored; `transpose` puts those axes into another order; and a last `reshape` merges them into
-# rows and columns. The order given to `transpose` here is wrong.
+# rows and columns. For instance, `transpose(2, 0, 1)` puts the old axis 2 first, then 0, then 1. A
+# merge counts like the digits of a number, with the last axis changing fastest. The order given to
+# `transpose` here is wrong.
 
 
 # %% answer="tiles-untilize"

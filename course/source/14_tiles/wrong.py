@@ -12,6 +12,7 @@ ANSWERS = [
     Wrong("tiles-offset", "in bytes", edits={" * item_bytes": ""}),
     Wrong("tiles-offset", "3 faces across", edits={"(side // face)": "2"}),
     Wrong("tiles-offset", "no faces", code="byte_offset = lambda r, c, s, f, n: (r * s + c) * n"),
+    Wrong("tiles-tilize", "with no tiles", code="tilize = lambda m, side, face: m.ravel()"),
     Wrong("tiles-tilize", "not cut into faces", edits={"flat = []": "flat, face = [], side"}),
     Wrong("tiles-tilize", "before the next tile", code=BY_FACES),
     Wrong("tiles-tilize", "one flat run", edits={"extend": "append"}),

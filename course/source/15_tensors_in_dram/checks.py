@@ -59,7 +59,7 @@ def widened(trial, stored_width, remainder):
     advice = f"A width of {width} was stored as {stored}."
     trial.budget(
         stored - width,
-        "columns added",
+        "added to the width",
         limit=1 - width % 2,
         advice=f"{advice} Fewer would do as well.",
     )

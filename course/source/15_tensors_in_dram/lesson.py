@@ -23,7 +23,11 @@ every_eighth = time_reads(range(0, 128 * 8, 8))
 km.views.bars({"every 7th tile": every_seventh.cycles, "every 8th tile": every_eighth.cycles})
 
 # %% role="claims"
-assert every_eighth.cycles > 1.5 * every_seventh.cycles
+assert 1.7 < every_eighth.cycles / every_seventh.cycles < 2.4
+one_bank = 128 * 2048 / km.card.costs.BANK_BYTES_PER_CYCLE
+assert round(one_bank, -2) == 5600
+assert round(every_eighth.cycles - one_bank, -3) == 3000
+assert round(every_seventh.cycles - one_bank / 8, -3) == 3000
 
 # %% [markdown]
 # You will write such a kernel in lesson 17. Today we find out where the tiles are.
@@ -51,9 +55,12 @@ table = session.tensor(np.ones((20, 25)), "uint32", "row", name="table")
 print("pages:", table.pages, "  bytes in each:", table.page_bytes, "  address:", table.address)
 
 # %% [markdown]
-# The address fits in one 32-bit word, so it can be an argument of a command. That is how a kernel
-# is told where its data is. It learns nothing else that way: if it needs the shape, you must send
-# that too.
+# The address fits in one *word*, a whole number of 32 bits, and words are what a command carries as
+# its arguments ([lesson 4](04_arguments_and_results.ipynb)). That is how a kernel is told where its
+# data is. It learns nothing else that way: if it needs the shape, you must send that too.
+#
+# But look at the two addresses. The matrix takes 15 × 2,048 = 30,720 bytes, and yet the table
+# begins only 4,096 bytes after it. Why do they not overlap?
 #
 # ## Eight banks
 #
@@ -70,7 +77,8 @@ km.views.banks(matrix)
 # %% [markdown]
 # Page 11 is in bank 11 % 8 = 3, and has 11 // 8 = 1 page of this tensor before it there. The
 # tensor's address is the place where its share begins, and that is the same in every bank. So one
-# word is enough to find any page.
+# word is enough to find any page. And no bank holds more than two of the matrix's pages, which is
+# why the table could begin 4,096 bytes further on.
 #
 # There is one wrinkle. Each page must start at a multiple of 64 bytes. Tiles always do, but the
 # table's rows of 100 bytes are spaced further apart than their length:
@@ -79,6 +87,7 @@ km.views.banks(matrix)
 print("a page:", table.page_bytes, "bytes   from one to the next:", table.aligned_page_bytes)
 
 # %% role="claims"
+assert table.address - matrix.address == 4096
 assert (table.page_bytes, table.aligned_page_bytes) == (100, 128)
 assert round(km.card.costs.BANK_BYTES_PER_CYCLE) == 47
 
@@ -94,6 +103,11 @@ km.views.banks(every_eighth)
 # %% [markdown]
 # Pages 0, 8, 16, 24 and so on all leave the same remainder, so they all live in bank 0. With a
 # stride of 7 the banks go 0, 7, 6, 5, …, and all eight share the load.
+#
+# Why, then, was the slow run only about twice as long, and not eight times? One bank needs some
+# 5,600 cycles for these 128 tiles, and eight need 700. But both runs also spend about 3,000 cycles
+# on the journeys of the command and of the data. The longer the job, the less those matter, and the
+# more the banks do.
 #
 # Before you move the slider, predict how many banks a stride of 2 will use. What about 6, and 12?
 

@@ -30,7 +30,8 @@ BELT = 0
 km.views.ring(6, front=4, filled=3, reserved=1)
 
 # %% [markdown]
-# Each side has one call to take pages, and one to hand them over:
+# Each side has one call to take pages, and one to hand them over. Their `cb_` stands for circular
+# buffer.
 #
 # | Who | Call | Meaning |
 # |---|---|---|
@@ -46,8 +47,11 @@ km.views.ring(6, front=4, filled=3, reserved=1)
 # ## Numbers on the belt
 #
 # Tiles can wait until the next lesson. Here the reader sends square numbers, one to a page, and the
-# writer adds them up. `core.l1(address)` is a view of the 32-bit word at an address, which you
-# index with `[0]`. `core.spin` stands for the time that real work would take.
+# writer adds them up. How many there are is the command's first argument, which every kernel finds
+# in `command.a0`.
+#
+# `core.l1(address)` is a view of the 32-bit word at an address, which you index with `[0]`.
+# `core.spin` stands for the time that real work would take.
 
 
 # %%
@@ -73,7 +77,11 @@ def guest(core: km.Writer) -> None:
 
 # %% [markdown]
 # The program declares its buffers, and every core gets its own set. A buffer has a number from 0 to
-# 28, by which kernels name it; a format; the size of a page; and a number of pages.
+# 28, by which kernels name it; a format, here whole numbers of 32 bits; the size of a page; and a
+# number of pages.
+#
+# Our program does only one thing, so we skip naming it in `handlers`, and submit a plain number, 1,
+# which the kernels ignore.
 
 
 # %%
@@ -93,7 +101,7 @@ km.views.timeline(meal)
 assert meal.result == 204
 
 # %% [markdown]
-# The cook is three times as quick as the guest. It races ahead at first, until the belt is full.
+# The cook is three times as quick as the guest. It runs ahead at first, until the belt is full.
 # From then on it spends most of its time in `cb_reserve_back`, and makes one plate for each that
 # comes back. Nobody wrote any code to slow it down: the buffer does that.
 #
@@ -104,11 +112,16 @@ assert meal.result == 204
 km.views.stepper(meal)
 
 # %% [markdown]
-# ## Two things that the calls do not do
+# ## Three things that the calls do not do
 #
 # **Waiting does not take a page away.** `cb_wait_front(BELT, 1)` means "at least one page is full".
 # Call it twice, and the second call returns at once, about the same page. To hold two pages, ask
 # for 2. Reserving works in the same way.
+#
+# **Pages that you hold together need not lie together.** The second usually begins one page's bytes
+# after the first. But if the first is the ring's last page, the second is back at the start, and
+# adding to the pointer takes you off the end. So take several at a time only if the ring is a whole
+# number of such helpings.
 #
 # **A new command does not empty the buffer.** The front and the back stay where they were, and so
 # does any page that was pushed and not popped. The next command will take it for its own.
@@ -129,9 +142,10 @@ def greedy_guest(core: km.Writer) -> None:
 serve(cook, greedy_guest, plates=8, pages=3)
 
 # %% [markdown]
-# The first line is all that a card would tell you, after a second of silence. The rest is the
-# emulator's account of the deadlock ([lesson 7](07_when_a_kernel_stalls.ipynb)): a wait that nothing
-# can ever end.
+# The first line is all that a card would tell you, after a second of silence. You need not decode
+# it. The rest is the emulator's account of the *deadlock*
+# ([lesson 7](07_when_a_kernel_stalls.ipynb)), a wait that nothing can ever end: what is wrong,
+# where each kernel stands, and what went through the buffer.
 #
 # Notice who is stuck. It is the *reader*, whose code is perfect. The writer read the first page
 # eight times and finished happily. The kernel that waits is seldom the one at fault, so look at the
@@ -168,7 +182,7 @@ check("buffer-pointers", pointers)
 #
 # The reader sends `command.a0` orders. Each takes two pages: first a price, then a quantity. The
 # writer should report the total bill. As it stands it gets a wrong total for one order, and hangs
-# on several. The belt has three pages.
+# on several. The belt has three pages, so an order may lie across the end of the ring.
 
 
 # %% answer="buffer-repair-bill"

@@ -25,6 +25,20 @@ IN = 0
 picture = boat()
 km.views.tiles(picture)
 
+# %% [markdown]
+# We shall borrow a host, `moving.run`, and a writer that stores whatever arrives in the buffer
+# `IN`. That leaves us only the reader to write. This host's commands carry these words:
+#
+# | Word | Holds | Supplied by |
+# |---|---|---|
+# | `command.a0` | the address of the source tensor | the host |
+# | `command.a1` | the address of the output tensor | the host |
+# | `command.a2` | how many tiles the writer should expect | us |
+# | `command.a3` and on | whatever else our kernel needs: here, a page's number | us |
+#
+# `command.args` is all of them, as a tuple, so one line gives them names. By Python's custom, those
+# that we do not need are named `_`.
+
 
 # %%
 def fetch_one(core: km.Reader) -> None:
@@ -52,10 +66,7 @@ def fetch_one(core: km.Reader) -> None:
 # `noc_async_read_barrier()` waits until every read that this kernel has started has landed. A wait
 # of that kind is a **barrier**. Only after it may the page be used, or pushed.
 #
-# To run the kernel we borrow a host, `moving.run`, and a writer that stores whatever arrives in
-# `IN`. Every command of that host begins with the addresses of the source and of the output. We
-# supply the words that follow: how many tiles the writer should expect, and then whatever our
-# reader wants to know.
+# Now run it, with one command. Our two words say: expect 1 tile, and let it be page 3.
 
 # %%
 sun = moving.run(picture, commands=[(1, 3)], out_shape=(32, 32), reader=fetch_one)
@@ -69,8 +80,10 @@ assert (sun.values == picture[:32, 96:]).all()
 assert sun.trace.cycles("wait", "noc_async_read_barrier") > 300
 
 # %% [markdown]
-# Look at the reader's row. It works for a moment to start the read, and then does nothing at the
-# barrier while the request crosses the NoC, the bank finds the page, and the bytes travel back.
+# Most of so short a run is the command's *fixed cost*: the two journeys of lesson 3, which even an
+# empty command makes. Look between them, at the reader's row. It works for a moment to start the
+# read, and then does nothing at the barrier while the request crosses the NoC, the bank finds the
+# page, and the bytes travel back.
 #
 # ## Why two calls?
 #
@@ -136,6 +149,7 @@ moving.run(picture, [(1,)], (32, 32), reader=patient)
 #
 # So the emulator does not ask whether the read happened to be in time. It asks whether anything
 # *guarantees* it. A read is in flight until its kernel passes a barrier, however long that takes.
+# Breaking such a rule is a *fault* ([lesson 7](07_when_a_kernel_stalls.ipynb)), and stops the run.
 # The message quotes the two lines between which the barrier belongs.
 #
 # ## Exercises
@@ -143,7 +157,7 @@ moving.run(picture, [(1,)], (32, 32), reader=patient)
 # ### Exercise 1 · Complete: a column of tiles
 #
 # The source is a matrix that is `width` tiles wide. Send the top `count` tiles of its tile column
-# `column` into `IN`, from the top down.
+# `column` into `IN`, from the top down. `IN` has only two pages.
 
 
 # %% answer="read-column"

@@ -19,7 +19,8 @@ IN = 0
 # ## Storing tiles
 #
 # Today we borrow the reader. It sends the source's tiles into `IN`, in order, and our writer is the
-# consumer. This one stores them `shift` pages further on, and wraps round at the end.
+# consumer. The command's words are laid out as in lesson 17, and the fourth is now `shift`: this
+# writer stores each tile that many pages further on, and wraps round at the end.
 
 
 # %%
@@ -60,13 +61,14 @@ km.views.explore(shifted, shift=range(1, 13))
 # says "2,048 bytes, from this address", and the NoC collects them when it has time. So there are
 # three moments, not two:
 #
-# | Moment | You know it has come after | From then on |
+# | The write has | Once this call returns | From then on |
 # |---|---|---|
 # | started | `noc_async_write_page` | the NoC may read the page at any time |
 # | left L1 | `noc_async_writes_flushed()` | the page may be popped or overwritten |
 # | arrived | `noc_async_write_barrier()` | anyone who reads DRAM gets the new data |
 #
-# With a read, the danger was using a page too *soon*. With a write, it is letting go too soon.
+# With a read, the danger was *using* a page too soon. With a write, it is *letting go* of it too
+# soon.
 #
 # ## A mistake on purpose
 #
@@ -89,8 +91,8 @@ moving.run(picture, [(12,)], writer=eager)
 # %% [markdown]
 # The pop tells the reader that the page is free. The reader, which has been waiting for just that,
 # starts another tile on its way into it. If the NoC is slow to collect the old one, then what
-# reaches DRAM is the new tile, or the top of one with the bottom of the other. On a card you would
-# see one bad tile in a million, and never the same one twice.
+# reaches DRAM is the new tile, or the top of one with the bottom of the other. On a card you might
+# see one bad tile in a long run, and a different one next time.
 #
 # ## Waiting for less
 #
@@ -203,9 +205,9 @@ check("write-repair-spare", store_twice)
 # %% [markdown]
 # ### Exercise 3 · Write: a chessboard
 #
-# Just two tiles arrive in `IN`, which has two pages: a light one, then a dark one. Fill an output of
-# `rows` × `columns` tiles with a chessboard whose top left tile is light. There is a budget of
-# cycles, which a barrier after every write will miss.
+# Just two tiles arrive in `IN`, which has two pages: a light one, then a dark one. Fill an output
+# of `rows` × `columns` tiles with a chessboard whose top left tile is light. Leave `IN` empty at
+# the end. There is a budget of cycles, which a barrier after every write will miss.
 
 
 # %% answer="write-chessboard"
@@ -236,7 +238,7 @@ check("write-chessboard", chessboard)
 # %% [markdown]
 # ## Common mistakes
 #
-# - **Popping before the write has left.** Rare, wandering, corrupt tiles.
+# - **Popping before the write has left.** Now and then, the next tile is stored in its place.
 # - **The read barrier after a write.** It finds no read in flight, and returns at once.
 # - **`get_write_ptr` in a writer.** The names describe what is done to the *buffer*. A writer reads
 #   from it, at `get_read_ptr`.

@@ -3,7 +3,8 @@ import numpy as np
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given import moving
-from course.kit import expect_tiles, expect_value
+from course.given.moving import IN, OUT
+from course.kit import expect_tiles, expect_value, whole_numbers
 from course.kit.moves import expect_moved, some_tiles
 
 
@@ -28,25 +29,56 @@ def cycles(trial, pipeline_cycles, count):
         expect_value(pipeline_cycles(list(stages), tiles), done[-1], question, suspects)
 
 
-@exercise("pipeline-host", {"64 × 96": {"shape": (64, 96)}, "70 × 40": {"shape": (70, 40)}})
-def host(trial, copy_on_card, shape):
-    matrix = trial.rng.integers(1000, 2**31, shape).astype(np.uint32)
-    match copy_on_card(matrix.copy()):
-        case (np.ndarray() as copy, km.Event() as event):
+def square(core):
+    core.compute_kernel_hw_startup(IN, IN, OUT)
+    core.mul_init(IN, IN)
+    for command in core.commands():
+        for _ in range(command.a2):
+            core.cb_wait_front(IN, 1)
+            core.cb_reserve_back(OUT, 1)
+            core.tile_regs_acquire()
+            core.mul_tiles(IN, IN, 0, 0, 0)
+            core.tile_regs_commit()
+            core.tile_regs_wait()
+            core.pack_tile(0, OUT)
+            core.tile_regs_release()
+            core.cb_push_back(OUT, 1)
+            core.cb_pop_front(IN, 1)
+
+
+@exercise(
+    "pipeline-host",
+    {
+        "64 × 96 in bfloat16": {"shape": (64, 96), "format": "bfloat16", "power": 2},
+        "70 × 40 in bfloat16": {"shape": (70, 40), "format": "bfloat16", "power": 1},
+        "33 × 90 in float32": {"shape": (33, 90), "format": "float32", "power": 2},
+    },
+)
+def host(trial, through_card, shape, format, power):
+    matrix = whole_numbers(trial.rng, shape, 15)
+    kernels = {
+        "reader": moving.fetch_in_order,
+        "compute": square if power == 2 else moving.pass_on,
+        "writer": moving.store_in_order(OUT),
+    }
+    match through_card(kernels, matrix.copy(), format):
+        case (np.ndarray() as result, km.Event() as event):
             trial.show(lambda: km.views.timeline(event))
         case _:
-            raise Failure("Return two things: the copy as an array, and the command's event.")
-    if copy.shape != shape:
-        raise Failure(f"The copy has shape {copy.shape}.", cause="Trim the padding off.")
-    if formats := {tensor.dtype for tensor in event.trace.tensors.values()} - {"uint32"}:
-        raise Failure(f"A tensor holds {formats.pop()}, which cannot keep these numbers.")
+            raise Failure("Return two things: the result as an array, and the command's event.")
+    if result.shape != shape:
+        raise Failure(f"The result has shape {result.shape}.", cause="Trim the padding off.")
+    if others := {tensor.dtype for tensor in event.trace.tensors.values()} - {format}:
+        raise Failure(f"A tensor holds {others.pop()}, and the format asked for is {format}.")
     tiles = -(-shape[0] // 32) * -(-shape[1] // 32)
     if (moved := event.trace.calls("pack_tile")) != tiles:
         raise Failure(
             f"{moved} tiles passed through compute, and this matrix has {tiles}.",
-            cause="The third word is the tensor's number of pages, ragged edges included.",
+            cause="Send one command, with group=(0, 1), whose third word is the tensor's number "
+            "of pages, ragged edges included.",
         )
-    expect_tiles(copy, matrix)
+    unchanged = {"That is the matrix that went in. Read the output tensor.": matrix}
+    expect_tiles(result, matrix**power, unchanged)
 
 
 @exercise(

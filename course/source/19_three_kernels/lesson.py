@@ -54,8 +54,8 @@ def writer(core: km.Writer) -> None:
 
 # %% [markdown]
 # For the middle we borrow `moving.pass_on`, which copies `count` tiles from `IN` to `OUT`; the next
-# lesson looks inside such a kernel. All three get the *same* command, and each picks out the words
-# that it needs.
+# lesson looks inside such a kernel. All three get the *same* command, with three words: the two
+# addresses and the count. Each picks out those that it needs.
 #
 # And here, at last, is the host that the last two lessons kept out of sight. A buffer's page is one
 # tile unless you say otherwise.
@@ -96,34 +96,38 @@ assert np.array_equal(copy, picture)
 # already fetching a later one. This is a **pipeline**: a line of stages, each at work on a different
 # item. It is how you do the laundry, with one load drying while the next is in the wash.
 #
-# To see the effect clearly, we can make stages that only spin, for as long as we please. Each takes
-# an empty page from the stage before and hands one on. With the times as they stand, one tile needs
-# 300 + 600 + 300 = 1,200 cycles. Do eight tiles need 9,600?
+# To see the effect clearly, we can make stages that only spin, for as long as we please. They hand
+# pages on as usual, with nothing in them. Notice that the middle one is both a consumer and a
+# producer. With the times as they stand, one tile needs 300 + 600 + 300 = 1,200 cycles. Do eight
+# tiles need 9,600?
 
 
 # %%
 def pretend(read=300, compute=600, write=300, tiles=8):
-    def stage(takes, cycles, gives):
-        def kernel(core):
-            for _ in core.commands():
-                for _ in range(tiles):
-                    if takes is not None:
-                        core.cb_wait_front(takes, 1)
-                    if gives is not None:
-                        core.cb_reserve_back(gives, 1)
-                    core.spin(cycles)
-                    if gives is not None:
-                        core.cb_push_back(gives, 1)
-                    if takes is not None:
-                        core.cb_pop_front(takes, 1)
+    def first(core: km.Reader) -> None:
+        for _ in core.commands():
+            for _ in range(tiles):
+                core.cb_reserve_back(IN, 1)
+                core.spin(read)
+                core.cb_push_back(IN, 1)
 
-        return kernel
+    def middle(core: km.Compute) -> None:
+        for _ in core.commands():
+            for _ in range(tiles):
+                core.cb_wait_front(IN, 1)
+                core.cb_reserve_back(OUT, 1)
+                core.spin(compute)
+                core.cb_push_back(OUT, 1)
+                core.cb_pop_front(IN, 1)
 
-    kernels = {
-        "reader": stage(None, read, IN),
-        "compute": stage(IN, compute, OUT),
-        "writer": stage(OUT, write, None),
-    }
+    def last(core: km.Writer) -> None:
+        for _ in core.commands():
+            for _ in range(tiles):
+                core.cb_wait_front(OUT, 1)
+                core.spin(write)
+                core.cb_pop_front(OUT, 1)
+
+    kernels = {"reader": first, "compute": middle, "writer": last}
     with km.Session() as session:
         run = session.load(km.Program("pretend", kernels=kernels, buffers=program.buffers))
         return run.wait(run.submit(1, group=(0, 1)))
@@ -150,9 +154,10 @@ km.views.explore(
 )
 
 # %% [markdown]
-# The slowest stage is the one that never waits. Stages before it wait for room, and stages after it
-# wait for tiles. Speeding up any of those gains almost nothing, so look at the timeline before you
-# tune.
+# Once the first tile has reached it, the slowest stage never waits for the others. The timeline's
+# caption names it as the *bottleneck*. Stages before it wait for room, and stages after it wait for
+# tiles. Speeding up any of those gains almost nothing, so look at the timeline before you tune. In
+# our real copy it was the reader: that waits a great deal, but for DRAM, and never for room.
 #
 # That answers our question. One loop would pay the *sum* of the three times for each tile. Three
 # kernels pay only the largest.
@@ -206,35 +211,32 @@ check("pipeline-cycles", pipeline_cycles)
 # %% [markdown]
 # ### Exercise 2 · Write: the host
 #
-# Write the host for a copy of a matrix of any shape, on core 0, with the three kernels named below.
-# They take the same three words and the same two buffers as ours. The matrix holds 32-bit whole
-# numbers, too large for bfloat16, so use the format `"uint32"`; the program then also needs
-# `compute={"fp32_dest_acc_en": True}`, to give compute room for 32 bits. Return the copy, without its
-# padding, and the command's event.
+# The check hands you `kernels`, a dictionary of three, and does not say what they do to a tile.
+# Write the host that finds out. They take the same three words as ours, in one command on core 0,
+# and use the buffers `IN` and `OUT`.
+#
+# `matrix` may have any shape. Keep it, and the result, in the given `format` all the way. Return
+# the result, which has the same shape as `matrix`, and the command's event.
 
 
 # %% answer="pipeline-host"
-def copy_on_card(matrix: np.ndarray) -> tuple[np.ndarray, km.Event]:
-    kernels = {
-        "reader": moving.fetch_in_order,
-        "compute": moving.pass_on,
-        "writer": moving.store_in_order(OUT),
-    }
+def through_card(kernels: dict, matrix: np.ndarray, format: str) -> tuple[np.ndarray, km.Event]:
     # BEGIN SOLUTION
-    buffers = [km.Buffer(IN, "uint32", pages=2), km.Buffer(OUT, "uint32", pages=2)]
-    program = km.Program("copy", kernels, buffers, compute={"fp32_dest_acc_en": True})
+    buffers = [km.Buffer(IN, format, pages=2), km.Buffer(OUT, format, pages=2)]
+    program = km.Program("mystery", kernels=kernels, buffers=buffers)
     with km.Session() as session:
-        source = session.tensor(matrix, "uint32", "tile")
-        out = session.tensor(np.zeros(matrix.shape), "uint32", "tile")
+        source = session.tensor(matrix, format, "tile")
+        out = session.tensor(np.zeros(matrix.shape), format, "tile")
         run = session.load(program)
-        event = run.wait(run.submit(1, (0, 1), [source.address, out.address, source.pages]))
+        words = [source.address, out.address, source.pages]
+        event = run.wait(run.submit(1, group=(0, 1), args=words))
         run.stop()
         return out.read()[: matrix.shape[0], : matrix.shape[1]], event
     # END SOLUTION
 
 
 # %% points=2
-check("pipeline-host", copy_on_card)
+check("pipeline-host", through_card)
 
 # %% [markdown] role="hints"
 # 1. The format is named in four places: two tensors and two buffers.
@@ -247,7 +249,8 @@ check("pipeline-host", copy_on_card)
 #
 # The source is `count` tiles in all, and `width` tiles wide. Write a reader and a writer that turn
 # its *grid* of tiles over: the tile at tile row *r*, column *c* goes to row *c*, column *r* of the
-# output, which is `width` tiles tall. The tiles themselves stay as they are. `moving.pass_on` runs
+# output, which is `width` tiles tall. So a source whose rows of tiles are 0 1 2 and 3 4 5 becomes
+# one with the rows 0 3, 1 4 and 2 5. The tiles themselves stay as they are. `moving.pass_on` runs
 # between your two kernels.
 
 
@@ -282,7 +285,8 @@ def turning_writer(core: km.Writer) -> None:
 check("pipeline-turn-grid", turning_reader, turning_writer)
 
 # %% [markdown] role="hints"
-# 1. Draw a source of 2 × 3 tiles, numbered 0 to 5. Write down what each page of the output holds.
+# 1. In the example, tile 1 lands in page 2 of the output. How many tiles wide is the output, in
+#    terms of `count` and `width`?
 # 2. Pages carry no labels through the buffers: the two kernels only share an order. Let one of them
 #    go straight through its tensor, and the other jump about. If both jump, they undo each other.
 # 3. A reader that walks down each column in turn produces the output's tiles in order.

@@ -10,7 +10,10 @@ ANSWERS = [
         "pipeline-host", "Trim the padding", edits={"[: matrix.shape[0], : matrix.shape[1]]": ""}
     ),
     Wrong("pipeline-host", "ragged edges", edits={"source.pages": "matrix.size // 1024"}),
-    Wrong("pipeline-host", "cannot keep", edits={'"uint32"': '"bfloat16"'}),
+    Wrong("pipeline-host", "format asked for", edits={", format,": ', "bfloat16",'}),
+    Wrong("pipeline-host", "buffer's format", edits={"IN, format": 'IN, "bfloat16"'}),
+    Wrong("pipeline-host", "Read the output tensor", edits={"out.read()": "source.read()"}),
+    Wrong("pipeline-host", "group=(0, 1)", edits={"group=(0, 1)": "group=(0, 2)"}),
     Wrong("pipeline-host", "run.stop()", edits={"run.stop()": ""}),
     Wrong("pipeline-turn-grid", "plain copy", edits={"for n in range(count)": BY_COLUMNS}),
     Wrong(

@@ -19,7 +19,8 @@ LEFT, RIGHT, OUT = 0, 1, 16
 # %% [markdown]
 # ## Three stations
 #
-# The hardware that adds tiles cannot see L1. It stands in the middle of a short assembly line:
+# The hardware that adds tiles, called the *matrix unit*, cannot see L1. It stands in the middle of
+# a short assembly line:
 #
 # ```text
 #  LEFT  ─┐
@@ -73,7 +74,8 @@ def add(core: km.Compute) -> None:
 # **The operation.** `add_tiles(first, second, i, j, register)` unpacks tile `i` of the first buffer
 # and tile `j` of the second, adds them number by number, and leaves the sum in that register. `i`
 # and `j` count from the *front* of the buffer, so 0 is always the oldest page not yet popped.
-# `pack_tile(register, buffer)` writes a register into the next reserved page.
+# `pack_tile(register, buffer)` writes a register into the first reserved page; a second pack before
+# the push goes into the second page, and so on.
 #
 # **Taking turns.** The four `tile_regs_` calls hand the registers from the arithmetic to the packer
 # and back. One pass through them is a **round**. You have seen this pattern before:
@@ -135,7 +137,8 @@ km.views.stepper(three)
 #
 # ## A mistake on purpose
 #
-# Let us turn the sum into a difference by changing the one line that seems to matter.
+# Let us turn the sum into a difference by changing the one line that seems to matter. We can leave
+# out the rest of the kernel, since it will not get that far.
 
 
 # %% raises="KernelFault" says="last set up by add_init"

@@ -127,12 +127,17 @@ km.views.timeline(event)
 # %% role="claims"
 assert (product == a @ b).all()
 assert busy == 64 and busy < event.cycles / 25
+from course.given import maps
+
+assert maps.run(maps.adder(), a, b, (0, 1)).trace.count("unit_cycles", subject="matrix") == 8
 
 # %% [markdown]
-# The product is a part of that one short block in the compute row, which also holds the unpacking
-# and packing. The unit needs 8 cycles for a sum and 64 for a
-# product, but fetching the tiles and storing the result take so much longer that the command hardly
-# notices the difference. The arithmetic is almost free, and *feeding* it is the problem. All of
+# A sum keeps the unit busy for 8 cycles, and a product for 64: 32 times the arithmetic in 8 times
+# as long. Now try to find those 64 cycles in the timeline. They are part of the one short block in
+# the compute row, which also holds the unpacking and packing.
+#
+# Fetching the tiles and storing the result take so much longer that the command hardly notices
+# which of the two it did. The arithmetic is almost free, and *feeding* it is the problem. All of
 # Part 4 is about that.
 #
 # ## Left and right
@@ -151,9 +156,10 @@ km.views.matrices({"a @ b": a_times_b, "b @ a": b_times_a, "difference": a_times
 #
 # ## How exact is it?
 #
-# All 1,024 numbers matched because we chose them to. bfloat16 has 8 significant bits, so it holds
-# every whole number up to 2⁸ = 256, and our sums cannot pass 32 × 2 × 2 = 128. Beyond 256 it holds
-# only every second whole number, beyond 512 every fourth, and the unit has to round.
+# All 1,024 numbers matched because we chose them to. bfloat16 keeps only the first 8 binary digits
+# of a number, its *significant bits* ([lesson 12](12_number_formats.ipynb)). So it holds every
+# whole number up to 2⁸ = 256, and our sums cannot pass 32 × 2 × 2 = 128. Beyond 256 it holds only
+# every second whole number, beyond 512 every fourth, and the unit has to round.
 #
 # There is a second source of error. The unit's multipliers are narrow: in one pass they take 7
 # significant bits of the left number and 5 of the right. Further passes pick up the bits that were
@@ -332,9 +338,9 @@ check("matmul-both-orders", both_orders)
 # %% [markdown]
 # ### Exercise 4 · Predict: when is it sure to be exact?
 #
-# Another card has tiles of `side` × `side`, and a format with `bits` significant bits. Its inputs
-# are whole numbers from 0 to *m*, and it multiplies every bit. Give the largest *m* for which no
-# sum in a tile product can pass the point up to which the format holds every whole number. For our
+# Another card has tiles of `side` × `side`, and a format with `bits` significant bits. It
+# multiplies every bit, so a tile product is sure to be exact if none of its sums is greater than
+# `2**bits`. The inputs are whole numbers from 0 to *m*. Give the largest *m* that is safe. For our
 # card, `largest_exact(32, 8)` is 2.
 
 
@@ -353,7 +359,7 @@ check("matmul-largest-exact", largest_exact)
 
 # %% [markdown] role="hints"
 # 1. Which two tiles give the largest possible result, and what is that result?
-# 2. It may equal `2**bits`, but not exceed it. Count *m* up for as long as that holds.
+# 2. That result may equal the limit. Count *m* up for as long as that holds.
 
 # %% [markdown]
 # ## Common mistakes

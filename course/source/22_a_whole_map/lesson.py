@@ -33,11 +33,14 @@ km.views.matrices({"left": picture, "right": rain})
 
 # %% [markdown]
 # Every core of a group runs the same three kernels and gets the same command. The only thing that
-# differs is `core.me()`. So each works out its share for itself, as in Part 2:
+# differs is `core.me()`, the core's own number, from 0 to 119. So each works out its share for
+# itself ([lesson 8](08_core_groups.ipynb) and [lesson 9](09_partitions.ipynb)):
 #
-# - a group is `command.count` consecutive cores, from core `command.first` on;
+# - the host submits to `group=(first, count)`, which is `count` consecutive cores, and the kernels
+#   find those two numbers in `command.first` and `command.count`;
 # - a core's *rank* is its place in the group, from 0;
-# - `km.partition(items, rank, count)` gives that rank a fair stretch of the items.
+# - `km.partition(items, rank, count)` gives that rank a fair stretch of the items, as `(start,
+#   length)`. The stretches cover every item once, and their lengths differ by one at most.
 
 
 # %%
@@ -123,7 +126,9 @@ times = {}
 for cores in (1, 4, 12, 30, 60, 120):
     times[cores] = maps.run(kernels, picture, rain, group=(0, cores)).event.microseconds
     published = f"   a real card: {on_a_card[cores]:4} µs" if cores in on_a_card else ""
-    print(f"{cores:3} cores: {times[cores]:4.1f} µs, {times[1] / times[cores]:4.1f} ×{published}")
+    print(
+        f"on {cores:3}: {times[cores]:4.1f} µs, {times[1] / times[cores]:4.1f} × as fast{published}"
+    )
 
 # %% role="claims"
 assert (on_four.values == picture + rain).all()
@@ -137,6 +142,9 @@ assert 7 < times[1] / times[60] < 13 and times[120] > 0.95 * times[60]
 # Beyond 60 nothing is gained at all, since a tile cannot be split. The extra cores get an empty
 # range, go round their loops no times, and report that they are done. Your kernels must allow for
 # such idle cores, because sooner or later someone will give them a small tensor.
+#
+# The control below shows how busy each core is. Before you try them, work out how many tiles the
+# busiest core has in a group of 30, of 45, and of 59.
 
 # %%
 km.views.explore(
@@ -177,8 +185,9 @@ maps.run({**kernels, "writer": selfish_writer}, picture, rain, group=(0, 2))
 # ### Exercise 1 · Write: deal them like cards
 #
 # Stretches are not the only fair way to share. Deal the pages round the group instead: page 0 to
-# rank 0, page 1 to rank 1, and after the last rank, back to rank 0. Give the pages of one rank, in
-# rising order. The check then runs the sum with your function in all three kernels.
+# rank 0, page 1 to rank 1, and after the last rank, back to rank 0. Give the pages of one rank in
+# rising order, as a list or a range. The check then runs the sum with your function in all three
+# kernels.
 
 
 # %% answer="map-dealt"
@@ -229,8 +238,9 @@ check("map-repair-count", subtract)
 # ### Exercise 3 · Write: one matrix for every tile
 #
 # Now the right tensor is a single tile, W, and each output tile is the *matrix product* of the left
-# tensor's tile and W. (If W has ones on the diagonal that rises to the right, that mirrors each tile.)
-# Write the reader and the compute kernel; the writer is ours, so share the pages as `my_pages` does.
+# tensor's tile and W. A layer of a neural network does much the same to a batch of inputs. Write
+# the reader and the compute kernel; the writer is ours, so share the pages as `my_pages` does. The
+# tiles go in `LEFT`, and W, which is page 0 of its tensor, in `RIGHT`. Each buffer has two pages.
 #
 # Do not waste DRAM's time. In each command, a core may read W only once, and a core with no tiles
 # must read nothing. Leave the buffers empty at the end of each command.

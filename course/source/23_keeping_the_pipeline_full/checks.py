@@ -92,6 +92,7 @@ def tune(trial, block, pages, count):
     source = some_tiles(trial, count)
     outcome = moving.run(source, [(count, block)], pages=pages, reader=reader, writer=writer)
     expect_moved(trial, outcome, source, range(count))
+    trial.report(round(count * TILE_BYTES / outcome.event.microseconds / 1000), "GB/s")
     taking_turns = "With room for only one block, the reader and the writer take turns."
     advice = taking_turns if pages < 2 * block else "Each barrier costs a latency. Have fewer."
     trial.budget(outcome.cycles, slack=0.2, advice=advice)

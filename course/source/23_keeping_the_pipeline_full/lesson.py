@@ -5,8 +5,8 @@
 # [lesson 19](19_three_kernels.ipynb)*
 #
 # One DRAM bank can deliver 63 GB a second, and the card has eight. **So why does our copy of a
-# tensor run at a small fraction of that?** Nothing in it is slow. By the end of this lesson it will
-# be several times as fast, on the same single core.
+# tensor run at a small fraction of that?** No part of it is slow. By the end of this lesson you
+# will have made it more than ten times as fast, on the same single core.
 
 # %% role="setup"
 import math  # noqa: F401
@@ -59,13 +59,13 @@ by_pages = {pages: moving.run(source, [(TILES,)], pages=pages) for pages in (1, 
 km.views.bars({f"pages: {n}": round(gb_per_second(o), 1) for n, o in by_pages.items()}, unit="GB/s")
 
 # %% role="claims"
-assert gb_per_second(one_page) < 4
+assert gb_per_second(one_page) < 3
 assert by_pages[2].cycles < 0.7 * one_page.cycles and by_pages[8].cycles > 0.97 * by_pages[2].cycles
 
 # %% [markdown]
 # The second page helps a lot, and the rest do nothing. A pipeline runs at the pace of its slowest
-# stage, the **bottleneck**, and more room between stages does not make that stage faster. Which is
-# it?
+# stage, the **bottleneck** that the timelines' captions keep naming, and more room between stages
+# does not make that stage faster. Which is it?
 
 # %%
 print(km.views.bottleneck(by_pages[2]))
@@ -186,9 +186,9 @@ check("full-block-needed", block_needed)
 # %% [markdown]
 # ### Exercise 2 · Write: the block writer
 #
-# Store `count` tiles in pages 0 and up, with one barrier for each block. `count` need not be a
-# multiple of `block`. The check's reader follows the rule above: it always pushes a whole block, and
-# in the last one only the first few pages may hold tiles.
+# Store `count` tiles in pages 0 and up, with one barrier, or one flush, for each block. `count`
+# need not be a multiple of `block`. The check's reader follows the rule above: it always pushes a
+# whole block, and in the last one only the first few pages may hold tiles.
 
 
 # %% answer="full-block-writer"
@@ -219,8 +219,8 @@ check("full-block-writer", block_writer)
 #
 # The check copies 512 tiles on one core, with a block reader and a block writer of its own. Choose
 # the block, and the buffer's number of pages. There are two budgets: the buffer may take 128 KiB of
-# L1, and the copy must come near the best time that so much L1 allows. The panel shows both, and the
-# timeline of your run.
+# L1, and the copy must come near the best time that so much L1 allows. The panel shows both, with
+# your GB/s and the timeline of your run. Compare them with the copy that we began with.
 
 # %% answer="full-tune-copy"
 # BEGIN SOLUTION
