@@ -39,8 +39,8 @@ km.views.matrices({"left": picture, "right": rain})
 # - the host submits to `group=(first, count)`, which is `count` consecutive cores, and the kernels
 #   find those two numbers in `command.first` and `command.count`;
 # - a core's *rank* is its place in the group, from 0;
-# - `km.partition(items, rank, count)` gives that rank a fair stretch of the items, as `(start,
-#   length)`. The stretches cover every item once, and their lengths differ by one at most.
+# - `km.partition(items, rank, count)` gives that rank the start and the length of a fair stretch of
+#   the items. The stretches cover every item once, and their lengths differ by one at most.
 
 
 # %%
@@ -126,9 +126,8 @@ times = {}
 for cores in (1, 4, 12, 30, 60, 120):
     times[cores] = maps.run(kernels, picture, rain, group=(0, cores)).event.microseconds
     published = f"   a real card: {on_a_card[cores]:4} µs" if cores in on_a_card else ""
-    print(
-        f"on {cores:3}: {times[cores]:4.1f} µs, {times[1] / times[cores]:4.1f} × as fast{published}"
-    )
+    speed_up = times[1] / times[cores]
+    print(f"on {cores:3}: {times[cores]:4.1f} µs, {speed_up:4.1f} × as fast{published}")
 
 # %% role="claims"
 assert (on_four.values == picture + rain).all()
@@ -143,7 +142,7 @@ assert 7 < times[1] / times[60] < 13 and times[120] > 0.95 * times[60]
 # range, go round their loops no times, and report that they are done. Your kernels must allow for
 # such idle cores, because sooner or later someone will give them a small tensor.
 #
-# The control below shows how busy each core is. Before you try them, work out how many tiles the
+# The control below shows how busy each core is. Before you use it, work out how many tiles the
 # busiest core has in a group of 30, of 45, and of 59.
 
 # %%
