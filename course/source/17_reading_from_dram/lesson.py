@@ -23,7 +23,10 @@ IN = 0
 
 # %%
 picture = boat()
-km.views.tiles(picture)
+km.views.matrices({"the source": picture})
+
+# %%
+km.views.tiles(picture, marks={"the sun": [3]})
 
 # %% [markdown]
 # We shall borrow a host, `moving.run`, and a writer that stores whatever arrives in the buffer
