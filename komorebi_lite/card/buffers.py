@@ -156,6 +156,8 @@ class CircularBuffer(Region):
                 raise self._not_reserved(cpu, f"writes to page {slot} of", "")
             elif self.producer or self.consumer or slot not in self.writes:
                 hint = self._hint_on_size(size, pieces[0][0] != slot)
+                if cpu is self.consumer and cpu in self.scratch_users:
+                    hint += "A consumer's page is at get_read_ptr, not get_write_ptr. "
                 raise self._not_waited(cpu, f"page {slot}", hint)
 
     def straddled_by(self, cpu: Cpu, address: int) -> KernelFault | None:

@@ -53,15 +53,12 @@ class Core:
 
     def touch(self, cpu: Cpu, address: int, size: int, writing: bool) -> tuple[Region, Pieces]:
         """Where these bytes lie, if they are this CPU's to touch."""
+        region = self.region(cpu, address, size)
+        pieces = region.pieces(address, size)
         try:
-            region = self.region(cpu, address, size)
-            pieces = region.pieces(address, size)
             region.admit(cpu, pieces, writing, size)
-        except KernelFault:
-            for ring in self.buffers.values():
-                if fault := ring.straddled_by(cpu, address + size - 1):
-                    raise fault from None
-            raise
+        except KernelFault as fault:
+            raise self._straddle(cpu, address + size - 1) or fault from None
         return region, pieces
 
     def region(self, cpu: Cpu, address: int, size: int) -> Region:
@@ -70,10 +67,10 @@ class Core:
             self._add_new_tensors()
         index = bisect.bisect_right(self._bases, address) - 1
         if index < 0 or address >= self._regions[index].end:
-            raise self._stray(cpu, address)
+            raise self._straddle(cpu, address) or self._stray(cpu, address)
         region = self._regions[index]
         if address + size > region.end:
-            raise cpu.fault(
+            raise self._straddle(cpu, address + size - 1) or cpu.fault(
                 "overrun",
                 f"{size:,} bytes from byte {address - region.base:,} of {region.label} run past "
                 f"its end: it has {region.pages:,} x {region.page_bytes:,} bytes.",
@@ -103,6 +100,11 @@ class Core:
         self._tensors_seen = len(self._memory.l1_tensors)
         self._regions.sort(key=lambda region: region.base)
         self._bases = [region.base for region in self._regions]
+
+    def _straddle(self, cpu: Cpu, address: int) -> KernelFault | None:
+        """The better explanation of a bad address, if a block that crosses a ring's end made it."""
+        faults = (ring.straddled_by(cpu, address) for ring in self.buffers.values())
+        return next(filter(None, faults), None)
 
     def _stray(self, cpu: Cpu, address: int) -> KernelFault:
         where = "L1" if cpu.core == self.number else f"core {self.number}'s L1"

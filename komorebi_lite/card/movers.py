@@ -28,7 +28,7 @@ class Mover(Kernel):
         """The L1 address of the page at the back of the buffer."""
         cpu = self._enter()
         ring = self._core.buffer(cpu, buffer)
-        if ring.producer is None:
+        if ring.producer is not cpu:
             ring.scratch_users.add(cpu)
         return ring.back_address
 

@@ -128,7 +128,7 @@ def matrices(
     outlined = {str(n): m if isinstance(m, list) else [m] for n, m in (marks or {}).items()}
     if unknown := outlined.keys() - arrays.keys():
         raise ValueError(f"marks names {sorted(unknown)}, but the matrices are {list(arrays)}")
-    drawing, names = Drawing(title or ", ".join(arrays)), list(arrays)
+    drawing, names = Drawing(title or ""), list(arrays)
     across = len(names) if len(names) <= 4 else 3
     for first in range(0, len(names), across):
         _side_by_side(drawing, {n: arrays[n] for n in names[first : first + across]}, outlined)

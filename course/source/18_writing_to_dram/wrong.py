@@ -7,6 +7,7 @@ SQUARE = "column, out, address)"
 ANSWERS = [
     Wrong("write-reversed", "order in which they came", edits={"count - 1 - n": "n"}),
     Wrong("write-reversed", "page 5", edits={"count - 1 - n": "count - n"}),
+    Wrong("write-reversed", "at get_read_ptr", edits={"get_read_ptr": "get_write_ptr"}),
     Wrong("write-reversed", "still reading it", edits={BARRIER: ""}),
     Wrong("write-repair-spare", "still reading it", edits={"write_barrier": "read_barrier"}),
     Wrong("write-repair-spare", "still reading it", edits={SECOND: BARRIER, BARRIER: SECOND}),
