@@ -36,9 +36,9 @@ class CourseFolder:
         programs, path = sysconfig.get_path("scripts"), os.get_exec_path()
         os.environ["PATH"] = os.pathsep.join(dict.fromkeys([*path, programs]))
         self.config = Config()
-        for place in [*reversed(jupyter_config_path()), self.root]:
+        for place in [*reversed(jupyter_config_path()), str(self.root)]:
             if Path(place, CONFIG).exists():
-                self.config.merge(PyFileConfigLoader(CONFIG, str(place)).load_config())
+                self.config.merge(PyFileConfigLoader(CONFIG, place).load_config())
         self.config.CourseDirectory.root = str(self.root)
         self.layout = CourseDirectory(config=self.config)
 

@@ -73,7 +73,6 @@ class People:
         """Add the roster's students, or what it knows about those who are here already."""
         listed: set[str] = set()
         for row in roster:
-            row.on_roster = True
             person = self._by_key(row)
             if person and _differ(person, row) and person.id in listed:
                 raise ClassroomError(

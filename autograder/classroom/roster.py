@@ -65,7 +65,7 @@ def _value(text: str) -> str:
 
 def _person(values: dict[str, str]) -> Person:
     name, participant = values.pop("name", ""), re.findall(r"\d+", values.pop("participant", ""))
-    person = Person(participants=participant[:1], **values)
+    person = Person(participants=participant[:1], on_roster=True, **values)
     if name and not (person.first_name or person.last_name):
         person.set_name(name)
     return person

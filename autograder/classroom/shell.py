@@ -85,5 +85,6 @@ def grading_shell() -> GradingShell:
     shell = GradingShell.instance(
         config=config, display_pub_class=_Publisher, displayhook_class=_Result
     )
+    assert shell.display_formatter
     shell.display_formatter.active_types = ["text/plain", "image/png"]
     return shell
