@@ -256,7 +256,7 @@ class Drawing:
 
     def finish(self, alt: str) -> Picture:
         """The picture. `alt` follows the title, and says what it shows to one who cannot see it."""
-        height, alt = math.ceil(self.y + 12), f"{self.title}. {alt}"
+        height, alt = math.ceil(self.y + 12), f"{self.title}. {alt}" if self.title else alt
         svg = (
             f'<svg xmlns="http://www.w3.org/2000/svg" class="komorebi" role="img" width="{WIDTH}" '
             f'height="{height}" viewBox="0 0 {WIDTH} {height}" font-family="{_SANS}">'
