@@ -43,6 +43,9 @@ def bytes_saved(trial, answer, short):
             "A part-filled tile travels whole: round the sides up.": (
                 2 * maps * (rows // 32) * (columns // 32) * tile_bytes
             ),
+            "The padding travels too. Count the tiles down and across, and then multiply.": (
+                2 * maps * (rows * columns // 1024) * tile_bytes
+            ),
         }
         given = (rows, columns, maps, tile_bytes)
         expect_value(answer(*given), 2 * maps * result_bytes, f"bytes_saved{given}", suspects)
@@ -67,6 +70,9 @@ def leaky(trial, activate, slope):
         "Register 0 is unchanged. The last call must put its result there.": before,
         "That is plain ReLU: the negative numbers should shrink, not vanish.": relu(before),
         "The positive numbers were multiplied too. Keep v in a register.": slope * before,
+        "The product replaced v, which is still needed. Put slope × v in another register.": (
+            np.maximum(slope * before, slope)
+        ),
         "That is the larger of v and the slope itself, not of v and slope × v.": (
             np.maximum(before, slope)
         ),

@@ -89,10 +89,12 @@ assert all(
 #
 # Our weights are only eight tiles, so the reader fetches them once and they stay in `W`, laid out
 # row by row. The host stores the bias as 32 equal rows, which makes one tile for each column of
-# tiles, and those stay in `BIAS`. Then `x` streams through `X`, a strip of `Kt` tiles at a time.
+# tiles, and those stay in `BIAS`. Then `x` streams through `X`, a strip at a time. Today a strip is
+# a single row of `Kt` tiles, and makes one row of `Nt` output tiles.
 #
-# We need write only what happens to one strip. `layers.each_strip` wraps it in the loops, the waits
-# and the pops. `send(core, buffer)` ends a round: it packs register 0 into that buffer and pushes.
+# We need write only what happens to one strip. `layers.each_strip` wraps that step in the loops,
+# and in the waits and pops on `X`, `W` and `BIAS`, and `layers.run` supplies the reader, the writer
+# and the host. `send(core, buffer)` ends a round: it packs register 0 into that buffer and pushes.
 
 
 # %%
@@ -133,12 +135,13 @@ assert fused.trace.dram_bytes == 2048 * (32 + 8 + 4 + 64)
 #
 # ## Fused is not free
 #
-# The matrix unit has thousands of multipliers. The vector unit takes 32 numbers at a time, and
-# works out a curve in many small steps. Try the other activations, and watch the total.
+# ReLU is one comparison for each number. A curve such as tanh takes the vector unit many small
+# steps. Here is the same layer with tanh in ReLU's place. Try the other activations, and watch the
+# total. (`getattr` picks a call by its name.)
 
 
 # %%
-def with_activation(name):
+def activated(name):
     def strip(core, Kt, Nt):
         getattr(core, f"{name}_tile_init")()
         for n in range(Nt):
@@ -151,25 +154,32 @@ def with_activation(name):
             getattr(core, f"{name}_tile")(0)
             send(core, OUT)
 
-    run = layers.run(layers.each_strip(strip), x, w, bias)
+    return layers.run(layers.each_strip(strip), x, w, bias)
+
+
+def with_activation(name):
+    run = activated(name)
     busy = {f"{u} unit": run.trace.count("unit_cycles", subject=u) for u in ("matrix", "vector")}
     return km.views.bars({**busy, "whole command": run.cycles}, title=f"Cycles with {name}")
 
 
-km.views.explore(with_activation, name=["relu", "exp", "sigmoid", "tanh"])
+km.views.explore(with_activation, name=["tanh", "sigmoid", "exp", "relu"])
 
 # %% role="claims"
 from komorebi_lite.card import costs
 
 assert 1.8 < costs.VECTOR["relu"] / 64 < 2.2 and 35 < costs.VECTOR["tanh"] / 64 < 40
+assert 1_500 < fused.cycles - activated("relu").cycles < 2_500
 
 # %% [markdown]
-# ReLU on one tile takes as long as two tile products, and tanh nearly as long as forty. Fusing
-# removes the journeys. The work is still there, and with a small K the activation can be most of it.
+# On one tile, tanh takes nearly as long as forty tile products, and even ReLU as long as two.
+# Fusing removes the journeys. The work is still there, and with a small K the activation can be
+# most of it.
 #
 # ## A mistake on purpose
 #
-# Inits take time, so it is tempting to lift them all out of the loop.
+# With ReLU, that kernel is some 2,000 cycles faster than `relu_layer`, just because it sets up the
+# activation before its loop. Inits take time. So why not lift them all out?
 
 
 # %% raises="KernelFault" says="last set up by matmul_init"
@@ -187,7 +197,8 @@ layers.run(layers.each_strip(hasty), x, w, bias)
 # %% [markdown]
 # The message points at `matmul_init`, and not at the later `relu_tile_init`. That one went to the
 # vector unit, which has only one job here, so it may stay outside the loop. But the copy and the
-# matmul share the matrix unit, and each change between them needs an init.
+# matmul share the matrix unit, and each change between them needs an init. To pay for fewer, change
+# less often: copy several biases into several registers, and only then start on their products.
 #
 # ## When a register is not enough
 #
@@ -203,9 +214,10 @@ layers.run(layers.each_strip(hasty), x, w, bias)
 #
 # ### Exercise 1 · Predict: the bytes that fusing saves
 #
-# A matmul's result has `rows` × `columns` numbers, stored in whole tiles of `tile_bytes` each. It
-# then goes through `maps` element-wise steps, each a program of its own with no other input. How
-# many bytes of DRAM traffic are saved by fusing them all into the matmul?
+# A matmul's result has `rows` × `columns` numbers, stored in whole tiles of `tile_bytes` each. The
+# sides need not be multiples of 32. It then goes through `maps` element-wise steps, each a program
+# of its own with no other input. How many bytes of DRAM traffic are saved by fusing them all into
+# the matmul?
 
 
 # %% answer="fusing-bytes-saved"
@@ -306,8 +318,11 @@ check("fusing-two-layers", two_layers)
 # Deep networks often add a layer's input back on to its output: `y = x + relu(x @ w + bias)`, with
 # `w` square. This reader and compute kernel get it right, in one program, but they waste traffic in
 # two ways. Rewrite them so that **each tile of `x`, `w` and the bias is read just once** for a
-# command. `fetch(core, buffer, address, first, count)` reads `count` pages from page `first` on,
-# and pushes them. Leave every buffer empty at the end of a command.
+# command. Leave every buffer empty at the end of a command.
+#
+# `Job` gives names to a command's words: the sizes in tiles, and the tensors' addresses.
+# `fetch(core, buffer, address, first, count)` reads `count` pages from page `first` on, and pushes
+# them. The arithmetic, in `skip_strip`, can stay as it is.
 
 
 # %% answer="fusing-byte-budget"
@@ -393,10 +408,10 @@ check("fusing-byte-budget", skip_reader, skip_compute)
 #
 # ## On a real card
 #
-# The vector unit is called the SFPU, and these calls have the same names in C++. It builds its
-# curves from polynomials and tables. We give the true function, rounded, so a card's last bits will
-# differ: compare with a tolerance. Our times for exp, sigmoid and tanh come from others' published
-# measurements, and the time for ReLU is an estimate. A card's packer can also apply ReLU by itself,
+# The vector unit is called the SFPU, and these calls have the same names in C++. We give the true
+# function, rounded, and have compared it with NumPy only. A card may well differ in the last bits,
+# so compare with a tolerance. Our times for exp, sigmoid and tanh come from others' published
+# measurements, and the time for ReLU is an estimate. The packer has a ReLU setting of its own,
 # which we do not emulate.
 
 # %% [markdown] role="terms"

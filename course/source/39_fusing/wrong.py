@@ -10,6 +10,14 @@ ANSWERS = [
     Wrong("fusing-bytes-saved", "both reads", edits={"2 * maps": "maps"}),
     Wrong("fusing-bytes-saved", "still write", edits={"2 * maps": "(2 * maps + 1)"}),
     Wrong("fusing-bytes-saved", "travels whole", edits={" + 31": ""}),
+    Wrong(
+        "fusing-bytes-saved",
+        "padding travels too",
+        code="def bytes_saved(r, c, maps, size): return 2 * maps * (r * c // 1024) * size",
+    ),
+    Wrong(
+        "fusing-leaky", "replaced v", edits={"mul_binary_tile(0, 1, 1)": "mul_binary_tile(0, 1, 0)"}
+    ),
     Wrong("fusing-leaky", "is unchanged", edits={"max_tile(0, 1, 0)": "max_tile(0, 1, 1)"}),
     Wrong("fusing-leaky", "the slope itself", edits={"core.mul_binary_tile(0, 1, 1)": ""}),
     Wrong("fusing-leaky", "last set up by", edits={"core.binary_max_tile_init()": ""}),

@@ -28,6 +28,7 @@ def padding(trial, answer, count):
         "A zero does not vanish: its power is 1.": 1,
         "That is the padding's share, not the real scores'.": places / (real + places),
         "A row is padded to the next multiple of 32.": real / (real + 32 - count),
+        "Rows differ in length, and so does their padding.": real / (real + 22),
         "A row that fills its tiles has no padding.": real / (real + 32),
     }
     got = answer(scores)

@@ -41,13 +41,17 @@ print(softmax([2, 1, -1]).round(3), softmax([102, 101, 99]).round(3))
 #
 # Boiling many numbers down to one is a **reduction**, and the matrix unit has a call for it.
 # `reduce_tile(buffer, scaler, i, j, register, pool=..., dim=...)` reduces tile `i` of the buffer.
-# `pool` chooses a sum or a maximum, and `dim` the direction; our `ROW_SUM` and `ROW_MAX` hold both
-# keywords. A second call on the same register carries on from the first, which is how a row can be
-# longer than a tile.
+# `pool` chooses a sum or a maximum, and `dim` the direction. Our dictionaries `ROW_SUM` and
+# `ROW_MAX` hold both, so that `**ROW_SUM` passes the two keywords at once. A second call on the
+# same register carries on from the first, which is how a row can be longer than a tile.
 #
 # The unit multiplies as it reduces, so it wants a second tile, the *scaler*, filled with one
-# number; `j` is its place in its buffer. We keep a tile of ones in the buffer `ONES`. `rows.run` calls our step with each strip of
-# `Wt` tiles at the front of `X`, and pops the strip afterwards.
+# number; `j` is its place in its buffer. We keep a tile of ones in the buffer `ONES`. The init,
+# `reduce_init(buffer, scaler, out, pool=..., dim=...)`, also names the buffer that the result will
+# be packed into.
+#
+# As in the last lesson, we write only the step for one strip. The matrix is `Wt` tiles wide.
+# `rows.run` calls our step with each strip at the front of `X`, and pops the strip afterwards.
 
 
 # %%
@@ -62,7 +66,7 @@ def row_sums(core: km.Compute, Wt: int) -> None:
 
 stairs = np.arange(64) <= 2 * np.arange(32)[:, None]
 sums = rows.run(row_sums, stairs.astype(float), out_tiles=1).values
-km.views.matrices({"two tiles in": stairs.astype(float), "one tile out": sums})
+km.views.matrices({"two tiles in": stairs.astype(float), "one tile out": sums}, title="Row sums")
 
 # %% role="claims"
 assert (sums[:, 0] == stairs.sum(axis=1)).all() and not sums[:, 1:].any()
@@ -70,35 +74,52 @@ assert (sums[:, 0] == stairs.sum(axis=1)).all() and not sums[:, 1:].any()
 # %% [markdown]
 # The card deals only in tiles, so the 32 sums come as a whole tile. They are in **column 0**, each
 # in its own row. The rest is zero because `reduce_init` tells the packer to blank it, and the
-# packer goes on doing so until `reduce_uninit`. This is the only init that has to be undone.
+# packer goes on doing so until `reduce_uninit`. No other init in this course has to be undone.
 #
 # ## From a number to a row
 #
 # The way back is a **broadcast**: an element-wise operation that repeats a part of its second tile.
 # `mul_tiles_bcast_cols(first, second, i, j, register)` acts as if column 0 of the second tile had
-# been copied into all 32 columns. Its init is `mul_bcast_cols_init(first, second)`. There are `add`
-# and `sub` forms too, and `_rows` forms, which repeat row 0 downwards.
+# been copied into all 32 columns. Its init is `mul_bcast_cols_init(first, second)`. Write `add` or
+# `sub` for `mul` in both names, and it adds or subtracts the repeated tile. Write `rows` for
+# `cols`, and it repeats row 0 downwards instead.
 #
-# The names are easy to mix up. Reducing each *row* leaves a *column*, so `REDUCE_ROW` is followed by
-# `bcast_cols`. Choose the other, and see what becomes of the same sums when they are added to a
-# blank tile.
+# The names are easy to mix up. Reducing each *row* leaves a *column*, so `REDUCE_ROW` is followed
+# by `bcast_cols`. Here we add those same sums to a blank tile. What will you see if you choose
+# `rows`?
 
 
 # %%
-def spread(direction):
-    def step(core, Wt):
-        getattr(core, f"add_bcast_{direction}_init")(X, X)
-        core.tile_regs_acquire()
-        getattr(core, f"add_tiles_bcast_{direction}")(X, X, 0, 1, 0)
-        send(core, OUT)
+def add_cols(core: km.Compute, Wt: int) -> None:
+    core.add_bcast_cols_init(X, X)
+    core.tile_regs_acquire()
+    core.add_tiles_bcast_cols(X, X, 0, 1, 0)  # Tile 0 of X is blank, and tile 1 holds the sums.
+    send(core, OUT)
 
+
+def add_rows(core: km.Compute, Wt: int) -> None:
+    core.add_bcast_rows_init(X, X)
+    core.tile_regs_acquire()
+    core.add_tiles_bcast_rows(X, X, 0, 1, 0)
+    send(core, OUT)
+
+
+def spread(direction):
+    step = add_cols if direction == "cols" else add_rows
     result = rows.run(step, np.hstack([np.zeros((32, 32)), sums]), out_tiles=1).values
     return km.views.matrices({"sums": sums, "result": result}, title=f"bcast_{direction}")
 
 
 km.views.explore(spread, direction=["cols", "rows"])
 
+# %% role="claims"
+wrong_way = rows.run(add_rows, np.hstack([np.zeros((32, 32)), sums]), out_tiles=1).values
+assert (wrong_way[:, 0] == sums[0, 0]).all() and not wrong_way[:, 1:].any()
+
 # %% [markdown]
+# With `cols`, every number gets its own row's sum. With `rows`, the top row's sum is copied down
+# column 0, and the other 31 sums are never looked at. No rule is broken, so nothing warns you.
+#
 # ## Softmax in three passes
 #
 # Reductions and broadcasts read from buffers, so each pass leaves its result in a buffer of
@@ -149,7 +170,7 @@ assert card.trace.dram_bytes == 5 * 2048
 # That is as close as a few roundings to bfloat16 allow. And the three passes are fused: two tiles
 # and the scaler came in, and two went out.
 #
-# ## Now add 100
+# ## Now shift the scores
 #
 # Back to our question. Let every row hold the *same* scores, plus a shift that grows from −124 in
 # the top row to 124 in the bottom one. All 32 rows should come out alike.
@@ -177,9 +198,10 @@ assert 88 < np.log(np.finfo(np.float32).max) < 89
 # %% [markdown]
 # Beyond 80 or 90 either way, the probabilities are gone, and no error told us. The largest bfloat16
 # is about 3 × 10³⁸, which e⁸⁹ already exceeds. That is **overflow**: the power becomes infinity, so
-# does the total, and 1 / infinity is 0. At the other end the powers are too small to hold, and
-# become 0 themselves. float32 would not help, since it has the same range. NumPy got away with it
-# only by using float64, which fails in its turn at 710.
+# does the total, and 1 / infinity is 0. (NumPy would then call infinity × 0 a NaN. Our matrix unit
+# gives 0, which is easier to miss.) At the other end the powers are too small to hold, and become 0
+# themselves. float32 would not help, since it has the same range. NumPy got away with it only by
+# using float64, which fails in its turn at 710.
 #
 # The fact that exposed the problem also cures it. If a shift changes nothing, we may choose the
 # shift. **Subtract from each row its own largest score.** Then the largest power is e⁰ = 1, so
@@ -209,13 +231,14 @@ rows.run(unfinished, scores)
 #
 # ## Exercises
 #
-# The kernels here are steps for `rows.run`. Each must leave `WORK` and `COLUMN` empty.
+# The kernels here are steps for `rows.run`. Each must get its numbers from the matrix and vector
+# units, with `reduce_tile` to go along the rows, and must leave `WORK` and `COLUMN` empty.
 #
 # ### Exercise 1 · Predict: what the padding takes
 #
 # Ten scores do not fill a tile's row, so the host pads them with zeros, up to a multiple of 32. A
-# softmax kernel cannot tell padding from scores. Given one row's real `scores` as a list, what is
-# the total of the probabilities that those real scores get? Ignore rounding.
+# softmax kernel cannot tell padding from scores. Given one row's real `scores`, as a list of any
+# length, what is the total of the probabilities that those real scores get? Ignore rounding.
 
 
 # %% answer="softmax-padding"
@@ -288,7 +311,8 @@ check("softmax-repair-centring", centred)
 # ### Exercise 3 · Write: the smallest of each row
 #
 # Send one tile to `OUT` for each strip, with the *smallest* number of each row in column 0. The
-# matrix unit can find a largest, but has no pool for a smallest.
+# other columns may hold anything. The matrix unit can find a largest, but has no pool for a
+# smallest. [Lesson 39's table](39_fusing.ipynb) has all the other calls that you need.
 
 
 # %% answer="softmax-row-smallest"
@@ -325,9 +349,9 @@ check("softmax-row-smallest", row_smallest)
 # %% [markdown]
 # ### Exercise 4 · Write: a softmax that survives
 #
-# Write a softmax for scores anywhere from −250 to 250, in rows of any whole number of tiles. Rows
-# may lie far apart, and so may the scores within one row. Each probability must be within 4% of the
-# true one, or within 0.00001.
+# Write a softmax for whole-number scores anywhere from −250 to 250, in rows of any whole number of
+# tiles. Rows may lie far apart, and so may the scores within one row. Each probability must be
+# within 4% of the true one, or within 0.00001.
 
 
 # %% answer="softmax-large-inputs"
@@ -396,11 +420,12 @@ check("softmax-large-inputs", safe_softmax)
 # In C++ the pool and the direction are template arguments, as in
 # `reduce_tile<PoolType::SUM, ReduceDim::REDUCE_ROW>(...)`. Our reductions and our exp are
 # approximations of the card's, checked against NumPy only, so expect other last bits, and perhaps
-# other rubbish after an overflow.
+# other rubbish after an overflow. Nor have we confirmed, on a card or a simulator, that a second
+# `reduce_tile` carries on from the first as ours does.
 #
-# We kept a whole strip in L1. When rows are too long for that, kernels carry a running maximum and
-# a running total, and rescale the total whenever the maximum rises. That idea, fused with two
-# matmuls, is the heart of FlashAttention, which large language models rely on.
+# We kept a whole strip in L1, and real rows may be too long for that. One way out, which we have
+# not tried here, is to carry a running maximum and a running total, and to rescale the total
+# whenever the maximum rises.
 
 # %% [markdown] role="terms"
 # ## New words

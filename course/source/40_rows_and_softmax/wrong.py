@@ -1,11 +1,35 @@
-from autograder import Wrong
+from autograder import Right, Wrong
 
 MAX_OF_X = "core.reduce_tile(X, ONES, n, 0, 0, **ROW_MAX)"
+
+TILE_BY_TILE_FIRST = """
+def row_smallest(core, Wt):
+    core.copy_init(X)
+    core.tile_regs_acquire()
+    for n in range(Wt):
+        core.copy_tile(X, n, min(n, 1))
+        core.negative_tile_init()
+        core.negative_tile(min(n, 1))
+        if n:
+            core.binary_max_tile_init()
+            core.binary_max_tile(0, 1, 0)
+    send(core, WORK)
+    core.cb_wait_front(WORK, 1)
+    core.reduce_init(WORK, ONES, OUT, **ROW_MAX)
+    core.tile_regs_acquire()
+    core.reduce_tile(WORK, ONES, 0, 0, 0, **ROW_MAX)
+    core.negative_tile_init()
+    core.negative_tile(0)
+    send(core, OUT)
+    core.reduce_uninit()
+    core.cb_pop_front(WORK, 1)
+"""
 
 ANSWERS = [
     Wrong("softmax-padding", "its power is 1", edits={"real + padding": "real"}),
     Wrong("softmax-padding", "next multiple", edits={"-len(scores) % 32": "32 - len(scores)"}),
     Wrong("softmax-padding", "no padding", edits={"-len(scores) %": "32 - len(scores) %"}),
+    Wrong("softmax-padding", "differ in length", edits={"-len(scores) % 32": "22"}),
     Wrong("softmax-repair-centring", "reduce_uninit", edits={"core.reduce_uninit()": ""}),
     Wrong("softmax-repair-centring", "in its column 0", edits={"bcast_cols": "bcast_rows"}),
     Wrong("softmax-repair-centring", "divided by 32", edits={"(32 * Wt)": "32"}),
@@ -14,6 +38,7 @@ ANSWERS = [
         "negate the result again",
         edits={"core.negative_tile(0)\n    send(core, OUT)": "send(core, OUT)"},
     ),
+    Right("softmax-row-smallest", code=TILE_BY_TILE_FIRST),
     Wrong("softmax-row-smallest", "minus the largest", edits={"_tile(WORK, ": "_tile(X, "}),
     Wrong("softmax-row-smallest", "first tile", edits={"ONES, n, 0, 0": "ONES, 0, 0, 0"}),
     Wrong(

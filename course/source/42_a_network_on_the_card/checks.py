@@ -10,12 +10,6 @@ from komorebi_lite.card.trace import TileStep
 
 Mt, Kt, Ht = digits.HELD_BACK // 32, digits.PIXELS // 32, digits.HIDDEN // 32
 ALL_DIGITS = {f"{digits.HELD_BACK} held-back digits": {}}
-ADVICE = {
-    "bronze": "How many cores are at work? The strips of digits do not depend on each other.",
-    "silver": "Does `hidden` travel to DRAM and back? Does every strip have a core of its own?",
-    "gold": "See what compute waits for. Think of smaller tiles, fewer passes, fewer inits, and "
-    "the order in which things are fetched.",
-}
 
 
 @exercise("network-traffic", {"fused": {"fused": True}, "through DRAM": {"fused": False}})
@@ -40,9 +34,8 @@ def trained():
     return digits.train(digits.load()[0], seed=1)
 
 
-def run_on_a_fresh_network(trial, make_design):
+def run_on_a_fresh_network(trial, design):
     """The design is never shown the weights, whose hidden numbers are shuffled like the digits."""
-    design = make_design()
     (w1, b1, w2, b2), held_back = trained(), digits.load()[1]
     units, order = map(trial.rng.permutation, (digits.HIDDEN, digits.HELD_BACK))
     weights = digits.Weights(w1[:, units], b1[units], w2[units], b2)
@@ -101,11 +94,27 @@ def expect_made_on_the_clock(result):
 
 @exercise("network-accuracy", ALL_DIGITS)
 def accuracy(trial, make_design):
-    result, weights, test = run_on_a_fresh_network(trial, make_design)
+    result, weights, test = run_on_a_fresh_network(trial, make_design())
     trial.show(lambda: digits.mistakes(result.scores, test))
     expect_right_digits(result, weights, test)
     expect_made_on_the_clock(result)
     trial.report(result.cycles)
+
+
+def next_step(design, result):
+    """The first question that this design leaves open, from the coarse to the fine."""
+    trace, tensors = result.trace, result.tensors
+    cores = range(max(count for _, count in design.commands))
+    at_work = sum(trace.count("tile_products", core) > 0 for core in cores)
+    if at_work < Mt:
+        return f"There are {Mt} strips, and products are made on {at_work} of the card's cores."
+    if any(address == tensors["hidden"].address for address, _ in trace.origins):
+        return "`hidden` is written to DRAM. Does it have to leave the core that made it?"
+    if tensors["w1"].page_bytes >= 2048:
+        return "Compute cannot start without the weights. Could they be fewer bytes?"
+    if (fidelity := design.program.compute["math_fidelity"]) != "LoFi":
+        return f"The products are made at {fidelity}. Do the digits need that many passes?"
+    return "Does compute wait for anything before it needs it? And how many inits does it make?"
 
 
 def medal(exercise_id):
@@ -113,12 +122,13 @@ def medal(exercise_id):
 
     @exercise(exercise_id, ALL_DIGITS)
     def judge(trial, make_design):
-        result, weights, test = run_on_a_fresh_network(trial, make_design)
+        design = make_design()
+        result, weights, test = run_on_a_fresh_network(trial, design)
         last_core = min(event.group[1] for event in result.events) - 1
         trial.show(lambda: km.views.timeline(result.events, cores=[0, last_core]))
         expect_right_digits(result, weights, test)
         expect_made_on_the_clock(result)
-        trial.budget(result.cycles, limit=network.MEDALS[name], advice=ADVICE[name])
+        trial.budget(result.cycles, limit=network.MEDALS[name], advice=next_step(design, result))
 
     return judge
 

@@ -7,7 +7,7 @@
 # shrunk to 8 × 8 pixels. Today the card is going to read them, with a program that is all yours.
 # **How fast can it read 960 digits, and still get them right?**
 #
-# There is no new call in this lesson, and no single right answer. There is a problem, a clock, and
+# You know all that you need, and there is no single right answer. There is a problem, a clock, and
 # three medals.
 
 # %% role="setup"
@@ -40,7 +40,9 @@ digits.gallery(seen.images, [str(label) for label in seen.labels[:24]], "Digits 
 # scores = hidden @ w2 + b2  # 960 × 10
 # ```
 #
-# The highest score wins. Softmax would not change which that is, so we leave it out.
+# The 256 numbers between the layers are called *hidden*, because nobody outside the network sees
+# them. The highest score wins. [Softmax](40_rows_and_softmax.ipynb) would not change which that is,
+# so we leave it out.
 #
 # The weights come from **training**: start with random ones, show the network some digits, and
 # nudge every weight in the direction that would have made its answers less wrong. A few hundred
@@ -90,11 +92,13 @@ def right_in(format):
 
 assert abs(right_in("bfp8_b") - digits.accuracy(numpy_scores, held_back.labels)) < 0.4
 assert right_in("bfp4_b") > 92 and right_in("bfp2_b") < 85
+assert np.linalg.norm(in_format("bfp4_b") - numpy_scores) > 0.1 * np.linalg.norm(numpy_scores)
 
 # %% [markdown]
-# Seven bits do as well as 53, and even three get most digits right. The winning score is usually
-# far ahead of the second, so small errors seldom change the answer. This tolerance is why cards
-# like ours have narrow formats and a LoFi mode at all.
+# The seven bits of `bfp8_b` do as well as 53. Even the three of `bfp4_b` get most digits right,
+# though the scores are then more than a tenth off. The winning score is usually far ahead of the
+# second, so small errors seldom change the answer. It is work like this that makes narrow formats
+# and LoFi worth having.
 #
 # ## Half a network
 #
@@ -109,12 +113,20 @@ assert right_in("bfp4_b") > 92 and right_in("bfp2_b") < 85
 # | `hidden` | `Mt` × `Ht` | zeros; use it or ignore it |
 # | `scores` | `Mt` × 1 | zeros, for your result |
 #
-# You hand the host a `Design`: a program, a list of commands, and the format of any tensor that is not
-# bfloat16. Each command is `(handler, cores)`, and finishes before the next begins. Here is a design
-# for the first layer alone. Its cores share out the strips of 32 digits.
+# You hand the host a `Design`: a program, a list of commands, and the format of any tensor that is
+# not bfloat16. Each command is `(handler, cores)`: it goes to that many cores, from core 0 up, and
+# finishes before the next begins. The handler is a number of your choosing, which the kernels find
+# in `command.handler`. Here is a design for the first layer alone. Its cores share out the strips
+# of 32 digits.
 #
-# It uses three helpers. You know `fetch` and `send`, and `send(core, buffer, count)` can pack
-# several registers. `store` is the writer's counterpart of `fetch`.
+# It uses four helpers.
+#
+# | Helper | What it does |
+# |---|---|
+# | `grid.part(items, rank, count)` | gives one core's share, as a `range` |
+# | `fetch(core, buffer, address, first, count)` | reads `count` pages from page `first` on, and pushes them |
+# | `store(core, buffer, address, first, count)` | waits for `count` pages, writes them from page `first` on, and pops them |
+# | `send(core, buffer, count=1)` | ends a round: packs the first `count` registers, and pushes them |
 
 
 # %%
@@ -178,9 +190,9 @@ assert digits.accuracy(finished_by_numpy, held_back.labels) > 95
 assert half.cycles > network.MEDALS["bronze"]
 
 # %% [markdown]
-# With NumPy doing the second layer, the digits come out right. On three cores, compute is busy
-# nearly all the time, so more cores should help. Here are the first and last of 30, each with a single strip. Try the
-# numbers in between, and then 60.
+# With NumPy doing the second layer, the digits come out right. On three cores, compute is busy most
+# of the time, so more cores should help. Here are the first and last of 30, each with a single
+# strip. Try the numbers in between, and then 60.
 
 
 # %%
@@ -193,10 +205,10 @@ km.views.explore(on_cores, cores=[3, 6, 10, 15, 30, 60])
 
 # %% role="claims"
 on_30, on_60 = (network.run(first_layer(n, {}), weights, held_back.images) for n in (30, 60))
-assert half.cycles / 4 < on_30.cycles < on_60.cycles
+assert 2.5 < half.cycles / on_30.cycles < 3.5 and on_30.cycles < on_60.cycles
 
 # %% [markdown]
-# Ten times the cores are not even four times as fast. Every core fetches its own copy of the
+# Ten times the cores are only about three times as fast. Every core fetches its own copy of the
 # weights, and compute stands idle until the last of them is in. At 60, half the cores have no
 # digits, and only add to the queue at DRAM. Read your own timelines in this way: find the longest
 # wait, and ask what it is for.
@@ -209,10 +221,14 @@ assert half.cycles / 4 < on_30.cycles < on_60.cycles
 network.run(first_layer(3, {"w1": "bfp8_b"}), weights, held_back.images)
 
 # %% [markdown]
-# A transfer converts nothing, so a buffer must have the format of the tensor that fills it. The
-# start-up call also sets the unpacker and the packer for the formats of the buffers that it names.
-# The easy road is one format for everything. If you mix them, a message will name the `reconfig`
-# call that is needed at each change.
+# We changed the tensor and forgot its buffer. A format is named twice, in the design's `formats`
+# and in `km.Buffer`, and the two must agree. That goes for `scores` and the buffer that it is
+# written from, too.
+#
+# The easy road is one format for every tensor and every buffer, and it leads all the way to gold.
+# You may mix them, but the unpacker and the packer are set for one format at a time. Each change
+# then needs a call such as `reconfig_data_format_srca(buffer)`, and the card's message will tell
+# you which.
 #
 # ## Exercises
 #
@@ -244,8 +260,10 @@ check("network-traffic", design_bytes)
 # %% [markdown]
 # ### Exercise 2 · Write: the whole network
 #
-# Make `my_design()` return a design that fills `scores`. Any speed will do for now. The check
-# trains a network of its own, of the same shape, and shuffles the held-back digits. It asks that:
+# Make `my_design()` return a design that fills `scores`. Copy what you like from `first_layer`, but
+# do not call it: grading runs only the setup cell and your answers. Any speed will do for now. The
+# check trains a network of its own, of the same shape, and shuffles the held-back digits. It asks
+# that:
 #
 # - your accuracy is within one point of NumPy's, and your scores are off by at most 10%, measured
 #   as above;
@@ -325,7 +343,22 @@ def my_writer(core: km.Writer) -> None:
             store(core, OUT, Job(*command.args).scores, m, 1)
 
 
+# STARTER
+# def my_reader(core: km.Reader) -> None:
+#     raise NotImplementedError
+#
+#
+# def my_compute(core: km.Compute) -> None:
+#     raise NotImplementedError
+#
+#
+# def my_writer(core: km.Writer) -> None:
+#     raise NotImplementedError
+# END SOLUTION
+
+
 def my_design() -> Design:
+    # BEGIN SOLUTION
     sizes = {X: 2 * Kt, **KEPT, HIDDEN: Ht, OUT: Ht}
     names = {X: "images", W1: "w1", B1: "b1", W2: "w2", B2: "b2", HIDDEN: "hidden", OUT: "out"}
     program = km.Program(
@@ -335,13 +368,8 @@ def my_design() -> Design:
         compute={"math_fidelity": FIDELITY},
     )
     return Design(program, [(1, CORES)], dict.fromkeys(Job._fields, FORMAT))
+    # END SOLUTION
 
-
-# STARTER
-# def my_design() -> Design:
-#     # Your three kernels, a km.Program and a Design. A copy of first_layer's body is a good start.
-#     raise NotImplementedError
-# END SOLUTION
 
 # %% points=3
 check("network-accuracy", my_design)
@@ -358,8 +386,9 @@ check("network-accuracy", my_design)
 # ### Exercise 3 · Tune: three medals
 #
 # Now make it fast. Go on editing the cell above, and run these three checks. Each has exercise 2's
-# conditions, and a limit on the card time of all your commands together. Change one thing at a
-# time, and let the timeline choose the next.
+# conditions, and a limit on the card time of all your commands together. They show the timeline of
+# your first and last cores. Change one thing at a time, and let the timeline choose the next. Note
+# the cycles after each change, for exercise 4. No one change will win gold.
 #
 # | Medal | Cycles |
 # |---|--:|
@@ -387,7 +416,8 @@ check("network-gold", my_design)
 #    ([lesson 32](32_fidelity_and_the_accumulator.ipynb)). Fetch things in the order of their use,
 #    and wait for each only when it is needed ([lesson 23](23_keeping_the_pipeline_full.ipynb)).
 # 3. A round has eight registers, so one pair of inits can serve eight tiles
-#    ([lesson 28](28_blocks_in_l1.ipynb)). And the writer, idle until the end, can `fetch` too.
+#    ([lesson 28](28_blocks_in_l1.ipynb)). And the writer, idle until the end, can `fetch` too,
+#    into buffers that the reader leaves alone.
 
 # %% [markdown]
 # ### Exercise 4 · Explain: where the time goes
@@ -398,14 +428,15 @@ check("network-gold", my_design)
 
 # %% [markdown] written="network-explain" points=3
 # My design takes about 9,100 cycles on 30 cores. Over 2,000 of them are the command's fixed cost,
-# and for most of the rest compute is waiting for weights, because each core fetches 33 tiles to use
-# on a single strip. Going from one core to 30 gained most, from over 100,000 cycles to about 13,000,
-# since the strips are independent; bfp8_b came next, as it nearly halves the bytes of that fetch.
-# With 96,000 digits I would use all 120 cores, and each would have 25 strips. The weights and the
-# fixed cost would then be paid once for 25 times the work, and would hardly matter. Compute would be
-# the bottleneck, and at LoFi ReLU on the vector unit takes longer than the products. So I would stop
-# tuning the fetch of the weights, keep the images double-buffered, and cut inits and unpacking with
-# `matmul_block`. I would check on the timeline that the reader now waits for compute.
+# and compute waits for its tiles longer than it works on them, because each core fetches 33 tiles
+# to use on a single strip. Going from one core to 30 gained most, from over 100,000 cycles to about
+# 13,000, since the strips are independent; bfp8_b came next, as it nearly halves the bytes of that
+# fetch. With 96,000 digits I would use all 120 cores, and each would have 25 strips. The weights
+# and the fixed cost would then be paid once for 25 times the work, and would hardly matter. Compute
+# would be the bottleneck, and at LoFi ReLU on the vector unit takes longer than the products. So I
+# would stop tuning the fetch of the weights, keep the images double-buffered, and cut inits and
+# unpacking with `matmul_block`. I would check on the timeline that the reader now waits for
+# compute.
 
 # %% [markdown]
 # ## Common mistakes
@@ -413,17 +444,17 @@ check("network-gold", my_design)
 # - **Tuning before it is right.** Pass exercise 2 first, and keep a copy of that design.
 # - **ReLU on the scores.** The accuracy hardly moves, but the scores are wrong.
 # - **A core with no strip** that pops weights for which it never waited.
-# - **Trusting an idea without measuring it.** Multicast saves most of this traffic, but its
+# - **Trusting an idea without measuring it.** Multicast would save most of this traffic, but its
 #   handshakes take time too, and these weights are small.
 #
 # ## On a real card
 #
 # These cycles come from a model, fitted to others' published measurements; we have not run this
-# network on a card. A real host would also have to send the images over, and waiting for one
-# command would cost it far more than the command itself
-# ([lesson 6](06_many_commands.ipynb)). So real systems load their weights once, and keep many large
-# batches in flight. Their networks have billions of weights where ours has nineteen thousand, but
-# most of their time goes on what you have just written: tiles, products, and a bend before the pack.
+# network on a card. A real host would also have to send the images over. And by the published
+# figures, waiting for one command would cost it far more than the command itself
+# ([lesson 6](06_many_commands.ipynb)). So on a card you would probably fetch the weights once, and
+# keep many large batches in flight. Expect a network far larger than our nineteen thousand weights
+# to need what you have just written, many times over: tiles, products, and a bend before the pack.
 
 # %% role="claims"
 assert round(sum(array.size for array in weights), -3) == 19_000
