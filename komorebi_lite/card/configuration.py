@@ -108,7 +108,7 @@ class Configuration:
             raise self.cpu.fault(
                 "no-init",
                 f"{call} is called, but the {unit} unit {state}.",
-                "the unit runs the steps that it was last given, and the numbers are wrong.",
+                "the unit runs the steps that it was last given: expect wrong numbers.",
                 f"Call {inits[0]} first, and again after every change of operation.",
                 also=[("last init", setup.site if setup else None)],
             )

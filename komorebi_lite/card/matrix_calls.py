@@ -277,7 +277,7 @@ class MatrixCalls(ComputeBase):
                 f"{call} multiplies a block of {rt} x {ct} tiles"
                 f"{', transposed' if transpose else ''}, but the unit was set up for "
                 f"{options[2]} x {options[1]}{', transposed' if transposed else ''}.",
-                "the unit steps through the tiles as it was set up to, and the numbers are wrong.",
+                "the unit steps through the tiles as it was set up to: expect wrong numbers.",
                 "Give the init the same transpose, ct (columns) and rt (rows), each at least 1.",
                 also=[("last init", self._configuration.setups["matrix"].site)],
             )

@@ -228,7 +228,7 @@ def verdict(window: Window, lanes: list[Lane]) -> str:
                 f"the eight banks for {share(served.total() / grid.BANKS)} on average."
             )
     if busiest.cycles(WORK, TRANSFER) < 0.6 * active:
-        return f"No one part is the bottleneck: even the busiest, {name}, {does}."
+        return f"No one part is the bottleneck: the nearest to it, {name}, {does}."
     return f"{name[0].upper()}{name[1:]} is the bottleneck: it {does}."
 
 
