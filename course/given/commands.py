@@ -36,7 +36,7 @@ def work_and_collect(
     __tracebackhide__ = True
     first, count = group
     with km.Session() as session:
-        run = session.load(km.Program("group", {"writer": writer}), deadline=DEADLINE_SECONDS)
+        run = session.load(km.Program("work", {"writer": writer}), deadline=DEADLINE_SECONDS)
         event = run.wait(run.submit(WORK, group, words))
         cores = range(first, first + count)
         answers = run.wait([run.submit(COLLECT, (core, 1), result=True) for core in cores])

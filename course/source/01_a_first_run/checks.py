@@ -3,7 +3,7 @@ import numpy as np
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given import pairs
-from course.given.boat import boat
+from course.given.boat_tile import boat_tile
 from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
 
 
@@ -26,7 +26,7 @@ def microseconds(trial, answer, ours):
 
 @exercise("first-mirror", {"the boat": {"noise": False}, "a random picture": {"noise": True}})
 def mirror(trial, kernel, noise):
-    picture = whole_numbers(trial.rng, (32, 32), 8) if noise else boat()
+    picture = whole_numbers(trial.rng, (32, 32), 8) if noise else boat_tile()
     moves = np.eye(32)[::-1]
     outcome = pairs.run(kernel, moves, picture)
     wanted = picture[:, ::-1]
@@ -55,7 +55,11 @@ def sink(trial, answer, between):
     if np.shape(tile) != (32, 32):
         raise Failure(f"sink({steps}) gave no 32 × 32 tile.", cause="Is a `return` missing?")
     wanted = np.roll(np.eye(32), steps, axis=0)
-    drawn = {"your tile": tile, "times the boat": tile @ boat(), "wanted": wanted @ boat()}
+    drawn = {
+        "your tile": tile,
+        "times the boat": tile @ boat_tile(),
+        "wanted": wanted @ boat_tile(),
+    }
     trial.show(lambda: km.views.matrices(drawn))
     suspects = {
         "That moves the picture up. Row r of the answer takes a row from above it.": wanted.T,

@@ -16,7 +16,7 @@ import numpy as np
 import komorebi_lite as km
 from course import check
 from course.given import pairs
-from course.given.boat import boat
+from course.given.boat_tile import boat_tile
 
 LEFT, RIGHT, OUT = 0, 1, 16
 
@@ -28,7 +28,7 @@ LEFT, RIGHT, OUT = 0, 1, 16
 # ones that climbs from corner to corner.
 
 # %%
-picture = boat()
+picture = boat_tile()
 
 moves = np.zeros((32, 32))
 for row in range(32):
@@ -138,8 +138,13 @@ assert multiplying < outcome.cycles / 30
 # answer back to memory. The empty time at both ends is the order travelling to the workers, and
 # their report travelling back.
 #
-# So the multiplying is only a part of one short blue bar, and nearly all the rest is fetching, carrying and waiting. Here is
-# the whole course in a sentence: **arithmetic is cheap, and the art is to keep it fed.**
+# The sentence under a timeline's title names the *bottleneck*: the part that does most to hold the
+# run up. Here it is those two journeys, which it calls the *fixed cost*, because they take as long
+# for a small job as for a large one.
+#
+# So the multiplying is only a part of one short blue bar, and nearly all the rest is fetching,
+# carrying and waiting. Here is the whole course in a sentence: **arithmetic is cheap, and the art
+# is to keep it fed.**
 #
 # ## A mistake on purpose
 #
@@ -229,8 +234,8 @@ check("first-mirror", mirror)
 # %% [markdown]
 # ### Exercise 3 · Write: a recipe of your own
 #
-# Return the 32 × 32 tile that, on the left of a picture, moves it *down* by `steps` rows. Rows that
-# fall off the bottom come back in at the top. `steps` is from 0 to 31.
+# Return the 32 × 32 tile `recipe` for which `recipe` times a picture is that picture moved *down*
+# by `steps` rows. Rows that fall off the bottom come back in at the top. `steps` is from 0 to 31.
 
 
 # %% answer="first-sink"

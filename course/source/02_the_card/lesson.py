@@ -113,8 +113,11 @@ assert 900 < 32 * 2**30 / photograph.nbytes < 1000
 # way. A second network, NoC 1, runs the opposite way: up, and then left.
 #
 # The NoC has 17 columns and 12 rows, more than the grid, because DRAM and the link to the host need
-# junctions too. Here is a consequence. Core 38 sends a message to a neighbour, and waits to hear
-# that it has arrived. Which neighbour will answer soonest?
+# junctions too. Here is a consequence. Core 38 sends a message to another core, and waits to hear
+# that it has arrived. Which of these four will answer soonest?
+
+# %%
+km.views.card(groups={"core 38 asks": [38], "39, 47, 50 and 51 answer": [39, 47, 50, 51]})
 
 # %%
 neighbours = {

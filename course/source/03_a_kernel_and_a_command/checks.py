@@ -68,7 +68,14 @@ def yeast(trial, writer, days):
         "The variables start again at each command. Set them above the loop.": [2] * len(weights),
         "It is a day ahead. Report first, then move on.": [*weights[1:], sum(weights[-2:])],
     }
-    results = [event.result for event in ask(writer, *[()] * len(weights))]
+    try:
+        results = [event.result for event in ask(writer, *[()] * len(weights))]
+    except km.CommandTimeout:
+        raise Failure(
+            "The host waited for a report that never came.",
+            cause="Stay in the loop over `core.commands()`, and answer with `core.result`. "
+            "A `return` ends the kernel.",
+        ) from None
     expect_value(results, weights, f"A run of {len(weights)} commands", suspects)
     if (again := ask(writer, ())[0].result) != 2:
         cause = "Keep the variables inside the kernel's function."
@@ -89,9 +96,12 @@ def chores(trial, reader, compute, writer, orders):
         done = sorted(span.end - span.start for span in spins)
         if done != CHORES:
             lost = Counter(CHORES) - Counter(done)
+            cause = "A chore is missing, or has been cut up." if lost else "One is done twice."
+            if sum(done) == sum(CHORES):
+                cause = "The total is right, but each chore must stay one `spin` of its own."
             raise Failure(
                 f"The chores of command {event.handle} took {done} cycles, and should be {CHORES}.",
-                cause="A chore is missing, or has been cut up." if lost else "One is done twice.",
+                cause=cause,
             )
     advice = "The busiest kernel sets the time. Can the three shares be made equal?"
     trial.budget(max(event.cycles for event in events), slack=0.02, advice=advice)

@@ -29,12 +29,14 @@ def ticket_machine(core: km.Writer) -> None:
 # %% [markdown]
 # You never call this function yourself. The card does, and hands it `core`, through which it
 # reaches the hardware. `core.commands()` gives it one command for each turn of the loop; when there
-# is none, the kernel waits at the `for` line. `core.result` sets a number to send back.
+# is none, the kernel waits at the `for` line. `core.result` sets a number to send back. (`:
+# km.Writer` is only a label, which tells you and your editor what kind of `core` this is.)
 #
 # A core runs three kernels at once, each with a role. The **reader** brings data into L1, the
 # **compute** kernel does arithmetic on tiles, and the **writer** sends data out and reports to the
 # host. A **program** names the kernel for each role. We have only something to report, so ours has
-# just a writer. It also lists what the host may ask for, each with a number: here, one thing.
+# just a writer. Its `handlers` list what the host may ask for, each with a number: here, one thing.
+# (The program will also say that it has no *buffers*. Those come in Part 3.)
 
 # %%
 tickets = km.Program("tickets", kernels={"writer": ticket_machine}, handlers={"press": 1})
@@ -244,8 +246,8 @@ check("kernel-yeast", yeast)
 #
 # Every order needs six chores, and the writer is doing them all. Move them among the three kernels
 # so that a command takes as few cycles as possible. Each chore must be done once for each command,
-# whole, by one kernel; they may be done in any order. The check shows your timeline and a *budget*,
-# the most cycles that it will accept.
+# whole, by one kernel; they may be done in any order. Keep each as a `spin` of its own. The check
+# shows your timeline and a *budget*, the most cycles that it will accept.
 
 
 # %% answer="kernel-chores"

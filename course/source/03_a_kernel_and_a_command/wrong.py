@@ -14,6 +14,8 @@ ANSWERS = [
     Wrong("kernel-yeast", "above the loop", edits={"core.result": f"{START}; core.result"}),
     Wrong("kernel-yeast", "a day ahead", edits={"result(today)": "result(tomorrow)"}),
     Wrong("kernel-yeast", "new load", edits={START: "global today, tomorrow"}, code=START),
+    Wrong("kernel-yeast", "ends the kernel", edits={"core.result(today)": "return today"}),
+    Wrong("kernel-chores", "of its own", edits={"core.spin(1000)": "", "7000": "8000"}),
     Wrong("kernel-chores", "is missing", edits={"core.spin(1000)": ""}),
     Wrong("kernel-chores", "Over budget", edits={"(3000)": "(3500)", "(3500)": "(3000)"}),
     Right("kernel-chores", edits={"7000": "5000", "1000": "3000", "5000": "7000", "3000": "1000"}),

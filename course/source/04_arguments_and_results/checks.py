@@ -54,7 +54,12 @@ def wind(trial, writer, counts):
         "The lowest and the highest have changed places.": lambda *s: packed(
             len(s), min(s), max(s)
         ),
-        "The number of speeds is missing.": lambda *s: packed(0, max(s), min(s)),
+        "The count is missing, or is not in its own place above bit 23.": lambda *s: packed(
+            0, max(s), min(s)
+        ),
+        "These fields are 12 bits wide, so the count starts at bit 24.": lambda *s: (
+            len(s) << 16 | packed(0, max(s), min(s))
+        ),
         "The count has two fields below it: 24 bits.": lambda *s: (len(s) | max(s)) << 12 | min(s),
         "Words that were not sent read as 0. Use command.args.": lambda *s: packed(10, max(s), 0),
     }

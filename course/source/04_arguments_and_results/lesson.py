@@ -156,8 +156,8 @@ ask(litres, (30, 2000))
 # trouble. The cure is a larger unit, such as millions of litres.
 #
 # So how does a whole matrix get through ten words? It does not. The data goes into DRAM beforehand,
-# and the words say *where* it is and *how much* there is. A command is an order slip, and never the
-# parcel.
+# as the *tensor* that the message mentions, and the words say *where* it is and *how much* there
+# is. A command is an order slip, and never the parcel.
 #
 # ## Exercises
 #

@@ -35,6 +35,7 @@ def mower(trial, writer, handlers, turns):
         dx, dy = (0, -metres) if len(script) == 7 else (metres, 0)
         suspects = {
             "The mower turned the wrong way.": (x - dx) << 16 | (y - dy),
+            "The mower turned right round.": x << 16 | (y - metres),
             "The mower went straight on: no branch matched `right`.": x << 16 | (y + metres),
         }
         x, y, driven = x + dx, y + dy, driven + metres

@@ -4,6 +4,7 @@ LOOP = "for command in core.commands():"
 
 ANSWERS = [
     Wrong("handlers-mower", "wrong way", edits={"dy, -dx": "-dy, dx"}),
+    Wrong("handlers-mower", "right round", edits={"dy, -dx": "-dx, -dy"}),
     Wrong("handlers-mower", "straight on", edits={'"right": 4': '"right": 6'}),
     Wrong("handlers-mower", "has no handler 'metres'", edits={', "metres": 5': ""}),
     Wrong("handlers-mower", "share a number", edits={'"metres": 5': '"metres": 4'}),

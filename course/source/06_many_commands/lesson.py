@@ -4,8 +4,8 @@
 # *Part 1. One core · lesson 6 of 42 · relies on [lesson 4](04_arguments_and_results.ipynb)*
 #
 # Which of the hundred numbers after a million are prime? A core can test one in a few microseconds,
-# so a hundred should take well under a millisecond. We are about to take more than ten. **Where does
-# the rest of the time go?**
+# so a hundred should take well under a millisecond. We are about to take more than ten
+# milliseconds. **Where does the rest of the time go?**
 
 # %% role="setup"
 import math
@@ -27,8 +27,9 @@ def is_prime(core: km.Writer, number: int) -> bool:
 # %% [markdown]
 # ## One at a time
 #
-# The kernel answers 1 for a prime and 0 for anything else. The host does what it has always done:
-# submit, wait, and on to the next number.
+# `is_prime`, above, is an ordinary function. A kernel hands it `core`, so that it can pay for its
+# work with `spin`. Our kernel answers 1 for a prime and 0 for anything else. The host does what it
+# has always done: submit, wait, and on to the next number.
 #
 # There are two clocks to read. `event.microseconds` is the card's time for one command.
 # `run.microseconds` is the *host's* clock, which has been running since the load. That is the one
@@ -230,9 +231,9 @@ check("commands-next-prime", next_prime)
 # ### Exercise 3 · Write: fewer, fuller commands
 #
 # List the primes from `start` up to, but not including, `stop`, within a budget that one command
-# for each number cannot meet. Write both sides. `many_tester` is loaded with one handler, `"test"`, and must
-# try each number of the range with `is_prime(core, number)`. `primes_between` gets the run, uses core
-# 0 alone, and returns the primes in order. A result is still only one word.
+# for each number cannot meet. Write both sides. `many_tester` is loaded with one handler, `"test"`,
+# and must try each number of the range with `is_prime(core, number)`. `primes_between` gets the
+# run, uses core 0 alone, and returns the primes in order. A result is still only one word.
 
 
 # %% answer="commands-fuller"

@@ -64,7 +64,8 @@ with km.Session() as session:
 #
 # The card has a limit of its own. Every command must finish within the run's **deadline**, counted
 # from when the card takes it. It is one second unless `load` is told otherwise. A second is over a
-# billion cycles, which the emulator is slow to count through, so we set a millisecond.
+# billion cycles, which the emulator is slow to count through, so we set a millisecond. So do `ask`
+# and most of the checks.
 #
 # Now let us forget the argument. A missing word reads as 0. What does the hailstone rule do with 0?
 
@@ -75,9 +76,10 @@ with km.Session() as session:
 
 # %% [markdown]
 # Half of 0 is 0, for ever. The message has two parts. Its first line is all that a real card would
-# give you: which command it was, and which cores had not reported. It also says where the reader and
-# the writer were when the run was ended. `next` means waiting for a command, which is innocent, and
-# `complete` means that the writer had yet to report.
+# give you: which command it was, and which cores had not reported. (`slot` and `sequence` are the
+# card's own filing, and you can skip them.) It also says where the reader and the writer were when
+# the run was ended. `next` means waiting for a command, which is innocent, and `complete` means
+# that the writer had yet to report.
 #
 # The rest is the emulator's own, since it can see inside. It says that the writer is *still
 # working*, and on which line. So this is either a loop with no end or an honest job that needs a
@@ -146,8 +148,8 @@ def one_step(core: km.Writer) -> None:
 ask(one_step, (27,), (82,))
 
 # %% [markdown]
-# It names the core, the kernel and the line. The `.0` gives it away: in Python, `/` always
-# makes a float. The first command, with an odd number, went through, so a kernel that has worked once may
+# It names the core, the kernel and the line. The `.0` gives it away: in Python, `/` always makes a
+# float. The first command, with an odd number, went through, so a kernel that has worked once may
 # still hold a fault. An ordinary Python error in a kernel, such as dividing by zero, reaches you in
 # the same way, with a note of the core that raised it.
 #
@@ -164,7 +166,8 @@ ask(one_step, (27,), (82,))
 #
 # ## Exercises
 #
-# Three broken programs, a patient host, and a question to answer in words. Run each check first, and let the message lead you.
+# Three broken programs, a patient host, and a question to answer in words. Run each check first,
+# and let the message lead you.
 #
 # ### Exercise 1 · Repair: splitting the bill
 #
@@ -232,9 +235,9 @@ check("stalls-patio", patio)
 # %% [markdown]
 # ### Exercise 3 · Repair: the launderette
 #
-# In this launderette the reader washes for `a0` cycles, the compute kernel dries for `a1`, and the
-# writer reports how many commands it has seen. A load with `a1` = 0 needs no drying. Nobody has
-# yet had their washing back.
+# In this launderette the reader washes for `a0` cycles, the compute kernel dries for *exactly*
+# `a1`, and the writer reports how many commands it has seen. A load with `a1` = 0 needs no drying.
+# Nobody has yet had their washing back.
 
 
 # %% answer="stalls-launderette"
@@ -273,7 +276,7 @@ check("stalls-launderette", washer, dryer, till)
 # 1. There are two bugs, in two kernels. One message says "Deadlock" and the other "still working".
 #    Which kernel does each name?
 # 2. When should a kernel's function end? And what happens to `remaining` if it starts at 1,200?
-#    The dryer must spin for exactly `a1` cycles.
+#    Stopping below 0 would dry for too long. Does the dryer need a loop at all?
 
 # %% [markdown]
 # ### Exercise 4 · Write: a patient host

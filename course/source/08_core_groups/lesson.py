@@ -104,7 +104,8 @@ km.views.timeline(event)
 # In Part 3, each core will write its answers to DRAM. Until then, there is a way that needs nothing
 # new. Every core has its own copy of the kernel's variables, so let each *remember* its answer. A
 # second handler reports it, and the host sends that to one core at a time. In a group of one,
-# everybody is first.
+# everybody is first. `WORK` and `COLLECT` are just the handler numbers 1 and 2, which we imported
+# at the top.
 
 
 # %%

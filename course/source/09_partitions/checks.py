@@ -1,8 +1,9 @@
 from itertools import accumulate
+from numbers import Integral
 
 import komorebi_lite as km
 from autograder import Failure, exercise
-from course.given.commands import work_and_collect
+from course.given.commands import WORK
 from course.kit import expect_value
 from course.kit.words import expect_spun, judge_shares
 
@@ -68,16 +69,40 @@ def sevens(trial, writer, count, pages):
     "partition-party",
     {"8 cores": {"guests": 203, "count": 8}, "13 cores": {"guests": 400, "count": 13}},
 )
-def party(trial, writer, guests, count):
-    tally = work_and_collect(writer, (int(trial.rng.integers(1, 100)), count), (guests,))
-    trial.show(lambda: km.views.timeline(tally.event))
-    handshakes = guests * (guests - 1) // 2
-    if (total := sum(tally.words)) != handshakes:
-        raise Failure(
-            f"The cores counted {total:,} handshakes among {guests} guests, not {handshakes:,}.",
-            cause="Some guests were left out."
-            if total < handshakes
-            else "Some were counted twice.",
-        )
-    expect_spun(tally.event.trace, 10 * handshakes, "Keep the spin, which pays for a handshake.")
-    trial.budget(tally.event.cycles, advice="The core with the latest guests has the most to do.")
+def party(trial, cut, guests, count):
+    slices, end = [], 0
+    for rank in range(count):
+        question = f"party_slice({guests}, {rank}, {count})"
+        if (share := cut(guests, rank, count)) is None:
+            raise Failure(f"{question} gave None.", cause="Is a `return` missing?")
+        start, length = share
+        if not (isinstance(start, Integral) and isinstance(length, Integral) and length >= 0):
+            cause = "Guests come whole: use `round`. A length cannot be negative."
+            raise Failure(f"{question} gave ({start}, {length}).", cause=cause)
+        if start != end:
+            raise Failure(
+                f"{question} starts at guest {start}, but the next guest in line is {end}.",
+                cause="Some guests are left out."
+                if start > end
+                else "Some are counted twice. Is the second number a length, and not an end?",
+            )
+        end = start + length
+        slices.append(range(start, end))
+    if end != guests:
+        cause = "The last slice must end with the last guest."
+        raise Failure(f"The slices hold {end} guests, and the party has {guests}.", cause=cause)
+
+    def shake_hands(core):
+        for command in core.commands():
+            core.spin(10 * sum(slices[core.me() - command.first]))
+
+    with km.Session() as session:
+        run = session.load(km.Program("party", {"writer": shake_hands}))
+        event = run.wait(run.submit(WORK, (0, count)))
+    trial.show(lambda: km.views.timeline(event))
+    work = [sum(share) for share in slices]
+    advice = (
+        f"Rank {work.index(max(work))} has {max(work):,} handshakes, "
+        f"and the average is {sum(work) // count:,}."
+    )
+    trial.budget(event.cycles, advice=advice)

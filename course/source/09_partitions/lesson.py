@@ -82,7 +82,10 @@ assert dots[0] == dots[1] > dots[2] > dots[3]
 # %%
 def mop_up(items, rank, count):
     share = items // count
-    return rank * share, items - rank * share if rank == count - 1 else share
+    start = rank * share
+    if rank == count - 1:
+        return start, items - start
+    return start, share
 
 
 for cores in (26, 12):
@@ -91,7 +94,8 @@ for cores in (26, 12):
 km.views.timeline(tally.event)
 
 # %% role="claims"
-assert sum(tally.words) == dots[0] and find_pi(mop_up, 26).event.cycles > 1.7 * tally.event.cycles
+assert sum(tally.words) == sum(find_pi(divide, 1).words)
+assert find_pi(mop_up, 26).event.cycles > 1.7 * tally.event.cycles
 
 # %% [markdown]
 # Now π is right, but look at the times. Twenty-six cores are much *slower* than twelve! With 12, the
@@ -102,7 +106,8 @@ assert sum(tally.words) == dots[0] and find_pi(mop_up, 26).event.cycles > 1.7 * 
 # ## Fair shares
 #
 # Think of sweets. You give everyone 8, and have 4 left. You would not hand all four to one child;
-# you would give one each to the first four. That is what `km.partition` does.
+# you would give one each to the first four. That is what `km.partition` does. It returns a pair
+# like ours, whose parts also have names: `start` and `len`.
 
 # %%
 for rank in range(12):
@@ -148,7 +153,7 @@ print("rank 110 gets", km.partition(100, 110, 120))
 km.views.card(everyone.event, show="load")
 
 # %% role="claims"
-assert sum(everyone.words) == dots[0] and everyone.words[100:] == [0] * 20
+assert sum(everyone.words) == sum(tally.words) and everyone.words[100:] == [0] * 20
 
 # %% [markdown]
 # Twenty cores get a slice of length 0. That needs no special case: a loop over an empty range does
@@ -241,36 +246,33 @@ check("partition-sevens", sevens)
 # %% [markdown]
 # ### Exercise 3 · Tune: equal slices, unequal work
 #
-# At a party of `a0` guests, numbered from 0, each newcomer shakes hands with all who came before. So
-# guest *g* takes *g* handshakes, at 10 cycles each. The kernel below is correct, and its slices are
-# as equal as can be. Run the check, and look at the timeline. Then share the guests in some other
-# way that meets the budget. Every guest must still go to exactly one core.
+# At a party of `guests`, numbered from 0, each newcomer shakes hands with all who came before. So
+# guest *g* takes *g* handshakes, at 10 cycles each. The check's kernel does the shaking, and asks
+# your function for each core's `(start, length)`. At present the slices are as equal as can be. Run
+# the check, and look at the timeline. Then move the cuts to meet the budget. The slices must stay
+# in order of rank, with every guest in exactly one.
 
 
 # %% answer="partition-party"
-def party(core: km.Writer) -> None:
-    handshakes = 0
-    for command in core.commands():
-        if command.handler == WORK:
-            rank = core.me() - command.first
-            # BEGIN SOLUTION
-            guests = range(rank, command.a0, command.count)
-            # STARTER
-            # share = km.partition(command.a0, rank, command.count)
-            # guests = range(share.start, share.start + share.len)
-            # END SOLUTION
-            handshakes = sum(guests)
-            core.spin(10 * handshakes)
-        elif command.handler == COLLECT:
-            core.result(handshakes)
+def party_slice(guests: int, rank: int, count: int) -> tuple[int, int]:
+    # BEGIN SOLUTION
+    start = round(guests * (rank / count) ** 0.5)
+    stop = round(guests * ((rank + 1) / count) ** 0.5)
+    return start, stop - start
+    # STARTER
+    # return km.partition(guests, rank, count)
+    # END SOLUTION
 
 
 # %% points=2
-check("partition-party", party)
+check("partition-party", party_slice)
 
 # %% [markdown] role="hints"
-# 1. Which core gets all the expensive guests? Fair in items is not fair in work.
-# 2. Each core needs a mixture of early and late guests. A share does not have to be a slice.
+# 1. Fair in guests is not fair in work. Which ranks should have long slices, and which short?
+# 2. A rank's slice should start where `rank / count` of all the *handshakes* are done, and stop
+#    where the next rank's starts. A running total will find the place, or you can use a formula.
+# 3. The first *n* guests make about *n*² / 2 handshakes, so half the guests are a quarter of the
+#    work. A fraction *f* of the work is done at guest `round(guests * f**0.5)`.
 
 # %% [markdown]
 # ## Common mistakes

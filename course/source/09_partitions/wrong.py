@@ -1,6 +1,11 @@
 from autograder import Right, Wrong
 
-DEAL = "range(rank, command.a0, command.count)"
+RUNNING_TOTAL = """
+def party_slice(guests, rank, count):
+    total = sum(range(guests))
+    owners = [min(count - 1, count * sum(range(guest)) // total) for guest in range(guests)]
+    return owners.index(rank), owners.count(rank)
+"""
 
 ANSWERS = [
     Wrong("partition-extras-last", "first ranks", code="extras_last = km.partition"),
@@ -9,15 +14,11 @@ ANSWERS = [
     Wrong("partition-sevens", "last page is left out", edits={"first_page + 1": "first_page"}),
     Wrong("partition-sevens", "page after its slice", edits={"share.len": "share.len + 1"}),
     Wrong("partition-sevens", "counts from 0", edits={"first_page + share": "share"}),
-    Wrong(
-        "partition-party", "left out", edits={DEAL: "range(core.me(), command.a0, command.count)"}
-    ),
-    Wrong("partition-party", "counted twice", edits={DEAL: "range(rank, command.a0)"}),
-    Wrong("partition-party", "Keep the spin", edits={"10 * handshakes": "5 * handshakes"}),
-    Right(
-        "partition-party",
-        edits={
-            DEAL: "range(*(int(command.a0 * (r / command.count) ** 0.5) for r in (rank, rank + 1)))"
-        },
-    ),
+    Wrong("partition-party", "left out", edits={"stop - start": "stop - start - 1"}),
+    Wrong("partition-party", "not an end", edits={"stop - start": "stop"}),
+    Wrong("partition-party", "come whole", edits={"round(": "("}),
+    Wrong("partition-party", "the last guest", edits={"guests *": "(guests - 1) *"}),
+    Wrong("partition-party", "the average is", edits={"** 0.5": "** 2"}),
+    Right("partition-party", edits={"round(": "int("}),
+    Right("partition-party", code=RUNNING_TOTAL),
 ]

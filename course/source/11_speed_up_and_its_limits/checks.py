@@ -1,13 +1,20 @@
+from collections import Counter
+from numbers import Integral
+
 import numpy as np
 
 import komorebi_lite as km
 from autograder import Failure, exercise
-from course.given.commands import COLLECT, DEADLINE_SECONDS, WORK
-from course.given.mandelbrot import steps_for_each_dot
+from course.given.commands import WORK
 from course.kit import expect_value
-from course.kit.words import expect_spun
 
-CORES, PALETTE_CYCLES, FRAMES = 120, 4000, 3
+CORES, FRAME_PALETTE_CYCLES = 120, 100_000
+
+
+def paint_frames(core):
+    for command in core.commands():
+        core.spin(FRAME_PALETTE_CYCLES)
+        core.spin(km.partition(command.a0, core.me() - command.first, command.count).len)
 
 
 @exercise(
@@ -74,22 +81,41 @@ def fewest_cores(trial, answer, hump, spare):
     expect_value(got, fewest(lambda n: fixed + slowest[n] <= limit), question, suspects)
 
 
-@exercise("speed-film", {"three frames on 120 cores": {}})
-def film(trial, writer):
+@exercise(
+    "speed-film",
+    {
+        "four frames": {"frames": [3_000_000, 12_000_000, 1_800_000, 7_200_000]},
+        "six frames, one nearly blank": {
+            "frames": [9_100_000, 2_300_000, 60_000, 14_500_000, 4_700_000, 1_300_000]
+        },
+    },
+)
+def film(trial, plan, frames):
+    if (groups := plan(list(frames))) is None:
+        raise Failure("plan_film gave None.", cause="Is a `return` missing?")
+    groups = list(groups)
+    if len(groups) != len(frames):
+        raise Failure(f"There are {len(frames)} frames, but the plan has {len(groups)} groups.")
+    for first, count in groups:
+        if not (isinstance(first, Integral) and isinstance(count, Integral)):
+            raise Failure(f"The plan has the group ({first}, {count}).", cause="Cores come whole.")
+        if count < 1:
+            cause = "Even the cheapest frame needs a core."
+            raise Failure(f"The plan has the group ({first}, {count}).", cause=cause)
+
     with km.Session() as session:
-        run = session.load(km.Program("film", {"writer": writer}), deadline=DEADLINE_SECONDS)
-        frames = [run.wait(run.submit(WORK)) for _ in range(FRAMES)]
-        reports = run.wait([run.submit(COLLECT, (core, 1), result=True) for core in range(CORES)])
-    trial.show(lambda: km.views.card(frames[-1], show="load"))
-    shares, steps = [report.result for report in reports], int(steps_for_each_dot(120, 130).sum())
-    if sum(shares) != steps:
-        raise Failure(
-            f"The cores report {sum(shares):,} steps for a frame, and the picture has {steps:,}.",
-            cause="Some dots were left out." if sum(shares) < steps else "Some were painted twice.",
+        run = session.load(km.Program("film", {"writer": paint_frames}, depth=len(frames)))
+        orders = zip(groups, frames, strict=True)
+        events = run.wait([run.submit(WORK, group, (cycles,)) for group, cycles in orders])
+    trial.show(lambda: km.views.timeline(run.trace))
+    palettes = Counter(core for first, count in groups for core in range(first, first + count))
+    core, mixed = palettes.most_common(1)[0]
+    if mixed > 1:
+        advice = f"Fixed cost: core {core} mixes {mixed} palettes, one after another."
+    else:
+        loads = [cycles // count for (_, count), cycles in zip(groups, frames, strict=True)]
+        advice = (
+            f"Imbalance: each core of frame {loads.index(max(loads))} paints for {max(loads):,} "
+            f"cycles, and the average over the card is {sum(frames) // CORES:,}."
         )
-    needed = CORES * PALETTE_CYCLES + FRAMES * steps
-    expect_spun(run.trace, needed, "Every core needs a palette, and every frame must be painted.")
-    advice = f"The slowest core has {max(shares):,} steps, and the average is {steps // CORES:,}."
-    if frames[-1].cycles > max(shares) + PALETTE_CYCLES:
-        advice += " The palette is mixed again for each frame."
-    trial.budget(frames[-1].cycles, slack=0.2, advice=advice)
+    trial.budget(max(event.end for event in events), slack=0.2, advice=advice)

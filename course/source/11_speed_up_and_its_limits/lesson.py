@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 11. Speed-up and its limits
 #
-# *Part 2. Many cores · lesson 11 of 42 · relies on [lesson 9](09_partitions.ipynb)*
+# *Part 2. Many cores · lesson 11 of 42 · relies on [lesson 9](09_partitions.ipynb) and [lesson 10](10_groups_side_by_side.ipynb)*
 #
 # Here is a job that looks made for the card: a picture of 120 rows, in which no dot depends on any
 # other. We have 120 cores. **Will they draw it 120 times as fast as one?** Write down a guess.
@@ -9,7 +9,6 @@
 # %% role="setup"
 import komorebi_lite as km
 from course import check
-from course.given.commands import COLLECT, WORK, work_and_collect
 from course.given.mandelbrot import steps_for_each_dot
 
 STEPS = steps_for_each_dot(rows=120, columns=130)
@@ -98,15 +97,16 @@ km.views.bars(
 assert 2 < imbalance(120) < 2.7 and imbalance(2) < 1.01
 
 # %% [markdown]
-# Even with a row each, the dearest row costs over twice the average. Dealing the rows like cards
-# would help 3 cores or 12, as it helped at lesson 9's party. It cannot help 120, since no way of
-# sharing makes a command shorter than its largest single item. For that you need smaller items.
+# Even with a row each, the dearest row costs over twice the average. Sharing by cost, as at lesson
+# 9's party, would help 3 cores or 12. It cannot help 120, since no way of sharing makes a command
+# shorter than its largest single item. For that you need smaller items.
 #
 # ## The second thief: fixed cost
 #
 # Suppose that we cured the imbalance completely. Every core would still mix its palette, and the
 # command would still make its two journeys. That part does not shrink as cores are added. It is the
-# **fixed cost**, and it gives a simple model of the best that we can hope for:
+# **fixed cost**. (A timeline's sentence means only the journeys by that name, since it cannot tell
+# a palette from painting.) It gives a simple model of the best that we can hope for:
 #
 # > time on *n* cores = fixed + work / *n*
 
@@ -124,11 +124,13 @@ for cores in (12, 120, 1200, 1_000_000):
 
 # %% role="claims"
 assert 0.018 < fixed / (fixed + work) < 0.025 and 40 < (fixed + work) / fixed < 52
+assert 31 < (fixed + work) / (fixed + work / 120) < 33 and 21.5 < speed_ups[120] < 23
 
 # %% [markdown]
 # A fixed cost of about 2% looks like nothing. But cores shrink only the other 98%, and when that is
-# gone the 2% is all that is left. If a fiftieth of the job cannot be shared, no number of cores will
-# make it more than fifty times as fast. This is known as **Amdahl's law**.
+# gone the 2% is all that is left. If a fiftieth of the job cannot be shared, no number of cores
+# will make it more than fifty times as fast. This is known as **Amdahl's law**. On 120 cores the
+# model allows about 32, and we measured about 22. The gap between the two is the imbalance.
 #
 # It has a cheerful side. The fixed cost stays put when the *job* grows, too. Raise the amount of
 # work, and see the curve straighten.
@@ -151,21 +153,27 @@ km.views.explore(best_possible, times_the_work=[1, 3, 10, 100])
 #
 # ## A mistake on purpose
 #
-# The model divides work as if it were water. Let us try that in a kernel.
+# We waited for each measurement before we started the next, which lesson 6 told us never to do. Let
+# us be efficient, and submit them together.
 
+# %%
+with km.Session() as session:
+    run = session.load(km.Program("paint", kernels={"writer": painter}, handlers={"paint": 1}))
+    hasty = run.wait([run.submit("paint", group=(0, cores)) for cores in (1, 2, 12)])
 
-# %% raises="KernelFault" says="must be a whole number"
-def ideal(core: km.Writer) -> None:
-    for command in core.commands():
-        core.spin(int(work) / command.count)
+for cores, event in zip((1, 2, 12), hasty, strict=True):
+    print(f"{cores:2} cores: {hasty[0].cycles / event.cycles:.1f} times as fast")
 
+km.views.timeline(run.trace)
 
-work_and_collect(ideal, (0, 120))
+# %% role="claims"
+assert hasty[0].cycles < min(hasty[1].cycles, hasty[2].cycles)
 
 # %% [markdown]
-# The message offers `//`, and that would run. But the fault has a point: there is no such thing as
-# part of a cycle, or of a dot. Real work comes in lumps, and someone gets the largest. The model is a
-# best case to compare your measurements with. The gap between the two is your imbalance.
+# Nothing turns red, and we have "discovered" that one core is faster than two or twelve. The timeline
+# shows why. All three groups include core 0, so each command stood in line behind the one before,
+# and an event's time includes its time in line. **Measure one thing at a time**, and when a figure
+# surprises you, look at the timeline before you believe it.
 #
 # ## Exercises
 #
@@ -223,43 +231,37 @@ check("speed-fewest-cores", fewest_cores)
 # %% [markdown]
 # ### Exercise 3 · Tune: catch both thieves
 #
-# The picture is to be a frame of a film, so the check sends `WORK` to all 120 cores several times,
-# and times the last. Make that command fast enough. Each core must still mix a palette before it
-# first paints. Every dot must be painted by exactly one core for each frame, at a cycle a step, and
-# `COLLECT` reports the core's steps for the last frame. You may share out single dots:
-# `STEPS.ravel()` is all of them in one long row.
+# Now for a film. `frames` lists the cycles of work in each frame: a handful of them, some far dearer
+# than others. Return a list with a group `(first, count)` for each. The check submits them all in
+# order, with depth to spare, and its kernel shares a frame's work evenly among the frame's group.
+# But each frame has its own rich palette, which costs *every core of its group* 100,000 cycles.
+#
+# At present each frame gets the whole card. Every core is busy all the time, and yet the film is
+# late. Choose groups that finish it within the budget. The check tries two films.
 
 
 # %% answer="speed-film"
-def film_painter(core: km.Writer) -> None:
-    steps = 0
+def plan_film(frames: list[int]) -> list[tuple[int, int]]:
     # BEGIN SOLUTION
-    core.spin(PALETTE_CYCLES)
-    for command in core.commands():
-        if command.handler == WORK:
-            rank = core.me() - command.first
-            steps = STEPS.ravel()[rank :: command.count].sum()
-            # STARTER
-            # for command in core.commands():
-            #     if command.handler == WORK:
-            #         core.spin(PALETTE_CYCLES)
-            #         rank = core.me() - command.first
-            #         share = km.partition(len(STEPS), rank, command.count)
-            #         steps = STEPS[share.start : share.start + share.len].sum()
-            # END SOLUTION
-            core.spin(steps)
-        elif command.handler == COLLECT:
-            core.result(steps)
+    sizes = [1] * len(frames)
+    while sum(sizes) < 120:
+        loads = [cycles / size for cycles, size in zip(frames, sizes, strict=True)]
+        sizes[loads.index(max(loads))] += 1
+    return [(sum(sizes[:frame]), size) for frame, size in enumerate(sizes)]
+    # STARTER
+    # return [(0, 120) for _ in frames]
+    # END SOLUTION
 
 
 # %% points=3
-check("speed-film", film_painter)
+check("speed-film", plan_film)
 
 # %% [markdown] role="hints"
-# 1. The palette is the same for every frame. Where does a kernel put things that need doing only
-#    once? See [lesson 3](03_a_kernel_and_a_command.ipynb).
-# 2. A slice of 130 consecutive dots is just a row again. Give each core dots from all over.
-# 3. `dots[start::step]` takes every `step`-th dot from `start` on.
+# 1. How many palettes does each core mix at present? How could it mix only one?
+# 2. Put the frames side by side, as in [lesson 10](10_groups_side_by_side.ipynb). If the groups are
+#    all of one size, which frame finishes last?
+# 3. Give each frame one core. Then hand out the rest one at a time, always to the frame with the
+#    most work for each of its cores. Each group starts where the one before it ends.
 
 # %% [markdown]
 # ### Exercise 4 · Explain: a bigger card?

@@ -1,7 +1,7 @@
 from autograder import Right, Wrong
 
-DEAL = "STEPS.ravel()[rank :: command.count]"
-PALETTE = "core.spin(PALETTE_CYCLES)"
+ONE_EACH = "[1] * len(frames)"
+SPARE_CORES = "sum(sizes) < 120"
 SLOWEST = "max(sum(row_cycles[start : start + length]) for start, length in slices)"
 
 ANSWERS = [
@@ -12,13 +12,17 @@ ANSWERS = [
     Wrong("speed-fewest-cores", "fixed cost is part", edits={"fixed + slowest": "slowest"}),
     Wrong("speed-fewest-cores", "average core", edits={SLOWEST: "sum(row_cycles) / count"}),
     Wrong("speed-fewest-cores", "exactly on the limit is", edits={"<= limit": "< limit"}),
-    Wrong("speed-film", "slowest core has", edits={DEAL: "STEPS[rank :: command.count]"}),
-    Wrong("speed-film", "mixed again", edits={PALETTE: "", "rank = ": f"{PALETTE}; rank = "}),
-    Wrong("speed-film", "needs a palette", edits={PALETTE: ""}),
-    Wrong("speed-film", "left out", edits={DEAL: "STEPS[:, rank]"}),
+    Wrong("speed-film", "Fixed cost", edits={"sum(sizes[:frame])": "0"}),
+    Wrong("speed-film", "Imbalance", edits={ONE_EACH: "[120 // len(frames)] * len(frames)"}),
+    Wrong(
+        "speed-film",
+        "cheapest frame",
+        edits={ONE_EACH: "[120 * f // sum(frames) for f in frames]", SPARE_CORES: "False"},
+    ),
+    Wrong("speed-film", "come whole", edits={ONE_EACH: "[120 * f / sum(frames) for f in frames]"}),
+    Wrong("speed-film", "not inside 120", edits={"< 120": "<= 120"}),
     Right(
         "speed-film",
-        edits={DEAL: "np.sort(STEPS.ravel())[rank :: command.count]"},
-        code="import numpy as np",
+        edits={ONE_EACH: "[max(1, 120 * f // sum(frames)) for f in frames]", SPARE_CORES: "False"},
     ),
 ]
