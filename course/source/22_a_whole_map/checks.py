@@ -19,24 +19,28 @@ def judge_map(trial, outcome, expected, suspects, step):
     expect_through(outcome.trace, outcome.tensors["out"], "dram", step)
 
 
-@exercise("map-dealt", GROUPS)
-def dealing(trial, dealt, tiles, group):
-    count = group[1]
-    for some_tiles in (tiles, tiles + int(trial.rng.integers(1, 30))):
-        for rank in range(count):
-            suspects = {
-                "That is a stretch of neighbours. Dealt pages are `count` apart.": (
-                    list(maps.stretch(some_tiles, rank, count))
-                ),
-                "The last, incomplete round of the deal is missing.": (
-                    list(range(rank, some_tiles // count * count, count))
-                ),
-            }
-            expected = [page for page in range(some_tiles) if page % count == rank]
-            question = f"dealt({some_tiles}, {rank}, {count})"
-            expect_value(dealt(some_tiles, rank, count), expected, question, suspects)
-    a, b = whole_numbers(trial.rng, (2, 32 * tiles, 32), 100)
-    judge_map(trial, maps.run(maps.adder(dealt), a, b, group), a + b, {}, "add")
+@exercise(
+    "map-whole-rows",
+    {
+        "7 rows on cores 0 to 2": {"rows": 7, "group": (0, 3)},
+        "2 rows on cores 30 to 34": {"rows": 2, "group": (30, 5)},
+    },
+)
+def by_rows(trial, whole_rows, rows, group):
+    width, count = int(trial.rng.integers(2, 6)), group[1]
+    tiles = rows * width
+    for rank in range(count):
+        mine = maps.stretch(rows, rank, count)
+        suspects = {
+            "That shares out tiles, and cuts a row in two.": list(maps.stretch(tiles, rank, count)),
+            "Those are the rows' numbers. Each row is `width` pages.": list(mine),
+        }
+        expected = [page for page in range(tiles) if page // width in mine]
+        question = f"whole_rows({tiles}, {rank}, {count}, {width})"
+        expect_value(whole_rows(tiles, rank, count, width), expected, question, suspects)
+    a, b = whole_numbers(trial.rng, (2, 32 * rows, 32 * width), 100)
+    kernels = maps.adder(lambda tiles, rank, count: whole_rows(tiles, rank, count, width))
+    judge_map(trial, maps.run(kernels, a, b, group), a + b, {}, "add")
 
 
 @exercise("map-repair-count", GROUPS)

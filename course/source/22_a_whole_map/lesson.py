@@ -181,27 +181,29 @@ maps.run({**kernels, "writer": selfish_writer}, picture, rain, group=(0, 2))
 # The checks use groups that do not start at core 0, shares that do not come out even, and more cores
 # than tiles.
 #
-# ### Exercise 1 · Write: deal them like cards
+# ### Exercise 1 · Write: whole rows of tiles
 #
-# Stretches are not the only fair way to share. Deal the pages round the group instead: page 0 to
-# rank 0, page 1 to rank 1, and after the last rank, back to rank 0. Give the pages of one rank in
-# rising order, as a list or a range. The check then runs the sum with your function in all three
-# kernels.
+# In the picture of seven ranks, most shares begin in the middle of a row of tiles. Some jobs need each
+# row of tiles to stay on one core. The tensor has `tiles` tiles in all, and is `width` tiles wide. Share
+# out its *rows* as `km.partition` would, and give the pages of one rank in rising order, as a list or a
+# range. The check then runs the sum with your function in all three kernels.
 
 
-# %% answer="map-dealt"
-def dealt(tiles: int, rank: int, count: int):
+# %% answer="map-whole-rows"
+def whole_rows(tiles: int, rank: int, count: int, width: int):
     # BEGIN SOLUTION
-    return range(rank, tiles, count)
+    first_row, rows = km.partition(tiles // width, rank, count)
+    return range(first_row * width, (first_row + rows) * width)
     # END SOLUTION
 
 
 # %% points=1
-check("map-dealt", dealt)
+check("map-whole-rows", whole_rows)
 
 # %% [markdown] role="hints"
-# 1. With 10 tiles on 4 cores, which pages does rank 1 get? And rank 3?
-# 2. `range` takes a start, an end and a step.
+# 1. Our picture has 60 tiles and is 10 wide. On 4 cores, which rows does rank 1 get? Which pages
+#    are those?
+# 2. Partition the number of rows. Then turn both ends of the share from rows into pages.
 
 # %% [markdown]
 # ### Exercise 2 · Repair: it worked on my group

@@ -1,6 +1,5 @@
-from autograder import Right, Wrong
+from autograder import Wrong
 
-DEALT = "range(rank, tiles, count)"
 READS_W_EVERY_TIME = """
 def w_reader(core):
     for command in core.commands():
@@ -21,9 +20,8 @@ def w_compute(core):
 """
 
 ANSWERS = [
-    Wrong("map-dealt", "stretch of neighbours", edits={DEALT: "maps.stretch(tiles, rank, count)"}),
-    Wrong("map-dealt", "incomplete round", edits={", tiles, c": ", tiles - tiles % count, c"}),
-    Right("map-dealt", edits={DEALT: "[page for page in range(tiles) if page % count == rank]"}),
+    Wrong("map-whole-rows", "cuts a row in two", edits={" // width": "", " * width": ""}),
+    Wrong("map-whole-rows", "rows' numbers", edits={" * width": ""}),
     Wrong("map-repair-count", "on cores 30 to 34", edits={" - command.first": ""}),
     Wrong("map-repair-count", "3 tiles on cores 0 to 7", edits={"else each": "else max(each, 1)"}),
     Wrong("map-one-matrix", "Read W once", code=READS_W_EVERY_TIME),
