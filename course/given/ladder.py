@@ -29,10 +29,10 @@ class Step(NamedTuple):
 STEPS = {
     25: Step("tile by tile", naive.run),
     26: Step("B transposed", lambda a, b: ragged.run(a, b.T), kept=False),
-    27: Step("fewer barriers", partial(blocked.run, block=(1, 1)), kept=False),
+    27: Step("fewer barriers", partial(blocked.run, block=(1, 1))),
     28: Step("blocks", blocked.run),
     29: Step("60 cores", grid.run),
-    30: Step("A shared", partial(multicast.run, read=multicast.read_sharing_a), kept=False),
+    30: Step("A shared", partial(multicast.run, read=multicast.read_sharing_a)),
     31: Step("both shared", multicast.run),
     32: Step(
         "LoFi, bfp8_b",

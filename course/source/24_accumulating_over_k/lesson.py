@@ -147,8 +147,8 @@ assert (outcome.trace.calls("matmul_tiles"), outcome.trace.calls("pack_tile")) =
 # slivers in mind. We shall be back for them.
 #
 # You can watch the accumulator fill. This control runs the kernel on only the first few K steps.
-# See how an unfinished total looks much like a finished one, only smaller. A kernel that drops a
-# step gives numbers that are believable, and wrong.
+# Compare five steps with six: an unfinished total looks much like a finished one, only smaller. A
+# kernel that drops a step gives numbers that are believable, and wrong.
 
 
 # %%
@@ -163,7 +163,7 @@ km.views.explore(after, steps=range(1, 7))
 # ## A mistake on purpose
 #
 # If you start from lesson 21's kernel and move the packing out of the loop, it is easy to leave the
-# acquire behind.
+# acquire behind. (`command.a1` is word 1 of the command, `Kt`.)
 
 
 # %% raises="KernelFault" says="out of turn"
@@ -368,10 +368,10 @@ check("accumulate-many", several_totals)
 #
 # ## On a real card
 #
-# This is how the card's own matmul kernels add up. The accumulator holds bfloat16 unless you ask
-# for more, so a very long sum is rounded at every step. Our numbers are small and whole, which
-# keeps it exact. [Lesson 32](32_fidelity_and_the_accumulator.ipynb) shows what happens when they
-# are not.
+# The card's `matmul_tiles` adds to its register in just this way. The accumulator holds bfloat16
+# unless you ask for more, so a very long sum is rounded at every step. Our numbers are small and
+# whole, which keeps it exact. [Lesson 32](32_fidelity_and_the_accumulator.ipynb) shows what happens
+# when they are not.
 
 # %% [markdown] role="terms"
 # ## New words

@@ -37,7 +37,14 @@ def predict_pages(trial, pairs_for, order):
 
 @exercise("whole-reader", SHAPES)
 def whole_reader(trial, reader, shape, commands):
-    judge_product(trial, partial(naive.run, reader=reader, commands=commands), shape)
+    def suspects(a, b):
+        products = as_tiles(a)[:, :, None] @ as_tiles(b)[None]
+        Mt, Kt, Nt = products.shape[:3]
+        misgrouped = products.reshape(Mt, Nt, Kt, 32, 32).sum(axis=2)
+        why = "Compute adds up each run of Kt pairs, so the loop over K must be the innermost."
+        return {why: misgrouped.swapaxes(1, 2).reshape(32 * Mt, 32 * Nt)}
+
+    judge_product(trial, partial(naive.run, reader=reader, commands=commands), shape, suspects)
 
 
 @exercise("whole-compute", SHAPES)

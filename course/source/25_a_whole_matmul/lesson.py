@@ -32,9 +32,10 @@ km.views.tiles((3 * 32, 4 * 32), marks={"row 1 of A": [4, 5, 6, 7]})
 km.views.tiles((4 * 32, 5 * 32), marks={"column 2 of B": [2, 7, 12, 17]})
 
 # %% [markdown]
-# Along a row, the pages are neighbours. Down a column they jump, here by 5. That jump is the
-# matrix's **stride**: how far you move in memory to go down one row. For a whole tensor it is
-# simply the width in tiles. One formula then finds any tile of any matrix:
+# Along a row, the pages are neighbours. Down a column they jump, here by 5. That jump is a stride,
+# as in [lesson 15](15_tensors_in_dram.ipynb). A *matrix's* stride is how many pages you move to go
+# down one row. For a whole tensor it is simply the width in tiles. One formula then finds any tile
+# of any matrix:
 #
 #     page = row * stride + column
 #
@@ -148,9 +149,9 @@ run_matmul(np.ones((96, 128)), np.ones((128, 160)), compute=one_tile_only)
 #
 # ## The running problem
 #
-# Here is the product that we shall time from now until lesson 32. A is 640 × 384 and B is
-# 384 × 576: about the size of one layer of a small neural network. The module `ladder` holds the
-# two matrices, and can run each lesson's kernels on them.
+# Here is the product that we shall time from now until lesson 32. A is 640 × 384 and B is 384 ×
+# 576: about the size of one layer of a small neural network. The module `ladder` holds the two
+# matrices, and `ladder.result(25)` runs this lesson's kernels on them.
 
 # %%
 outcome = ladder.result(25)
@@ -176,8 +177,8 @@ assert ladder.floor() == 64 * products and 0.07 < ladder.floor() / outcome.cycle
 
 # %% [markdown]
 # The unit is working for under a tenth of the time, on one core of 120. This chart will gain a bar
-# in each lesson. For a first clue to where the time goes, look at a product small enough to draw:
-# two output tiles, of three K steps each.
+# with each speed-up. For a first clue to where the time goes, look at a product small enough to
+# draw: two output tiles, of three K steps each.
 
 # %%
 km.views.timeline(run_matmul(np.ones((32, 96)), np.ones((96, 64))).event)
@@ -314,13 +315,16 @@ check("whole-writer", my_writer)
 # columns of tiles, starting at column `first`, of a tensor that is `wide` tiles across. Those are
 # two more words of the command. This reader works when B is the whole tensor, and at no other time.
 # Mend it.
+#
+# `np.ndindex(Mt, Nt, Kt)` is a short way to write three nested loops, with the last one innermost.
+# We shall use it often.
 
 
 # %% answer="whole-repair-stride"
 def window_reader(core: km.Reader) -> None:
     for command in core.commands():
         Mt, Kt, Nt, a, b, out, first, wide = command.args
-        for m, n, k in np.ndindex(Mt, Nt, Kt):  # Three nested loops, with k innermost.
+        for m, n, k in np.ndindex(Mt, Nt, Kt):
             # BEGIN SOLUTION
             a_page = m * Kt + k
             b_page = k * wide + first + n
@@ -357,9 +361,9 @@ check("whole-repair-stride", window_reader)
 #
 # ## On a real card
 #
-# The first matmul among Tenstorrent's own programming examples has just this form. A card does not
-# check page numbers, though. Where the emulator stops you at the end of a tensor, a card reads on
-# into whatever lies next.
+# These three kernels use only calls that a card has, and [lesson 41](41_kernels_in_cpp.ipynb) shows
+# how such kernels look in its C++. A card does not check page numbers, though. Where the emulator
+# stops you at the end of a tensor, a card reads on into whatever lies next.
 
 # %% [markdown] role="terms"
 # ## New words

@@ -1,6 +1,7 @@
 from autograder import Right, Wrong
 
 BY_COLUMNS = {"m in range(Mt)": "n in range(Nt)", "n in range(Nt)": "m in range(Mt)"}
+K_IN_THE_MIDDLE = {"n in range(Nt)": "k in range(Kt)", "k in range(Kt)": "n in range(Nt)"}
 
 ANSWERS = [
     Wrong("whole-predict-pages", "B's stride", edits={"k * Nt": "k * Kt"}),
@@ -11,6 +12,7 @@ ANSWERS = [
     Wrong("whole-reader", "wrong stride", edits={"m * Kt": "m * Nt"}),
     Wrong("whole-reader", "not down a column", edits={"k * Nt + n": "n * Kt + k"}),
     Wrong("whole-reader", "result is transposed", edits=BY_COLUMNS),
+    Wrong("whole-reader", "must be the innermost", edits=K_IN_THE_MIDDLE),
     Wrong("whole-reader", "swapped", edits={"ptr(LEFT)": "ptr(RIGHT)", "ptr(RIGHT)": "ptr(LEFT)"}),
     Wrong("whole-compute", "Deadlock", edits={"range(Mt * Nt)": "range(Mt)"}),
     Wrong("whole-compute", "swapped", edits={"tiles(LEFT, RIGHT": "tiles(RIGHT, LEFT"}),

@@ -91,9 +91,9 @@ km.views.lines({"64 × 96 × N": (widths, cycles)}, x="N", y="cycles")
 assert cycles[0] == cycles[2] < cycles[3] == cycles[5]
 
 # %% [markdown]
-# The 33rd column takes as many tile products as the first 32 together, and the next 31 are free.
-# This is why the sizes inside neural networks are nearly always multiples of 32. The losses along
-# the three sizes also multiply. For our ragged product:
+# The 33rd column takes as many tile products as the first 32 together, and the next 31 are free. So
+# if you may choose a size, choose a multiple of 32. The losses along the three sizes also multiply.
+# For our ragged product:
 
 # %%
 useful = 70 * 100 * 33
@@ -152,6 +152,8 @@ assert abs(ladder.result(26).cycles / ladder.result(25).cycles - 1) < 0.02
 # ## A mistake on purpose
 #
 # Suppose that you exchange `k` and `n` in the page number, and think no further.
+# (`naive.fetch_pair` is the reserve, read, barrier and push that you wrote last time, given each
+# tensor's address and page.)
 
 
 # %% raises="KernelFault" says="past the end"
@@ -166,9 +168,6 @@ stored = np.ones((130, 70))  # N x K, which is 5 x 3 tiles
 naive.run(np.ones((40, 70)), stored, reader=hasty_reader, transposed=True)
 
 # %% [markdown]
-# (`naive.fetch_pair` is the reserve, read, barrier and push that you wrote last time, given each
-# tensor's address and page.)
-#
 # B has 15 pages, and the reader asked for one beyond them. It went down the stored matrix in
 # strides of 5, but that matrix is only 3 tiles wide. We were lucky to be told. Had N been smaller
 # than K, every page would have existed, and only the numbers would have been wrong.
@@ -293,10 +292,10 @@ check("ragged-brackets", cheaper_first)
 #
 # ## On a real card
 #
-# Tenstorrent's libraries keep two shapes for each tensor, the one you mean and the padded one, and
-# do the host's two jobs for you. The waste is still there. It is worst when M is 1, as when a
-# language model produces one word for one user: 31 rows in every 32 are padding. Serving 32 users
-# at once then takes no more tile products than serving one.
+# Komorebi pads a tensor with zeros just as we do, and gives it back padded, so the host's two jobs
+# are yours there too. So is the waste. It is worst when M is 1, as when a language model produces
+# one word for one user: 31 rows in every 32 are padding. A layer then needs no more tile products
+# for 32 users than for one.
 
 # %% [markdown] role="terms"
 # ## New words

@@ -56,7 +56,7 @@ assert predicted == slow.trace.dram_bytes
 #
 # ## Work for each byte
 #
-# Whether 18 MB is a lot depends on how much work we got out of it. The trade counts work in
+# Whether 18 MB is a lot depends on how much work we got out of it. Work is usually counted in
 # **FLOPs**, floating-point operations, and a multiply-add is two of them. So a tile product is
 # 65,536 FLOPs. Divide a kernel's FLOPs by its traffic, and you have its **arithmetic intensity**.
 
@@ -78,8 +78,9 @@ print(f"{flops / slow.trace.dram_bytes:.1f} FLOPs for each byte")
 #
 # So a run takes at least as long as the longer of the two. Turn that into a speed, and plot it
 # against intensity. On the left, speed is bandwidth times intensity: a slope. On the right it is
-# the unit's top speed: a flat line. The shape gives the picture its name, the **roofline**. No run
-# can be above the roof.
+# the unit's top speed: a flat line. The shape gives the picture its name, the **roofline**
+# (Williams, Waterman and Patterson, 2009). No run can be above the roof. Both axes are logarithmic:
+# equal steps are equal *factors*.
 
 # %%
 km.views.roofline({"25: tile by tile": slow})
@@ -107,15 +108,16 @@ ladder.chart(27)
 assert batched.trace.dram_bytes == slow.trace.dram_bytes and 5 < slow.cycles / batched.cycles < 6
 
 # %% [markdown]
-# Five times faster, and not one byte saved. The point moved straight up. That is how to read the
-# picture: **less waiting moves you up, and less traffic moves you right.** The gap
-# that remains is the one wait that each output tile still has, and the time to issue its reads.
+# More than five times faster, and not one byte saved. The point moved straight up. That is how to
+# read the picture: **less waiting moves you up, and less traffic moves you right.** The gap that
+# remains is the one wait that each output tile still has, and the time to issue its reads.
 #
 # ## The roof over the whole card
 #
 # So do the bytes matter? We have 119 more cores. Each one raises the flat part of the roof. But
-# they all share the same eight banks, so the slope soon stops rising. Add cores, and watch the
-# corner run away from us.
+# they all share the same eight banks, so the slope soon stops rising. Here are the same two points
+# under the roof of all 120. Go back to one core, then add them again, and watch the corner run away
+# from us.
 
 
 # %%
@@ -136,9 +138,10 @@ assert (costs.NOC_BYTES_PER_CYCLE, 8 * costs.BANK_BYTES_PER_CYCLE) == (61, 376)
 assert 5.5 < ladder.floor() / (slow.trace.dram_bytes / 376) < 6.5
 
 # %% [markdown]
-# With this method, the banks can feed about six cores. The other 114 would add nothing, however
-# well we programmed them. We have learnt that without writing a line of the parallel kernel, and it
-# sets the plan: cut the traffic first, and only then spread out.
+# The traffic takes twenty times as long as the arithmetic, so with this method the banks can feed
+# about six of the 120 cores. The other 114 would add nothing, however well we programmed them. We
+# have learnt that without writing a line of the parallel kernel, and it sets the plan: cut the
+# traffic first, and only then spread out.
 #
 # ## A mistake on purpose
 #
@@ -266,10 +269,10 @@ check("bytes-fewer-barriers", patient_reader)
 #
 # ## On a real card
 #
-# The roofline comes from a 2009 paper by Williams, Waterman and Patterson, and works for any
-# processor: you need only its top speed and its bandwidth. GPU profilers draw it for you. The
-# emulator's bandwidths and latencies are fitted to published measurements of a card. Treat its
-# cycles as estimates; the byte counts would be the same on the card.
+# The emulator's bandwidths and latencies are fitted to published measurements of a card. All 120
+# cores together were measured reading at up to 499 GB/s, but writing at 460 at best, and much more
+# slowly on some routes. So take the slope as a best case, and our cycles as estimates. The byte
+# counts need no such care, since they follow from the kernel's calls alone.
 
 # %% [markdown] role="terms"
 # ## New words

@@ -84,7 +84,12 @@ def halve(trial, reader, compute, shape, commands):
     Mt, Kt, Nt = (-(-size // 32) for size in shape)
     pages = (Mt * Kt, Kt * Nt, 2)
     run = partial(naive.run, reader=reader, compute=compute, pages=pages, commands=commands)
-    read = judge_product(trial, run, shape).trace.count("dram_reads") / commands
+
+    def suspects(a, b):
+        why = "Every K step used the row's first tile. While a row is held, index k picks tile k."
+        return {why: summed(as_tiles(a)[:, :1].repeat(Kt, axis=1), as_tiles(b))}
+
+    read = judge_product(trial, run, shape, suspects).trace.count("dram_reads") / commands
     advice = f"A and B have {Kt * (Mt + Nt)} tiles between them. Which come again and again?"
     trial.budget(read, "tiles read", limit=int(0.6 * 2 * Mt * Kt * Nt), advice=advice)
 

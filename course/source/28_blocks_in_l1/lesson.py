@@ -41,8 +41,9 @@ print("one tile at a time: 32")
 
 # %% [markdown]
 # The same arithmetic, and the square needs less than half of what the line does. A rectangle of
-# output tiles that are made together is a **block**. It needs `height` rows of A and `width`
-# columns of B, all `Kt` tiles long. We call those its two **strips**. So a block
+# output tiles that are made together is a **block**. (Lesson 23 used the word for a run of pages.
+# From here on it has two dimensions.) It needs `height` rows of A and `width` columns of B, all
+# `Kt` tiles long. We call those its two **strips**. So a block
 #
 # - fetches `(height + width) * Kt` tiles, and
 # - makes `height * width * Kt` products.
@@ -64,10 +65,9 @@ km.views.tiling(640, 384, 576)
 #
 # ## The kernels
 #
-# `blocked` holds the three kernels. The reader is last lesson's, with more behind its one barrier:
-# it fetches both strips, and pushes them whole. Each strip is laid out row by row, like a small
-# matrix with a stride of its own. For a block of 2 × 3 with `Kt` = 4, these are the positions from
-# the front of each buffer:
+# The reader will bring both strips into L1. Each strip is laid out row by row, like a small matrix
+# with a stride of its own. For a block of 2 × 3 with `Kt` = 4, these are the positions from the
+# front of each buffer:
 
 # %%
 km.views.tiles((2 * 32, 4 * 32), marks={"K step 1": [1, 5]}, title="A's strip, in LEFT")
@@ -76,29 +76,79 @@ km.views.tiles((2 * 32, 4 * 32), marks={"K step 1": [1, 5]}, title="A's strip, i
 km.views.tiles((4 * 32, 3 * 32), marks={"K step 1": [3, 4, 5]}, title="B's strip, in RIGHT")
 
 # %% [markdown]
+# The loop over the blocks is the same in all three kernels, so the module `blocked` supplies it,
+# and we write only what a kernel does for one block. Each such function is given `job`, the
+# command's words by name, and the block's `rows` and `columns` of the output, as two ranges.
+#
+# The reader does what it did last lesson, with more behind its one barrier. `blocked.fetch` starts
+# the reads for a rectangle of tiles, given the tensor's address and stride.
+
+
+# %%
+def read_strips(core, job, rows, columns):
+    core.cb_reserve_back(LEFT, job.height * job.Kt)
+    core.cb_reserve_back(RIGHT, job.Kt * job.width)
+    blocked.fetch(core, LEFT, job.a, job.Kt, (rows, range(job.Kt)))
+    blocked.fetch(core, RIGHT, job.b, job.Nt, (range(job.Kt), columns))
+    core.noc_async_read_barrier()
+    core.cb_push_back(LEFT, job.height * job.Kt)
+    core.cb_push_back(RIGHT, job.Kt * job.width)
+
+
+# %% [markdown]
+# A block at the edge of the output may have fewer rows than `job.height`. It fetches only those,
+# but pushes a full strip's pages, by lesson 23's rule.
+#
 # Compute waits for both strips and picks tiles out of them by index. It pops nothing until the
 # block is finished. That is all that "keeping a tile in L1" means: not popping it yet.
 #
 # A 4 × 4 block has 16 totals, and a round has only 8 registers. So compute cuts the block again,
-# into **sub-blocks** of 2 × 2, and makes one in each round. Here is the K loop for the sub-block
-# whose corner is at `row`, `column` of the block:
+# into **sub-blocks** of 2 × 2, and makes one in each round. (There is room for eight totals, but
+# lesson 32 will make us glad that we took four.) `naive.send_registers(core, n)` ends a round by
+# packing the first `n` registers.
+
+
+# %%
+def multiply_strips(core, job, rows, columns):
+    Kt, height, width = job.Kt, len(rows), len(columns)
+    core.cb_wait_front(LEFT, job.height * Kt)
+    core.cb_wait_front(RIGHT, Kt * job.width)
+    for row in range(0, height, 2):
+        for column in range(0, width, 2):
+            rt, ct = min(2, height - row), min(2, width - column)
+            core.matmul_block_init(LEFT, RIGHT, transpose=0, ct=ct, rt=rt, kt=Kt)
+            core.tile_regs_acquire()
+            for k in range(Kt):
+                i, j = row * Kt + k, k * width + column
+                core.matmul_block(LEFT, RIGHT, i, j, 0, transpose=0, ct=ct, rt=rt, kt=Kt)
+            naive.send_registers(core, rt * ct)
+    core.cb_pop_front(LEFT, job.height * Kt)
+    core.cb_pop_front(RIGHT, Kt * job.width)
+
+
+rng = np.random.default_rng(28)
+a, b = rng.integers(-1, 2, (150, 90)), rng.integers(-1, 2, (90, 100))
+ours = blocked.run(a, b, (4, 3), using=blocked.kernels(read=read_strips, multiply=multiply_strips))
+print("the same as a @ b:", np.array_equal(ours.values, a @ b))
+
+# %% role="claims"
+assert np.array_equal(ours.values, a @ b)
+assert ours.trace.dram_bytes == blocked.run(a, b, (4, 3)).trace.dram_bytes
+
+# %% [markdown]
+# `matmul_block` makes one K step for `rt` rows and `ct` columns of tiles, into `rt * ct` registers.
+# It takes `rt` tiles down A's strip from position `i`, and so must be told the strip's stride,
+# `kt`. It takes `ct` tiles along B's from position `j`.
 #
-# ```python
-# core.matmul_block_init(LEFT, RIGHT, transpose=0, ct=2, rt=2, kt=Kt)
-# for k in range(Kt):
-#     i, j = row * Kt + k, k * width + column
-#     core.matmul_block(LEFT, RIGHT, i, j, 0, transpose=0, ct=2, rt=2, kt=Kt)
-# ```
-#
-# `matmul_block` makes one K step for `rt` rows and `ct` columns of tiles, into registers 0 to 3.
 # Four calls of `matmul_tiles` would give the same numbers, but would unpack eight tiles, where this
 # unpacks four. It is the same trick one level down. Blocks save trips from DRAM to L1; sub-blocks
 # save trips from L1 to the unit.
 #
 # ## Measure it
 #
-# A bigger block never means more traffic. Before you run this, guess which of these will be
-# fastest. The last is the whole output as one block, so it reads each tile just once.
+# `blocked.run` has those two functions built in, and a writer to match. A taller or wider block
+# never means more traffic. Before you run this, guess which of these will be fastest. The last is
+# the whole output as one block, so it reads each tile just once.
 
 # %%
 runs = {
@@ -132,8 +182,9 @@ assert ladder.floor() / runs["4 × 4"].cycles > 0.9
 km.views.timeline(blocked.run(ladder.A[:256], ladder.B[:, :256], block=(4, 4)).event)
 
 # %% [markdown]
-# At last it is the reader that waits for compute. We keep the 4 × 4 block, which reads about half
-# as much as 2 × 2 and is within a tenth of the floor. This core has little more to give.
+# At last it is the reader that waits for compute. We keep the 4 × 4 block. It is as fast as 2 × 2,
+# near enough, and within a tenth of the floor, and it leaves the banks half as much to do. This
+# core has little more to give.
 
 # %%
 ladder.chart(28)
@@ -183,7 +234,7 @@ check("blocks-predict-reads", tiles_read)
 # laid out as in the picture. But this reader brings B's strip *a column at a time*: all `Kt` tiles
 # of the first column, from the top, then the second column, and so on. Send the block's tiles to
 # `OUT` row by row, using `matmul_tiles` and one round for each. Do not wait or pop: the caller does
-# both. `naive.send_registers(core, 1)` ends a round for you, from the commit to the release.
+# both. `naive.send_registers(core, 1)` ends a round for you.
 
 
 # %% answer="blocks-from-strips"
@@ -207,9 +258,10 @@ check("blocks-from-strips", make_block)
 # %% [markdown]
 # ### Exercise 3 · Tune: nearly half the reads
 #
-# Here are lesson 25's reader and compute. Change them so that they read at most 60% as many tiles.
-# The writer still expects the output row by row. `LEFT` has room for all of A, and `RIGHT` for all
-# of B, though you need much less. Leave both empty at the end of a command.
+# This reader and compute fetch two tiles for every product, as lesson 25's did. Change them so that
+# they read at most 60% as many tiles. The writer still expects the output row by row. `LEFT` has
+# room for all of A, and `RIGHT` for all of B, though you need much less. Leave both empty at the
+# end of a command.
 #
 # `bring(core, buffer, address, pages)` fetches a list of pages and pushes them.
 
@@ -322,10 +374,13 @@ check("blocks-best-fit", best_block)
 #
 # ## On a real card
 #
-# With K in the thousands, even a modest block's strips are too long for L1. Production kernels then
-# cut K into slices as well, and park the block's unfinished totals in L1 between slices. The count
-# of reads stays as you found it. A CPU does all this with its caches, and a GPU with the local
-# memory of [lesson 33](33_work_groups.ipynb).
+# Sub-blocks are worth having there too. Komorebi's authors measured 73 cycles for each tile
+# product, packing included, when making one output tile at a time over four K steps, and 68 when
+# making 2 × 2. The bare product takes 64.
+#
+# With K in the thousands, even a modest block's strips are too long for L1. One way out is to cut K
+# into slices as well, and park the block's unfinished totals in L1 between slices. The count of
+# reads stays as you found it. [Lesson 33](33_work_groups.ipynb) does much the same on a GPU.
 
 # %% [markdown] role="terms"
 # ## New words

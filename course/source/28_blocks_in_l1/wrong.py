@@ -50,7 +50,7 @@ ANSWERS = [
             "row, column in np.ndindex(height, width)": "column, row in np.ndindex(width, height)"
         },
     ),
-    Wrong("blocks-halve", "should hold", edits={"RIGHT, k, 0, 0": "RIGHT, 0, 0, 0"}),
+    Wrong("blocks-halve", "index k picks tile k", edits={"RIGHT, k, 0, 0": "RIGHT, 0, 0, 0"}),
     Wrong("blocks-halve", "belongs in tile 0", edits={POP_ROW: ""}),
     Wrong(
         "blocks-halve",

@@ -48,10 +48,22 @@ def anywhere(trial, share_at, shape, place):
     top, left, down, across = place
     Mt, Nt = -(-shape[0] // 32), -(-shape[2] // 32)
     inside = {12 * (top + y) + left + x for y, x in np.ndindex(down, across)}
-    shares = [share_at(me, Mt, Nt, *place) for me in range(120)]
     trial.show(lambda: km.views.card(groups={"the rectangle": sorted(inside)}))
-    for me, (rows, columns) in enumerate(shares):
-        said = f"share_at{me, Mt, Nt, *place} gave {rows, columns}"
+    shares = []
+    for me in range(120):
+        question = f"share_at{me, Mt, Nt, *place}"
+        try:
+            rows, columns = share_at(me, Mt, Nt, *place)
+        except ValueError as error:
+            if me in inside:
+                raise
+            cause = f"Core {me} is outside the rectangle, which has four sides to test."
+            raise Failure(f"{question} raised ValueError: {error}", cause=cause) from None
+        shares.append((rows, columns))
+        said = f"{question} gave {rows, columns}"
+        if not (rows and columns) and me in inside and down <= Mt and across <= Nt:
+            cause = "A core's row and column on the card are divmod(me, 12)."
+            raise Failure(f"{said}, but core {me} is inside the rectangle.", cause=cause)
         if rows and columns and me not in inside:
             raise Failure(f"{said}, but core {me} is outside the rectangle.")
         if len(rows) * len(columns) > -(-Mt // down) * -(-Nt // across):

@@ -72,7 +72,8 @@ def measure(shape):
     run = grid.run(ladder.A, ladder.B, shape)
     busiest = max(run.trace.count("tile_products", core) for core in range(120))
     reads = run.trace.count("dram_reads")
-    print(f"{shape}: {busiest} products at most, {reads:,} tiles read, {run.cycles:,} cycles")
+    cores = f"{shape[0]:2} × {shape[1]:2} cores"
+    print(f"{cores}: busiest makes {busiest:3} products, {reads:,} reads, {run.cycles:,} cycles")
     return run
 
 
@@ -92,7 +93,7 @@ assert line.cycles > 1.25 * rectangle.cycles
 # Now for your guess.
 
 # %%
-thirty, sixty, every_core = measure((5, 6)), ladder.result(29), measure((10, 12))
+thirty, sixty, every_core = measure((5, 6)), measure((10, 6)), measure((10, 12))
 by_cores = {1: ladder.result(28), 12: rectangle, 30: thirty, 60: sixty, 120: every_core}
 counts = list(by_cores)
 
@@ -109,6 +110,7 @@ km.views.lines(
 
 # %% role="claims"
 assert min(by_cores, key=lambda cores: by_cores[cores].cycles) == 30
+assert rectangle.trace.dram_bytes < ladder.result(28).trace.dram_bytes
 assert every_core.cycles > 0.95 * rectangle.cycles
 assert 7 < ladder.result(28).cycles / sixty.cycles < 8
 assert sixty.trace.count("dram_reads") == 6 * 240 + 10 * 216
@@ -116,18 +118,21 @@ assert sixty.trace.count("dram_reads") == 6 * 240 + 10 * 216
 # %% [markdown]
 # Of these, thirty is best. The whole card does no better than twelve cores!
 #
-# The third curve says why. More cores mean smaller shares, and smaller shares are smaller blocks,
-# with less reuse. Every column of cores fetches all of A, and every row of cores fetches all of B.
-# So as the arithmetic for each core shrinks, the traffic *grows*, and it all goes through the same
-# eight banks. Here is the run on 10 × 6 cores, under its own roof.
+# The curve for traffic alone, the time that the banks need, says why. Twelve cores have shares of 5
+# × 6 tiles, larger than last lesson's blocks, so at first it even falls. After that, more cores
+# mean smaller shares, and smaller shares are smaller blocks, with less reuse. Every column of cores
+# fetches all of A, and every row of cores fetches all of B. So as the arithmetic for each core
+# shrinks, the traffic *grows*, and it all goes through the same eight banks. Here is the run on 10
+# × 6 cores, under its own roof.
 
 # %%
 km.views.roofline({"28: one core": ladder.result(28), "29: 60 cores": sixty}, cores=60)
 
 # %% [markdown]
 # We went up, but we also slid left, and now we are under the slope. The cores spend most of the run
-# queueing for their strips. Here are the two at opposite corners. (The title counts the whole
-# group, idle cores included.)
+# queueing for their strips. Here are the two at opposite corners, cores 0 and 113. The title says
+# 114 cores because it counts the whole group: our 60, and the 54 idle ones whose numbers lie
+# between theirs.
 
 # %%
 km.views.timeline(sixty.event, cores=[0, 113])
@@ -138,15 +143,15 @@ ladder.chart(29)
 # %% [markdown]
 # (From here on the chart's scale is logarithmic, or the new bars would be too short to see.)
 #
-# Sixty cores have bought a factor of about seven. We shall keep this rectangle all the same,
-# because it is the largest that fits in one panel of the card, and its trouble can be cured. Six
-# cores in a row are each asking DRAM for exactly the same tiles.
+# Sixty cores have bought a factor of about seven, and thirty did better. We shall keep the sixty
+# all the same, because their trouble can be cured: the six cores of each row are asking DRAM for
+# exactly the same tiles. The cure works within one panel of the card, and 10 × 6 is a whole panel.
 #
 # ## A mistake on purpose
 #
 # A share is a function from a core's number to its rows and columns, and `blocked.kernels` makes
 # three kernels from one. Here 4 × 6 tiles divide evenly among 2 × 3 cores, so each core can simply
-# take the block that matches its place.
+# take the block of `job.height` × `job.width` tiles that matches its place.
 
 
 # %% raises="KernelFault" says="past the end"
@@ -161,10 +166,11 @@ a, b = rng.integers(-1, 2, (128, 64)), rng.integers(-1, 2, (64, 192))
 grid.run(a, b, (2, 3), using=blocked.kernels(careless_share))
 
 # %% [markdown]
-# Read the core's number first. We asked for columns 0 to 2, so why is that core fetching anything?
-# To reach the second row, cores 12 to 14, the group had to run from 0 to 14, and the nine cores
-# between took the command like any other. Do not cure this by sending the command to only six
-# cores. Those would be cores 0 to 5, and the bottom half of the output would never be made.
+# The message is about a page, but read the core's number first. We asked for columns 0 to 2, so why
+# is that core fetching anything? To reach the second row, cores 12 to 14, the group had to run from
+# 0 to 14, and the nine cores between took the command like any other. Do not cure this by sending
+# the command to only six cores. Those would be cores 0 to 5, and the bottom half of the output
+# would never be made.
 #
 # ## Exercises
 #
@@ -261,10 +267,10 @@ check("grid-tune", choose_split)
 #
 # ## On a real card
 #
-# The host usually works out each core's share and hands it over as arguments, which saves the small
-# CPUs some divisions. Larger products keep more cores busy than ours does, since each share is then
-# a larger block. But the pattern holds at any size: the more finely you split the output, the more
-# often each input is fetched.
+# A kernel can work out its share, as ours do, or the host can do it and give each core its own
+# arguments. Either way, the more finely you split the output, the more often each input is fetched.
+# Where the best count of cores lies is less certain. It depends on the queues at the banks, which
+# the emulator only estimates, so do not carry "thirty" to a card without measuring.
 
 # %% [markdown] role="terms"
 # ## New words

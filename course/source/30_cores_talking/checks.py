@@ -37,7 +37,13 @@ def rectangle(trial, multicast_to, inside, crosses):
 def judge_relay(trial, reader, group, commands, suppliers):
     """`suppliers` gives the core from which each core must get its tiles, or None for DRAM."""
     source = whole_numbers(trial.rng, (32, 5 * 32), 100)
-    outcome = relay.run(reader, source, group, commands)
+    try:
+        outcome = relay.run(reader, source, group, commands)
+    except km.KernelFault as fault:
+        if fault.rule != "lost-signal":
+            raise
+        cause = "Set each semaphore back to 0 straight after waiting for it."
+        raise Failure(str(fault), cause=cause) from None
     trial.show(lambda: km.views.timeline(outcome.event))
     expect_tiles(outcome.values, np.vstack([source] * group[1]))
     expect_clean(outcome.trace)

@@ -31,10 +31,11 @@ def fetch(core: km.Reader, source: int, page: int, slot: int) -> None:
 #
 # ## An address on another core
 #
-# `core.core_noc(other, address)` names a byte in the L1 of core `other`, and `noc_async_write`
-# copies to it. But which address? Every core runs the same program, so its buffers lie at the same
-# addresses. If two cores have also pushed the same number of pages, their write pointers are equal.
-# The sender can use *its own* pointer as the address on the other side.
+# `core.core_noc(other, address)` names a byte in the L1 of core `other`. That is a *NoC address*,
+# and `noc_async_write(address, noc_address, size)` copies `size` bytes to one from this core's L1.
+# But which address? Every core runs the same program, so its buffers lie at the same addresses. If
+# two cores have also pushed the same number of pages, their write pointers are equal. The sender
+# can use *its own* pointer as the address on the other side.
 #
 # The receiver has no call to make. Bytes just appear in its L1, and nothing tells it so. For that
 # we need a **semaphore**: one word of L1 that other cores can change, and that its owner can wait
@@ -131,8 +132,12 @@ km.views.timeline(pair.event)
 # - It must stay inside one panel: columns 0 to 5, or 6 to 11.
 # - You say how many cores will receive it. The sender is never one of them, even if it is inside.
 #
+# `get_noc_multicast_addr(x0, y0, x1, y1, address)` names one L1 address in all the cores of a
+# rectangle, as `core_noc` did for one core.
+#
 # The handshake scales up neatly. Every receiver adds 1 to `READY`, and the sender waits for the
-# full count. Then it multicasts the tile, and after it the value of its own `ARRIVED`.
+# full count. Then it multicasts the tile. To say "arrived" to everyone, it sets its own `ARRIVED`
+# to 1, and `noc_semaphore_set_multicast` copies that word over each of theirs.
 
 
 # %%
@@ -174,8 +179,8 @@ assert row.cycles < 1.1 * relay.run(one_to_many, source).cycles
 
 # %% [markdown]
 # Five receivers cost hardly more than one. This time there is no barrier between the data and the
-# signal. A multicast semaphore follows the multicast data along the same path, and cannot overtake
-# it. An *increment* can, which is why `one_to_one` needs its barrier.
+# signal. A multicast semaphore follows the same kernel's multicast data, and cannot overtake it. An
+# *increment* comes with no such promise, which is why `one_to_one` needs its barrier.
 #
 # A handshake is slow, all the same: several trips across the NoC, one after another. As with
 # barriers, the cure is to put many tiles behind each one. Here is the running problem with one
@@ -327,10 +332,13 @@ check("talking-chain", chain)
 #
 # ## On a real card
 #
-# None of these mistakes brings a message there. A wrong count of receivers hangs the kernel, and an
-# early signal gives a wrong tile now and then, perhaps only when the card is busy. That is why this
-# pattern is written once, carefully, and reused. The Komorebi framework wraps it in a class named
-# `Broadcast`.
+# Expect no message there. An early signal may give a wrong tile now and then, and a lost one a
+# hang. That is why this pattern is written once, carefully, and reused: Komorebi wraps a version of
+# it in a class named `Broadcast`.
+#
+# Its authors timed 108 cores that needed the same data, first all reading DRAM and then
+# broadcasting. A tile at a time, broadcasting gained nothing: 71 µs against 70. With twelve times
+# the data behind each signal, it took 251 µs against 744. A handshake needs plenty behind it.
 
 # %% [markdown] role="terms"
 # ## New words

@@ -19,6 +19,6 @@ ANSWERS = [
     Wrong("talking-chain", "got a tile from DRAM, but should from core 4", edits=ALL_FETCH),
     Wrong("talking-chain", "Deadlock", edits={"me != last": "True"}),
     Wrong("talking-chain", "barrier", edits={BARRIER: ""}),
-    Wrong("talking-chain", "past the value", edits={"core.noc_semaphore_set(arrived, 0)": ""}),
+    Wrong("talking-chain", "back to 0", edits={"core.noc_semaphore_set(arrived, 0)": ""}),
     Right("talking-chain", edits={"noc_semaphore_wait(": "noc_semaphore_wait_min("}),
 ]

@@ -50,7 +50,14 @@ def limit_reads(trial, outcome, passes_over_a):
 )
 def once(trial, read, shape, cores, commands):
     run = partial(multicast.run, shape=cores, read=read, commands=commands)
-    limit_reads(trial, judge_product(trial, run, shape), 1)
+    try:
+        outcome = judge_product(trial, run, shape)
+    except km.KernelFault as fault:
+        if fault.rule != "lost-signal":
+            raise
+        cause = "Do the row and the column share a semaphore? Each team needs a pair of its own."
+        raise Failure(str(fault), cause=cause) from None
+    limit_reads(trial, outcome, 1)
 
 
 @exercise(

@@ -4,8 +4,8 @@
 # *Part 4. Tiling · lesson 31 of 42 · relies on [lesson 29](29_matmul_on_the_grid.ipynb) and [lesson 30](30_cores_talking.ipynb)*
 #
 # We have been caught between two wishes. Little traffic calls for large blocks. Many cores call for
-# small ones. A and B have 456 tiles between them, and sixty cores fetched 3,600. **Can sixty cores
-# get by on 456?**
+# small ones. A and B, the product's two *operands*, have 456 tiles between them, and sixty cores
+# fetched 3,600. **Can sixty cores get by on 456?**
 
 # %% role="setup"
 import numpy as np
@@ -61,8 +61,9 @@ km.views.explore(needs, y=range(10), x=range(6))
 # It copies `tiles` tiles at the back of `buffer`. `semaphores` names the two to use for "ready" and
 # "arrived". A team of one has nobody to talk to, and returns at once.
 #
-# Only the reader changes. Compute and the writer cannot tell where a page came from. Here is the
-# reader's step for one block, with A shared. It is the run that you saw at the end of lesson 30.
+# Only the reader changes. Compute and the writer cannot tell where a page came from. Here is
+# [lesson 28](28_blocks_in_l1.ipynb)'s `read_strips`, changed to share A. It made the last bar of
+# lesson 30's chart.
 
 
 # %%
@@ -84,9 +85,6 @@ def sharing_a(core, job, rows, columns):
 
 
 # %% [markdown]
-# `job` holds the command's words by name, and `rows` and `columns` are this core's share.
-# `blocked.fetch` starts the reads for a rectangle of tiles, given the tensor's address and stride.
-#
 # Look at the two sizes. The multicast carries `len(rows) * Kt` tiles, the ones that exist. But
 # every core reserves and pushes `job.height * Kt` pages, enough for the largest share. Equal pushes
 # keep the write pointers in step, and the sender relies on that.
@@ -133,20 +131,36 @@ ladder.chart(31)
 # ## What is left?
 #
 # We are still about four times above the floor, and you know by now what a point under the roof
-# means. Here are a sender, core 0, and the far corner, core 113.
+# means. Here are two of our sixty: a sender, core 0, and the far corner, core 113. (As in lesson
+# 29, the title counts the group's idle cores too.)
 
 # %%
 km.views.timeline(ladder.result(31).event, cores=[0, 113])
 
 # %% [markdown]
-# The run goes in phases: fetch, hand round, multiply, store. Each core has only one block, so there
-# is no next block to fetch while this one is multiplied, and the matrix units stand idle until the
-# strips are complete. At the end, sixty writers all make for the banks at once. On top of that
-# comes the fixed cost of a command, which hardly showed in three million cycles and is over a tenth
-# of this run.
+# Core 113 never reads. It waits on one semaphore for A's strip, and then on another for B's. The
+# whole run goes in phases: fetch, hand round, multiply, store. Each core has only one block, so
+# there is no next block to fetch while this one is multiplied, and the matrix units stand idle
+# until the strips are complete. At the end, sixty writers all make for the banks at once. On top of
+# that comes the fixed cost of a command, which hardly showed in three million cycles and is over a
+# tenth of this run.
 #
-# So our problem has become too small for the machine. That is a good place to stop. Whenever you
-# remove a bottleneck, you meet the next one.
+# Has our problem become too small for the machine? If so, a larger one should come nearer to its
+# floor. Double M and N, and there is four times the arithmetic for only twice the strips.
+
+# %%
+larger = run_shared(np.vstack([ladder.A] * 2), np.hstack([ladder.B] * 2))
+
+for name, run in {"ours": ladder.result(31), "four times the work": larger}.items():
+    floor = 64 * run.trace.count("tile_products") / 60
+    print(f"{name}: {run.cycles:,} cycles, {run.cycles / floor:.1f} times its floor")
+
+# %% role="claims"
+assert 1.8 < larger.cycles / ladder.result(31).cycles < 2.3
+
+# %% [markdown]
+# Four times the work, in about twice the time, with the same kernels. It is the edge and the area
+# of lesson 28 once more, and it is why accelerators like large matrices.
 #
 # ## A mistake on purpose
 #
@@ -157,8 +171,8 @@ run_shared(ladder.A, ladder.B, shape=(10, 12), read=sharing_a)
 
 # %% [markdown]
 # Between the two panels lies a column of DRAM banks, and a rectangle that spanned it would write to
-# them as well. Columns of cores are no trouble, and a row's multicast may cross a column's. It is
-# only a *team* that must not straddle the gap. Exercise 3 finds a way round.
+# them as well. The matmul itself may use both panels, so long as no *team* straddles the gap. The
+# teams for B, which are columns of cores, never do. Exercise 3 finds a way round.
 #
 # ## Exercises
 #
@@ -187,9 +201,10 @@ check("sharing-predict", tile_journeys)
 # %% [markdown]
 # ### Exercise 2 · Tune: each tile once
 #
-# This is lesson 29's step, in which every core fetches for itself. Change it so that each tile of A
-# and of B leaves DRAM exactly once. The rectangle is `job.down` × `job.across`, with its corner at
-# core 0, and the shares may be uneven. The program has four semaphores, 0 to 3.
+# This is `read_strips` again, in which every core fetches for itself. Change it so that each tile
+# of A and of B leaves DRAM exactly once. The rectangle is `job.down` × `job.across`, with its
+# corner at core 0, and the shares may be uneven. Multicast only the tiles that exist, not a strip's
+# spare pages. The program has four semaphores, 0 to 3.
 
 
 # %% answer="sharing-once"
@@ -267,10 +282,13 @@ check("sharing-panels", panel_teams)
 #
 # ## On a real card
 #
-# Tenstorrent's library has a large matmul of this design, with A multicast along one side of the
-# grid and B along the other. It sends the strips in slices of K, so that one slice is multiplied
-# while the next travels, and it shares the sending between the reader and the writer to use both
-# NoCs. On clusters of computers, the same scheme is known as SUMMA.
+# Size tells there too. Komorebi's authors timed a tuned matmul on the whole card at 44 µs with all
+# three sizes 1,024, and at 655 µs with all three 4,096. That is 64 times the work in 15 times as
+# long.
+#
+# A faster kernel than ours would probably send the strips in slices of K, so that one slice is
+# multiplied while the next travels. Take care if you try it: two cores that multicast into the
+# *same* rectangle at once can hang the NoC.
 
 # %% [markdown] role="terms"
 # ## New words

@@ -18,7 +18,7 @@ ANSWERS = [
         "Over budget",
         code="def sharing_both(*given): blocked.read_block(*given)",
     ),
-    Wrong("sharing-once", "semaphore", edits={"(2, 3)": "(0, 1)"}),
+    Wrong("sharing-once", "a pair of its own", edits={"(2, 3)": "(0, 1)"}),
     Wrong("sharing-once", "nothing has been written", edits={"len(columns)": "len(rows)"}),
     Right("sharing-once", edits=FROM_THE_FAR_EDGES),
     Wrong("sharing-panels", "crosses from one", edits={FOR_A: "range(12 * y, 12 * y + across)"}),

@@ -39,6 +39,7 @@ def passes(trial, enough, lefts):
         if left > 7:
             suspects = {
                 "The left number's low bits wait until the third pass.": "HiFi2",
+                "The fourth pass is needed only if both numbers have low bits.": "HiFi4",
                 **suspects,
             }
         question = f"enough({left}, {right})"

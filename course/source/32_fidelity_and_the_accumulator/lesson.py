@@ -46,9 +46,9 @@ assert 0.85 < lofi / usual < 0.92 and both < small < lofi
 assert all(np.array_equal(run.values, ladder.A @ ladder.B) for run in runs.values())
 
 # %% [markdown]
-# About a tenth. Last lesson's timeline could have told us: multiplying was only one phase of four.
-# Smaller tiles do more, because they shorten the fetch *and* the multicast. Fidelity pays in full
-# only for a kernel on the flat part of the roof.
+# LoFi saves only about a tenth. Last lesson's timeline could have told us: multiplying was only one
+# phase of four. Smaller tiles do more, because they shorten the fetch *and* the multicast. Fidelity
+# pays in full only for a kernel on the flat part of the roof.
 #
 # All four results are exact, but only because our matrices hold nothing except -1, 0 and 1. To see
 # the price we need ordinary numbers.
@@ -57,15 +57,20 @@ assert all(np.array_equal(run.values, ladder.A @ ladder.B) for run in runs.value
 #
 # We take random numbers with a bell curve, as a network's weights roughly are, and compare with
 # NumPy's float64. Some results are near zero by chance, so dividing each error by its own result
-# would mislead. We divide the typical error by the typical result.
+# would mislead. We divide the typical error by the typical result. (`np.linalg.norm` is the square
+# root of the sum of the squares.)
 
 
 # %%
-def error(K, precision):
+def card_and_exact(K, precision):
     rng = np.random.default_rng(32)
     a, b = rng.normal(size=(32, K)), rng.normal(size=(K, 64))
-    card = blocked.run(a, b, block=(1, 2), copies=1, precision=precision).values
-    return np.linalg.norm(card - a @ b) / np.linalg.norm(a @ b)
+    return blocked.run(a, b, block=(1, 2), copies=1, precision=precision).values, a @ b
+
+
+def error(K, precision):
+    card, exact = card_and_exact(K, precision)
+    return np.linalg.norm(card - exact) / np.linalg.norm(exact)
 
 
 FIDELITIES = ["LoFi", "HiFi2", "HiFi3", "HiFi4"]
@@ -101,8 +106,27 @@ assert fine[0] < rough[0] and fine[-1] > rough[-1] and max(wide) < 1.2 * min(wid
 #
 # The trouble is not in the products but in the total. The accumulator is a bfloat16, with 8
 # significant bits, and every pass of every K step rounds it again. A longer sum means more
-# roundings, of a larger total. Four passes mean four times as many. In the end a total grows so
-# large that what we add is lost altogether. Here is a sum of 16,384 ones:
+# roundings, of a larger total. But LoFi suffers from that too, so how can it come out ahead? Let us
+# see which *way* the errors lean.
+
+# %%
+lean = {}
+for fidelity, wide in (("LoFi", True), ("HiFi4", False), ("LoFi", False)):
+    card, exact = card_and_exact(4096, Precision(fidelity, wide))
+    lean[fidelity, wide] = np.abs(card).mean() / np.abs(exact).mean() - 1
+    print(f"{fidelity:5} wide={wide!s:5}  results' size: {lean[fidelity, wide]:+.1%}")
+
+# %% role="claims"
+assert lean["LoFi", True] < -0.01 < 0 < lean["LoFi", False] < lean["HiFi4", False] / 2
+
+# %% [markdown]
+# The first line is LoFi's own error, with the accumulator's taken away. It drops bits, so its
+# results are too small. The second is the accumulator's own. Its rounding sends ties away from
+# zero, so over a long sum the results creep *outwards*. In the third line, the two faults partly
+# cancel. That is luck, and nothing to build on.
+#
+# In the end a total grows so large that what we add is lost altogether. Here is a sum of 16,384
+# ones:
 
 # %%
 ones = np.ones((32, 16_384))
@@ -115,9 +139,10 @@ print(f"bfloat16 accumulator: {totals[0]:,.0f}    float32 accumulator: {totals[1
 assert totals == [8192, 16384]
 
 # %% [markdown]
-# The third curve is the cure. A **wide accumulator** keeps the total in float32, and rounds it to
-# bfloat16 once, when it is packed. Its error does not grow with K. What is left is mostly the
-# rounding of the inputs and of that one result.
+# The cure is the second of those, which was also the flat curve in the chart. A **wide
+# accumulator** keeps the total in float32, and rounds it to bfloat16 once, when it is packed. Its
+# error does not grow with K. What is left is mostly the rounding of the inputs and of that one
+# result.
 #
 # So there are three sources of error, one for each setting, and the largest decides. Passes spent
 # on bits that the format has already dropped, or that the accumulator is about to, are wasted.
@@ -137,8 +162,9 @@ km.views.explore(
 # %% [markdown]
 # ## A mistake on purpose
 #
-# If the wide accumulator is so good, why is it not always on? Let us use it with sub-blocks of
-# 2 × 4, which fill the eight registers nicely.
+# If the wide accumulator is so good, why is it not always on? Let us use it with sub-blocks of 2 ×
+# 4, which fill the eight registers nicely. (`blocked.multiply_sub_block` is lesson 28's loop over
+# K.)
 
 
 # %% raises="KernelFault" says="register 4 does not exist"
@@ -172,8 +198,8 @@ assert ladder.result(25).cycles / ladder.result(32).cycles > 200
 
 # %% [markdown]
 # More than 200 times faster than lesson 25, and the same 4,320 tile products throughout. Only the
-# last step made a product any cheaper. All the rest came from where the tiles were kept, and how
-# they got there.
+# last step made a product any cheaper, which is why the floor has dropped to a quarter. All the
+# rest came from who made each tile, where its inputs were kept, and how they got there.
 #
 # ## Exercises
 #
@@ -282,15 +308,15 @@ check("precision-tune", CHOICES)
 # too slow, and its error is too large. They plan to move to all 120 cores for speed, and say that
 # nothing can be done about the error, "since we are on HiFi4 already". In four to six sentences,
 # say what you expect from their plan, what you would do about each problem, and what you would
-# measure to be sure.
+# measure to be sure. An instructor marks this one.
 
 # %% [markdown] written="precision-explain" points=3
 # Without multicast each row and column of cores fetches its own copy of the strips, so the run is
 # probably limited by DRAM, and more cores would add traffic and gain little or nothing. I would
 # count the bytes and place the run on the roofline to confirm that. Then I would multicast the
 # strips so that each tile is read once, and consider bfp8_b inputs if the error allows. At this K
-# the error comes mostly from rounding the bfloat16 accumulator at every pass, which HiFi4 makes
-# worse, so I would turn on the wide accumulator and keep sub-blocks to four tiles. HiFi2 is then
+# the error comes mostly from rounding the bfloat16 accumulator at every K step, which no fidelity
+# can cure, so I would turn on the wide accumulator and keep sub-blocks to four tiles. HiFi2 is then
 # likely to be enough. I would check the error against a float64 product of realistic data, and
 # compare the cycles with the floor.
 
@@ -306,10 +332,10 @@ check("precision-tune", CHOICES)
 #
 # ## On a real card
 #
-# These are the card's own settings, and people who port a network spend real time on them, layer by
-# layer. Block-float weights with LoFi or HiFi2 are a common choice. The emulator's rounding was
-# checked, bit for bit, against Tenstorrent's simulator for bfloat16, float32 and `bfp8_b` inputs,
-# but not for `bfp4_b`, and not against a card.
+# These are the card's own settings. At LoFi, Komorebi's authors measured 19 cycles for each tile
+# product in sub-blocks of 2 × 2, but 32 when making one tile at a time: the faster the unit, the
+# harder it is to feed. The emulator's rounding was checked, bit for bit, against Tenstorrent's
+# simulator for bfloat16, float32 and `bfp8_b` inputs, but not for `bfp4_b`, and not against a card.
 
 # %% [markdown] role="terms"
 # ## New words

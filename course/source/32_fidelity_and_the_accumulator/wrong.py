@@ -6,6 +6,7 @@ LAST_LESSON = 'CHOICES = dict.fromkeys(["preview", "layer", "long"], Precision()
 ANSWERS = [
     Wrong("precision-passes", "7 bits of the left", edits={"<= 7": "<= 5", "<= 5": "<= 7"}),
     Wrong("precision-passes", "until the third pass", edits={'"HiFi3"': '"HiFi2"'}),
+    Wrong("precision-passes", "only if both", edits={'"HiFi3"': '"HiFi4"'}),
     Wrong("precision-four-registers", "does not exist", edits={"+ n, n)": "+ n, first + n)"}),
     Wrong("precision-four-registers", "belongs in tile 0", edits={" + first + n": " + n"}),
     Wrong(
