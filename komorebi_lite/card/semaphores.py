@@ -163,7 +163,7 @@ class Semaphore:
             lines=[(waiter.actor, site), (sender, signal.site)],
             hardware="On a card this hangs whenever that signal lands before the kernel looks.",
             advice="Wait for all the signals, use noc_semaphore_wait_min, or let no core signal "
-            "again until this one says so.",
+            "again until this one says so. Is it cleared after each wait, and kept to one purpose?",
         )
 
     def _require_not_sending(self, cpu: Cpu) -> None:

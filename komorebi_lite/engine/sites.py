@@ -83,8 +83,15 @@ def place(site: Site) -> str:
 
 
 def source(site: Site) -> str:
-    """The text of that line."""
-    return linecache.getline(*site).strip()
+    """The text of that line, and of the next few if they finish a call that it opens."""
+    filename, first = site
+    text = linecache.getline(filename, first).strip()
+    joined = text
+    for line in range(first + 1, first + 4):
+        if joined.count("(") > joined.count(")"):
+            joined += "" if joined.endswith("(") else " "
+            joined += linecache.getline(filename, line).strip()
+    return joined.replace(" )", ")") if joined != text and joined.endswith(")") else text
 
 
 def quote(site: Site | None) -> str:
