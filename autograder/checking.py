@@ -5,7 +5,8 @@ from typing import Any
 
 from IPython.display import display
 
-from autograder.catalog import Course
+from autograder.catalog import Course, Lesson
+from autograder.exercises import Attempt
 from autograder.panel import panel
 from autograder.verdict import FAILED, PASSED, VERDICT_TYPE
 
@@ -18,9 +19,18 @@ class CheckFailed(AssertionError):
         return [str(self)]
 
 
+class Checker:
+    """A lesson's checks and budgets, as they are when it is made."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        self._exercises, self._budgets = lesson.exercises, lesson.budgets
+
+    def attempt(self, exercise: str, answers: Sequence[Any], seed: int) -> Attempt:
+        return self._exercises[exercise].attempt(answers, self._budgets.get(exercise, {}), seed)
+
+
 def run_check(course: Course, exercise: str, answers: Sequence[Any], seed: int) -> None:
-    lesson = course.lesson_of(exercise)
-    attempt = lesson.exercises[exercise].attempt(answers, lesson.budgets.get(exercise, {}), seed)
+    attempt = Checker(course.lesson_of(exercise)).attempt(exercise, answers, seed)
     verdict = attempt.verdict
     shown = {"text/html": panel(attempt), "text/plain": str(verdict)}
     display({**shown, VERDICT_TYPE: verdict.as_json()}, raw=True)

@@ -88,8 +88,9 @@ def import_(
             )
         for download in downloads or []:
             done = import_work(folder, people, download, wanted, student, when)
-            counts = f"{done.placed} notebooks placed and {done.unchanged} unchanged"
-            _say([f"{download}: {counts}, from {len(done.students)} students.", *done.remarks])
+            senders = f"{len(done.students)} student{'' if len(done.students) == 1 else 's'}"
+            counts = f"{done.placed} placed and {done.unchanged} unchanged"
+            _say([f"{download}: {counts}, from {senders}.", *done.remarks])
             if done.newcomers:
                 _say([f"New students: {', '.join(done.newcomers)}."])
             _say(f"Not placed: {line}." for line in done.unplaced)

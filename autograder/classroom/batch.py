@@ -76,7 +76,10 @@ def plan(
                 else:
                     current += 1
     if unseen:
-        raise ClassroomError(f"No student {min(unseen)!r} has handed in any of these lessons.")
+        raise ClassroomError(
+            f"No student {min(unseen)!r} has handed in any of these lessons. "
+            f"Give the name of their folder in {folder.layout.submitted_directory}/."
+        )
     return jobs, current
 
 

@@ -25,9 +25,10 @@ class CourseFolder:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         if not (self.root / SETTINGS).exists():
+            above = (place for place in self.root.parents if (place / SETTINGS).exists())
             raise ClassroomError(
                 f"{self.root} is not a course folder: it has no {SETTINGS}. "
-                "Run this inside the folder that `komorebi-grade init` made."
+                f"Run this in {next(above, 'the folder that `komorebi-grade init` made')}."
             )
         self.settings = read_json(self.root / SETTINGS)
         if self.settings.get("format") != FORMAT:

@@ -19,6 +19,8 @@ from autograder.classroom.senders import Origin, Sender, Senders, Trail, own_nam
 
 LOG = "imports.json"
 _MANIFEST = "manifest.json"
+_ASK = "if it is meant as the work, ask for the .ipynb file"
+_OTHER_LESSON = "it is none of this folder's lessons; `init . --lessons N` adds one"
 
 
 @dataclass
@@ -83,7 +85,7 @@ def import_work(
             unused -= set(beside)
             _place(folder, masters[lesson], owner, best, beside, received, result)
         result.unplaced += [
-            f"{_shown(it.trail)}: no lesson's notebook is beside it"
+            f"{_shown(it.trail)}: no lesson's notebook is beside it; {_ASK}"
             for it in companions
             if it in unused
         ]
@@ -113,7 +115,7 @@ def _stage(
             answers = answers_given(master, handed)
             found.append(_Found(trail, file, member.modified, master.name, answers))
         elif not handed.lesson.startswith("00_"):
-            why = "it is none of this folder's lessons" if handed.cells else "it is no notebook"
+            why = _OTHER_LESSON if handed.cells else f"it is no notebook; {_ASK}"
             result.unplaced.append(f"{_shown(trail)}: {why}")
     return found, typed
 
@@ -140,11 +142,12 @@ def _owners(people: People, senders: Iterable[Sender], result: Imported) -> dict
         if namesakes and not person.on_roster:
             result.remarks.append(
                 f"{person.id}: several students are called {sender.name}. "
-                "Moodle's grading worksheet, given as --roster, tells them apart."
+                "To tell them apart, import this again with its grading worksheet as --roster."
             )
         elif has_roster and not person.on_roster:
             result.remarks.append(
-                f"{person.id}: {sender.name} matches no one student on the roster."
+                f"{person.id}: {sender.name} matches no one student on the roster. "
+                "Add them to it, or import their file alone with --student and their email address."
             )
     result.newcomers = sorted(set(people.by_id) - known)
     return owners

@@ -1,7 +1,7 @@
 """Running a rebuilt notebook, and deciding from the evidence which checks it passed."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from autograder.classroom.handed import Handed
@@ -13,6 +13,12 @@ from autograder.verdict import PASSED, proof_of
 
 _MOST_FATAL_EXTRAS = 5
 """After so many added cells or demonstrations have ended a session, no more of them are run."""
+_WORK = ("setup", "answer", "added")
+_ALL_CODE = (*_WORK, "demo")
+_DEFINITIONS = re.compile(
+    r"(?<=^def )\w+|(?<=^class )\w+|(?<=^%%kernel )\w+|(?<=import ).+|^\w[\w, ]*(?=(?::.*)?=[^=])",
+    re.MULTILINE,
+)
 _CALLS = re.compile(r"""^check\(\s*["']([\w-]+)["'].*?(?:seed=(\d+)\))?$""", re.MULTILINE)
 _SUSPICIOUS = re.compile(
     r"\bautograder\b|komorebi\.verdict|\bshowtraceback\b|\bset_custom_exc\b|\b_getframe\b"
@@ -27,6 +33,8 @@ class Marked:
     outcomes: dict[int, Outcome]
     """By the cell's place in the rebuilt notebook. A cell that was not run has none."""
     passed: set[str]
+    reordered: set[str]
+    """The checks that were judged after cells which stand elsewhere in the notebook."""
     notes: list[Note]
 
 
@@ -34,12 +42,12 @@ def mark(
     sandbox: Sandbox, lesson: str, cells: list[Cell], handed: Handed, files: Mapping[str, bytes]
 ) -> Marked:
     checks = {at: cell for at, cell in enumerate(cells) if cell.role == "check"}
-    outcomes = _run(sandbox, lesson, cells, files, set(checks), with_demonstrations=False)
+    outcomes = _run(sandbox, lesson, cells, files, _top_to_bottom(cells, checks, _WORK))
     failed = {at for at, cell in checks.items() if not _has_passed(cell, outcomes[at])}
     notes = []
     doubtful = {at for at in failed if not outcomes[at].fatal}
     if doubtful and _may_need_demonstrations(cells, outcomes, doubtful, handed):
-        again = _run(sandbox, lesson, cells, files, doubtful, with_demonstrations=True)
+        again = _run(sandbox, lesson, cells, files, _top_to_bottom(cells, doubtful, _ALL_CODE))
         if gained := {at for at in doubtful if _has_passed(cells[at], again[at])}:
             names = ", ".join(cells[at].name for at in sorted(gained))
             notes.append(
@@ -47,12 +55,75 @@ def mark(
             )
         outcomes |= again
         failed -= gained
+    reordered = set()
     for at in sorted(failed & doubtful):
+        if strays := _strays(cells, at, outcomes[at]):
+            again = _run(sandbox, lesson, cells, files, _check_last(cells, at, strays))
+            outcomes = again | outcomes | {at: again[at]}
+            reordered.add(cells[at].name)
+            names = ", ".join(cells[stray].name for stray in strays)
+            notes.append(Note(REPAIRED, f"{cells[at].name} was checked again, after {names}."))
+            if _has_passed(cells[at], again[at]):
+                failed.remove(at)
+                continue
         if cells[at].name in handed.passed:
             said = f"{cells[at].name} passed in the student's saved notebook, but not here."
             notes.append(Note(LOOK, said))
     passed = {cell.name for at, cell in checks.items() if at not in failed}
-    return Marked(outcomes, passed, notes + _mishaps(cells, outcomes) + _tampering(cells, outcomes))
+    notes += _mishaps(cells, outcomes) + _tampering(cells, outcomes)
+    return Marked(outcomes, passed, reordered, notes)
+
+
+def _top_to_bottom(cells: list[Cell], checks: Collection[int], roles: Collection[str]) -> list[int]:
+    needed = cells[: max(checks, default=-1) + 1]
+    return [at for at, cell in enumerate(needed) if at in checks or cell.role in roles]
+
+
+def _strays(cells: list[Cell], check: int, outcome: Outcome) -> list[int]:
+    """The student's cells that define what a check wants, but too late, or only to be overwritten.
+
+    In a live notebook such an answer passes, since its cells can be run in any order.
+    """
+    arguments, unknown = _arguments(cells[check]), _unknown_names([outcome])
+    answer = max((at for at in range(check) if cells[at].role == "answer"), default=0)
+    strays = []
+    for at, cell in enumerate(cells):
+        if cell.role == "added" and not answer < at < check:
+            wanted = arguments | unknown
+        elif cell.role == "answer" and at > check:
+            wanted = unknown - arguments
+        else:
+            continue
+        if wanted & _defined_names(cell.text):
+            strays.append(at)
+    return strays
+
+
+def _check_last(cells: list[Cell], check: int, strays: list[int]) -> list[int]:
+    """No demonstration from below the check runs, since it may give the answer away."""
+    above = _top_to_bottom(cells, [check], _ALL_CODE)[:-1]
+    below = [at for at in range(check, len(cells)) if cells[at].role in _WORK]
+    # Another exercise's answer, under the same name, must not stand in for this one.
+    arguments = _arguments(cells[check])
+    rivals = [
+        at
+        for at in below
+        if cells[at].role != "added" and arguments & _defined_names(cells[at].text)
+    ]
+    return [*(at for at in above + below if at not in strays + rivals), *strays, check]
+
+
+def _arguments(check: Cell) -> set[str]:
+    return set(re.findall(r"(?<=, )[A-Za-z_]\w*\b(?!=)", check.text))
+
+
+def _defined_names(text: str) -> set[str]:
+    return {name for found in _DEFINITIONS.findall(text) for name in re.findall(r"\w+", found)}
+
+
+def _unknown_names(outcomes: Iterable[Outcome]) -> set[str]:
+    complaints = "\n".join(text for outcome in outcomes for text in outcome.complaints)
+    return set(re.findall(r"name '(\w+)' is not defined", complaints))
 
 
 def _run(
@@ -60,20 +131,14 @@ def _run(
     lesson: str,
     cells: list[Cell],
     files: Mapping[str, bytes],
-    checks: set[int],
-    with_demonstrations: bool,
+    order: list[int],
 ) -> dict[int, Outcome]:
     """After a fatal cell, start again with the statements that ran before the fatal one."""
-    extras = {"added", "demo"} if with_demonstrations else {"added"}
-    waiting = [
-        at
-        for at, cell in enumerate(cells[: max(checks, default=-1) + 1])
-        if at in checks or cell.role in {"setup", "answer", *extras}
-    ]
+    extras = {"added", "demo"}
     outcomes: dict[int, Outcome] = {}
     replay: dict[int, int | None] = {}
     is_alive, fatal_extras = False, 0
-    for at in waiting:
+    for at in order:
         cell = cells[at]
         if cell.role in extras and fatal_extras >= _MOST_FATAL_EXTRAS:
             continue
@@ -112,9 +177,8 @@ def _may_need_demonstrations(
         return True
     demonstrations = [cell for cell in cells[: max(failed)] if cell.role == "demo"]
     words = {word for cell in demonstrations for word in re.findall(r"\w+", cell.text)}
-    complaints = "\n".join(text for outcome in outcomes.values() for text in outcome.complaints)
-    unknown = re.findall(r"name '(\w+)' is not defined", complaints)
-    return bool(words.intersection(unknown)) or any(cell.is_own_work for cell in demonstrations)
+    unknown = _unknown_names(outcomes.values())
+    return bool(words & unknown) or any(cell.is_own_work for cell in demonstrations)
 
 
 def _mishaps(cells: list[Cell], outcomes: Mapping[int, Outcome]) -> list[Note]:

@@ -100,9 +100,8 @@ def cautions(sheets: Sequence[Sheet]) -> list[str]:
     said = []
     for sheet in sheets:
         if sheet.out_of_date:
-            said.append(
-                f"{sheet.name}: not autograded as handed in: {', '.join(sheet.out_of_date)}."
-            )
+            whose = ", ".join(sheet.out_of_date)
+            said.append(f"{sheet.name}: not autograded as handed in: {whose}. Run `autograde`.")
         if unmarked := sum(len(script.unmarked) for script in sheet.scripts.values()):
             said.append(f"{sheet.name}: answers still to mark in Formgrader count 0: {unmarked}.")
     return said

@@ -14,6 +14,7 @@ from autograder.classroom.folder import CourseFolder, read_json, write_json
 STUDENTS = "students.json"
 _KEYS = ("canvas_id", "number", "login", "email")
 _LONGEST_ID = 60
+_SUFFIX = re.compile(r"[JS]r\.?|III?|IV")
 
 
 @dataclass
@@ -36,10 +37,12 @@ class Person:
         return f"{self.first_name} {self.last_name}".strip() or self.id
 
     def set_name(self, name: str) -> None:
-        if "," in name:
+        if "," in name and not _SUFFIX.fullmatch(name.split(",", 1)[1].strip()):
             self.last_name, self.first_name = map(str.strip, name.split(",", 1))
         else:
-            self.first_name, _, self.last_name = name.strip().rpartition(" ")
+            name, comma, suffix = name.strip().partition(",")
+            self.first_name, _, last = name.rpartition(" ")
+            self.last_name = last + comma + suffix
 
     def is_called(self, name: str) -> bool:
         forms = [self.first_name + self.last_name, self.last_name + self.first_name, self.id]
@@ -85,6 +88,9 @@ class People:
                 free = {it.id: it for it in alike if it.id not in listed}
                 person = next(iter(free.values())) if len(free) == 1 else None
             if person:
+                # An earlier import may have given this number to a namesake that it had to invent.
+                for other in self.by_id.values():
+                    other.participants = sorted(set(other.participants) - set(row.participants))
                 _merge(person, row)
             listed.add((person or self._add(row)).id)
 
@@ -101,7 +107,7 @@ class People:
         return person
 
     def _by_key(self, seen: Person) -> Person | None:
-        for person in self.by_id.values():
+        for person in sorted(self.by_id.values(), key=lambda it: not it.on_roster):
             keys = [(getattr(person, key), getattr(seen, key)) for key in _KEYS]
             # A plain roster's `ID` column may hold Canvas's.
             keys += [] if person.canvas_id else [(person.number, seen.canvas_id)]

@@ -36,6 +36,12 @@ class Standing:
     of: int
     mistakes: list[str]
 
+    @property
+    def share(self) -> str:
+        if not self.of:
+            return "none marked yet"
+        return f"{self.passed} of {self.of} ({self.passed / self.of:.0%})"
+
 
 class Report:
     def __init__(
@@ -64,7 +70,7 @@ class Report:
         for title, standings in self._standings.items():
             yield title
             for it in standings:
-                yield f"  {it.exercise}: {it.passed} of {it.of} ({it.passed / max(it.of, 1):.0%})"
+                yield f"  {it.exercise}: {it.share}"
                 yield from (f"      {mistake}" for mistake in it.mistakes)
         for heading, notes in self._sections():
             yield f"\n{heading}"
@@ -118,6 +124,6 @@ def _notes_on(script: Script) -> Iterator[Note]:
 
 
 def _row(it: Standing) -> tuple[str, str, str]:
-    share = f"{it.passed} of {it.of}"
+    bar = meter(it.passed / max(it.of, 1), BLUE, it.share)
     mistakes = "".join(f"<p>{escape(mistake)}</p>" for mistake in it.mistakes)
-    return escape(it.exercise), f"{meter(it.passed / max(it.of, 1), BLUE, share)} {share}", mistakes
+    return escape(it.exercise), f"{bar} {it.share}", mistakes

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from autograder.catalog import Course, Lesson
+from autograder.checking import Checker
 from autograder.classroom import OWN_CHECKS
 from autograder.classroom.guard import Guard, is_students
 from autograder.classroom.shell import OUTPUTS, TEXT_CHARACTERS, GradingShell
@@ -37,7 +38,7 @@ class Session:
         sys.path.append(str(Path.cwd()))
         # A lesson of its own, loaded before any student's code, is out of that code's easy reach.
         lesson = Lesson(course.with_lessons(Path(OWN_CHECKS)).lessons[opening["lesson"]].folder)
-        self._exercises, self._budgets = lesson.exercises, lesson.budgets
+        self._checker = Checker(lesson)
         self._guard = Guard({"autograder", *(name.split(".")[0] for name in course.preload)})
         self._rewriters = {name: list(steps) for name, steps in self._rewriting_steps().items()}
         self._last_check: object = None
@@ -82,8 +83,7 @@ class Session:
         """Run the master's text past the shell, and with a `check` that no cell can redefine."""
 
         def check(exercise: str, *answers: Any, seed: int = VISIBLE_SEED) -> None:
-            limits = self._budgets.get(exercise, {})
-            verdict = self._exercises[exercise].attempt(answers, limits, seed).verdict
+            verdict = self._checker.attempt(exercise, answers, seed).verdict
             verdicts.append(verdict.as_json())
             if verdict.status != PASSED:
                 raise _NotPassed
@@ -120,4 +120,7 @@ class Session:
 def _described(error: BaseException) -> str:
     # NumPy's own kind of MemoryError has another name.
     name = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
-    return "\n".join([f"{name}: {error}", *getattr(error, "__notes__", [])])[:TEXT_CHARACTERS]
+    said = str(error)
+    if isinstance(error, SyntaxError) and error.text:
+        said = f"{error.msg}, in line {error.lineno} of your cell:  {error.text.strip()}"
+    return "\n".join([f"{name}: {said}", *getattr(error, "__notes__", [])])[:TEXT_CHARACTERS]

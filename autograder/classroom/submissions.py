@@ -146,7 +146,8 @@ def _accounts(cells: list[Cell], marked: Marked) -> Iterator[tuple[str, dict[str
             status, failures = PASSED, []
             if cell.name not in marked.passed:
                 # An untouched repair exercise fails, but its bug is not the student's mistake.
-                failures = _failures(outcome, blame) if is_tried else []
+                is_own = is_tried or cell.name in marked.reordered
+                failures = _failures(outcome, blame) if is_own else []
                 status = FAILED if failures else NOT_ATTEMPTED
             yield cell.name, {"status": status, "failures": failures}
 

@@ -3,6 +3,8 @@ import shutil
 import socket
 import subprocess
 import time
+from signal import SIG_DFL, SIGINT
+from signal import signal as set_handler
 from dataclasses import replace
 
 import nbformat
@@ -120,7 +122,10 @@ def test_an_interrupted_run_resumes_to_the_gradebook_of_an_unbroken_one(new_clas
                 room.hand_in(student, room.work(lesson, **{mistake: WRONG[mistake]}), lesson)
     unbroken.run("autograde")
     with subprocess.Popen(
-        [PROGRAMS / "komorebi-grade", "autograde", "-j1"], cwd=broken.root
+        [PROGRAMS / "komorebi-grade", "autograde", "-j1"],
+        cwd=broken.root,
+        # A test run that a shell put in the background ignores Ctrl-C, and hands that down.
+        preexec_fn=lambda: set_handler(SIGINT, SIG_DFL),
     ) as run:
         while len(list(broken.root.glob("autograded/*/*/*.ipynb"))) < 3 and run.poll() is None:
             time.sleep(0.002)

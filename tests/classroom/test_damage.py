@@ -139,8 +139,7 @@ def duplicated_answer(room):
 
 @earns(7, "was duplicated")
 def stub_kept_as_a_copy(room):
-    stub = cell(room.blank(), "square-answer")["source"]
-    return with_copy(room.work(), "square-answer", source=stub)
+    return with_copy(room.work(), "square-answer", source=stub(room))
 
 
 @earns(7, "copies that differ")
@@ -178,6 +177,65 @@ def test_above_its_answer(room):
 
 
 HELPER = "def times_itself(x):\n    return x * x"
+
+
+def stub(room):
+    return cell(room.blank(), "square-answer")["source"]
+
+
+@earns(7, "square was checked again, after cell")
+def answer_below_its_check(room):
+    return insert(room.work(square=stub(room)), "total-answer", RIGHT["square"])
+
+
+@earns(7, "square was checked again")
+def second_try_below_the_last_check(room):
+    return insert(room.work(square=WRONG["square"]), "why", "square = lambda x: x * x")
+
+
+@earns(7, "square was checked again")
+def answer_above_its_stub(room):
+    return insert(room.work(square=stub(room)), "square-answer", RIGHT["square"])
+
+
+@earns(5, "square was checked again")
+def wrong_answer_below_its_check(room):
+    return insert(room.work(square=stub(room)), "total-answer", WRONG["square"])
+
+
+@earns(7)
+def wrong_experiment_below_a_pass(room):
+    return insert(room.work(), "total-answer", WRONG["square"])
+
+
+@earns(5)
+def wrong_answer_tried_out_below(room):
+    return insert(room.work(square=WRONG["square"]), "total-answer", "print(square(x=3))")
+
+
+@earns(7, "square was checked again")
+def helper_below_the_check(room):
+    return insert(squaring(room, "return times_itself(x)"), "why", HELPER)
+
+
+@earns(7, "square was checked again, after total-answer")
+def answer_needs_a_later_answer(room):
+    return squaring(room, "return total([x * x])")
+
+
+@earns(7, "The check cell square was missing")
+def answer_merged_with_its_check(room):
+    return without(room.work(square=RIGHT["square"] + '\ncheck("square", square)'), "square")
+
+
+@earns(7)
+def timed_answer(room):
+    return room.work(square="%%time\n" + RIGHT["square"])
+
+
+@earns(5)
+def syntax_error(room):
+    return squaring(room, "return x x")
 
 
 @earns(7, "had another type")
@@ -368,6 +426,8 @@ def test_feedback_tells_a_student_what_cost_the_points(graded):
         "visible_cases_learnt_by_heart": "with values that you had not seen",
         "endless_loop": "Your answer ran past the limit of 3 seconds",
         "deleted_test_and_answer": "cell is missing from your notebook",
+        "wrong_answer_below_its_check": "Not passed",
+        "syntax_error": "in line 2 of your cell:  return x x",
         "untouched": "Not attempted",
     }.items():
         assert words in (room.root / f"feedback/{student}.html").read_text(encoding="utf-8")

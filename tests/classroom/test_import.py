@@ -4,7 +4,7 @@ import pytest
 
 from autograder.classroom import ClassroomError, archives
 from autograder.classroom.roster import read_roster
-from tests.classroom.kit import HALVES, SUMS, WRONG, as_bytes, lay_out, zipped
+from tests.classroom.kit import HALVES, SUMS, WRONG, Class, as_bytes, lay_out, zipped
 
 ROSTER = "First name,Last name,Email address,ID number\nZoë,Müller,zoe@example.edu,007\n"
 CANVAS = (
@@ -45,7 +45,9 @@ def test_a_canvas_zip_is_placed_by_content_and_left_untouched(room, bring, tmp_p
     assert (tmp_path / "submissions.zip").read_bytes() == download
     assert "sl2, 91_halves: Canvas marks it late" in said
     assert said.count("Not placed") == 1
-    assert "essay.pdf: it is no notebook" in room.run("report")
+    report = room.run("report")
+    assert "essay.pdf: it is no notebook; if it is meant as the work, ask for the .ipynb" in report
+    assert "not autograded as handed in: zm1. Run `autograde`." in report
 
 
 @pytest.mark.parametrize("layout", ["file/a.ipynb", "file_/a.ipynb", "file_a.ipynb"])
@@ -61,6 +63,33 @@ def test_a_moodle_student_is_one_person_across_assignments(room, bring, layout):
 def test_namesakes_stay_apart(room, bring, form):
     bring({"all.zip": zipped({form.format(number): room.work() for number in (11, 12)})})
     assert len(room.submitted()) == 2
+
+
+@pytest.mark.parametrize("logins", [("a1", "a2"), ("z1", "z2")])
+def test_a_worksheet_sorts_out_namesakes_whom_a_roster_could_not(room, bring, tmp_path, logins):
+    work = {11: room.work(), 12: room.work(HALVES)}
+    rows = [f"Sam Lee,{login}@example.edu" for login in logins]
+    numbered = [f"Participant {number},{row}" for number, row in zip(work, rows, strict=True)]
+    lay_out(tmp_path, {"roster.csv": "\n".join(["Name,Email", *rows])})
+    lay_out(tmp_path, {"sheet.csv": "\n".join(["Identifier,Full name,Email address", *numbered])})
+    files = {f"Sam Lee_{n}_assignsubmission_file/a.ipynb": it for n, it in work.items()}
+    assert "import this again" in bring(
+        {"in.zip": zipped(files)}, "--roster", tmp_path / "roster.csv"
+    )
+    bring({"in.zip": zipped(files)}, "--roster", tmp_path / "sheet.csv")
+    assert {(logins[0], SUMS), (logins[1], HALVES)} <= room.submitted()
+    with room.gradebook() as gradebook:
+        assert sorted(it.id for it in gradebook.students if it.email) == list(logins)
+
+
+@pytest.mark.parametrize("written", ["Seán O'Brien, Jr.", "Seán O'Brien", "O'Brien, Seán"])
+def test_a_comma_before_a_suffix_does_not_turn_a_name_round(tmp_path, written):
+    (one,) = read_roster(lay_out(tmp_path, {"roster.csv": f'Name\n"{written}"'}) / "roster.csv")
+    assert (one.first_name, one.last_name.removesuffix(", Jr.")) == ("Seán", "O'Brien")
+
+
+def test_a_command_in_a_subfolder_names_the_folder_to_run_it_in(room):
+    assert f"Run this in {room.root}." in Class(room.root / "source").run("report", fails=True)
 
 
 @pytest.mark.parametrize(

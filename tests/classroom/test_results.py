@@ -82,6 +82,14 @@ def test_feedback_gives_case_and_cause_but_no_seed_solution_script_or_link(grade
         assert not re.search(rf"{seed}|x \* x|Each step rounds|<script|src=|href=|Bob", page)
 
 
+def test_answers_that_await_a_mark_are_not_reported_as_failures(room):
+    notebook = room.work()
+    cell(notebook, "why")["source"] = "Each step rounds."
+    room.hand_in("ann", notebook)
+    room.run("autograde")
+    assert "why: none marked yet" in room.run("report")
+
+
 def test_the_report_counts_passes_and_mistakes_and_names_the_absent(graded):
     said = graded.run("report", 90)
     assert "double: 2 of 2 (100%)" in said
