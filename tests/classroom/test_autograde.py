@@ -3,9 +3,9 @@ import shutil
 import socket
 import subprocess
 import time
+from dataclasses import replace
 from signal import SIG_DFL, SIGINT
 from signal import signal as set_handler
-from dataclasses import replace
 
 import nbformat
 import pytest
