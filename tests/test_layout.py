@@ -42,7 +42,7 @@ def imported_parts(node, in_function=False):
         yield from imported_parts(child, in_function or isinstance(node, ast.FunctionDef))
 
 
-@pytest.mark.parametrize("part", MAY_IMPORT)
+@pytest.mark.parametrize("part", sorted(MAY_IMPORT))
 def test_imports_run_one_way(part):
     place = ROOT.joinpath(*part.split("."))
     files = list(place.rglob("*.py")) if place.is_dir() else [place.with_suffix(".py")]

@@ -34,8 +34,12 @@ def test_a_session_describes_the_card(session):
 
 @pytest.mark.parametrize(
     ("dtype", "page_bytes"),
-    {"float32": 4096, "int32": 4096, "uint32": 4096, "bfloat16": 2048, "float16": 2048}.items()
-    | {"uint16": 2048, "uint8": 1024, "bfp8_b": 1088}.items(),
+    [
+        *((dtype, 4096) for dtype in ("float32", "int32", "uint32")),
+        *((dtype, 2048) for dtype in ("bfloat16", "float16", "uint16")),
+        ("uint8", 1024),
+        ("bfp8_b", 1088),
+    ],
 )
 def test_a_tiled_tensor_is_padded_with_zeros_and_has_a_page_for_each_tile(
     session, dtype, page_bytes
