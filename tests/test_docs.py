@@ -27,6 +27,8 @@ def test_a_pages_examples_run_in_order(page, tmp_path):
 
 def test_links_between_pages_resolve_and_the_readme_lists_every_page():
     for page, text in PAGES.items():
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", re.sub(r"(?s)```.*?```", "", text)):
+        # In code, a C++ lambda looks just like a link.
+        prose = re.sub(r"(?s)(`+).*?\1", "", text)
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
         assert page.name == "README.md" or f"docs/{page.name}" in PAGES[ROOT / "README.md"]
