@@ -12,7 +12,7 @@ from komorebi_lite.card.dispatch import Dispatcher
 from komorebi_lite.card.history import NO_ORIGIN, WHOLE_PAGE, Access, origin_of
 from komorebi_lite.card.kernel import Kernel
 from komorebi_lite.card.pipeline import Pipeline
-from komorebi_lite.card.registers import ACQUIRE, COMMIT, RELEASE, WAIT, Registers, Tile
+from komorebi_lite.card.registers import ACQUIRE, COMMIT, RELEASE, WAIT, Register, Registers, Tile
 from komorebi_lite.card.trace import TileStep
 from komorebi_lite.engine.faults import Unsupported
 from komorebi_lite.numerics.formats import FORMATS
@@ -61,6 +61,7 @@ class ComputeBase(Kernel):
             cpu, self._phases, bool(settings["fp32_dest_acc_en"]), full_sync
         )
         self._pipeline = Pipeline(cpu, full_sync)
+        self._pay_for_buffer_call = self._pipeline.buffer_call
         self._configuration = Configuration(cpu)
 
     def wait_front(self, buffer: int, pages: int, times: int = 1) -> bool:
@@ -148,39 +149,24 @@ class ComputeBase(Kernel):
         cpu = self._enter()
         self._registers.require_after(WAIT, "pack_tile")
         ring = self._core.buffer(cpu, out)
-        tile, origin = self._registers.take(register)
+        source = self._registers.source(register)
         if out_of_order_output:
             slot = ring.back_slot(cpu, cpu.whole(index, "a page's index"))
         else:
             slot = ring.back_slot(cpu, ring.packed)
             ring.packed += 1
         self._configuration.require_format("pack", ring)
-        page, access, pieces = self._page(ring, slot), Access(cpu, "pack"), ((slot, WHOLE_PAGE),)
-        if dimension := self._configuration.reducing:
-            kept = _KEPT_BY_REDUCTION[dimension]
-            tile, whole = np.zeros_like(tile), tile
-            tile[kept] = whole[kept]
+        page, access = self._page(ring, slot), Access(cpu, "pack")
+        access.origin, access.content = source.origin, (ring.format, "tile")
         if self._configuration.pack_adds:
-            origin |= origin_of(self._writes_of_tile(ring, slot, access, "adds to"))
-            with np.errstate(all="ignore"):
-                tile = tile + self._in_l1(page, ring.format)
-        access.origin, access.content = origin, (ring.format, "tile")
-        ring.write(access, pieces)
-        if FORMATS[ring.format].is_float != (tile.dtype.kind == "f") and tile.any():
-            raise Unsupported("the emulator cannot pack floats as integers, or integers as floats")
-        wide = self._registers.wide or self._configuration.pack_adds
-        page[:] = pack(tile, ring.format, wide, self._precise)
+            access.origin |= origin_of(self._writes_of_tile(ring, slot, access, "adds to"))
+        ring.write(access, ((slot, WHOLE_PAGE),))
+        page[:] = self._packed(source, page, ring.format)
         self._pipeline.pack(len(page), tile_step(((ring.index, slot),), (register,)))
 
     def _end_kernel(self) -> None:
         if complaint := self._registers.unfinished_round():
             self._machine.note(complaint)
-
-    def _buffer_call(self, call: str, ring: CircularBuffer, pages: int) -> int:
-        return self._pipeline.buffer_call(call, 0, ring.index, pages)
-
-    def _after_wait(self, ready_at: int, call: str, ring: CircularBuffer, pages: int) -> None:
-        self._pipeline.buffer_call(call, ready_at, ring.index, pages)
 
     def _reconfigure(self, call: str, **buffers: int) -> None:
         cpu = self._enter()
@@ -226,6 +212,23 @@ class ComputeBase(Kernel):
                 f"the emulator has no arithmetic on {operand.format} tiles: it can copy and move "
                 "them, and computes in bfloat16, float32, float16 and block floats"
             )
+
+    def _packed(self, source: Register, page: memoryview, format: str) -> bytes:
+        """What the packer makes of a register, for this page."""
+        dimension, adds = self._configuration.reducing, self._configuration.pack_adds
+        if source.page and format == "bfloat16" and not (dimension or adds):
+            return source.page
+        tile = source.tile
+        if dimension:
+            kept = _KEPT_BY_REDUCTION[dimension]
+            tile, whole = np.zeros_like(tile), tile
+            tile[kept] = whole[kept]
+        if adds:
+            with np.errstate(all="ignore"):
+                tile = tile + self._in_l1(page, format)
+        if FORMATS[format].is_float != (tile.dtype.kind == "f") and tile.any():
+            raise Unsupported("the emulator cannot pack floats as integers, or integers as floats")
+        return pack(tile, format, self._registers.wide or adds, self._precise)
 
     def _in_l1(self, page: memoryview, format: str) -> Tile:
         """A page's values with every bit, which the unpacker would not keep of float32."""

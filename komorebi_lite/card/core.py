@@ -33,6 +33,8 @@ class Core:
             self._regions.append(Region(label, "semaphore", address, address, 4, 1, number))
         self._regions += self.buffers.values()
         self._bases = [region.base for region in self._regions]
+        # By address, what `touch` has found for the size of a page: the same few come round again.
+        self._whole_pages: dict[int, tuple[Region, Pieces]] = {}
         self._memory = memory
         self._tensors_seen = 0
 
@@ -53,8 +55,14 @@ class Core:
 
     def touch(self, cpu: Cpu, address: int, size: int, writing: bool) -> tuple[Region, Pieces]:
         """Where these bytes lie, if they are this CPU's to touch."""
-        region = self.region(cpu, address, size)
-        pieces = region.pieces(address, size)
+        found = self._whole_pages.get(address)
+        if found and size == found[0].page_bytes:
+            region, pieces = found
+        else:
+            region = self.region(cpu, address, size)
+            pieces = region.pieces(address, size)
+            if size == region.page_bytes:
+                self._whole_pages[address] = region, pieces
         try:
             region.admit(cpu, pieces, writing, size)
         except KernelFault as fault:

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from komorebi_lite.card import costs
 from komorebi_lite.card.grid import CORES, ROLES
 from komorebi_lite.engine.faults import KernelFault
 from komorebi_lite.engine.ordering import Knowledge
@@ -41,6 +42,18 @@ class Cpu(Task):
         """Semaphore words read by pointer since the last fence, as the CPU's cache holds them."""
         self.gave_up = False
         """Whether a timed wait outlasted the run's limit."""
+
+    def buffer_call(self, call: str, index: int, pages: int, ready_at: int | None) -> int:
+        """Pay for one of the four buffer calls, and give the time at which it takes effect.
+
+        The two that wait give the time from which their pages were ready. They are fences too.
+        """
+        if ready_at is not None:
+            self.polled.clear()
+            if ready_at > self.now:
+                self.wait_until(ready_at, call, index)
+        self.work(costs.BUFFER_CALL, call, index, pages)
+        return self.now
 
     def name_for(self, other: "Cpu") -> str:
         """This kernel's name in a message about another's."""

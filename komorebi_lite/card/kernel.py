@@ -1,7 +1,7 @@
 """The calls that all three kernels have: commands, buffers and scalar work."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 from komorebi_lite.card import costs
@@ -13,6 +13,8 @@ from komorebi_lite.card.l1_view import L1View, ScalarPort
 from komorebi_lite.engine.faults import KernelFault, Unsupported, counted
 from komorebi_lite.engine.sites import Site
 from komorebi_lite.numerics.formats import FORMATS
+
+BufferCall = Callable[[str, int, int, int | None], int]
 
 NOT_EMULATED = {
     "ports": "emit arrive reduce_arrive reduce_emit reduce_result Arrival slot_page group_of",
@@ -46,13 +48,14 @@ class Kernel:
 
     def __init__(self, cpu: Cpu, core: Core, dispatcher: Dispatcher) -> None:
         self._cpu = cpu
-        cpu.locate = dispatcher.machine.locate
+        cpu.locate = dispatcher.machine.locators[cpu.actor]
         self._core = core
         self._rings = core.buffers
         self._dispatcher = dispatcher
         self._machine = dispatcher.machine
         self._counters = dispatcher.machine.trace.counters
         self._port = ScalarPort(cpu, core)
+        self._pay_for_buffer_call: BufferCall = cpu.buffer_call
 
     def __repr__(self) -> str:
         return f"<the {self._cpu.actor} of core {self._cpu.core}>"
@@ -121,22 +124,22 @@ class Kernel:
     def cb_reserve_back(self, buffer: int, pages: int) -> None:
         """Wait until that many pages at the back are free. Reserving again does not add up."""
         cpu, ring, pages = self._enter_buffer_call(buffer, pages)
-        self._after_wait(ring.reserve(cpu, pages), "cb_reserve_back", ring, pages)
+        self._pay_for_buffer_call("cb_reserve_back", ring.index, pages, ring.reserve(cpu, pages))
 
     def cb_push_back(self, buffer: int, pages: int) -> None:
         """Hand that many reserved pages to the consumer."""
         cpu, ring, pages = self._enter_buffer_call(buffer, pages)
-        ring.push(cpu, pages, self._buffer_call("cb_push_back", ring, pages))
+        ring.push(cpu, pages, self._pay_for_buffer_call("cb_push_back", ring.index, pages, None))
 
     def cb_wait_front(self, buffer: int, pages: int) -> None:
         """Wait until that many pages at the front are full. They stay there until popped."""
         cpu, ring, pages = self._enter_buffer_call(buffer, pages)
-        self._after_wait(ring.wait(cpu, pages), "cb_wait_front", ring, pages)
+        self._pay_for_buffer_call("cb_wait_front", ring.index, pages, ring.wait(cpu, pages))
 
     def cb_pop_front(self, buffer: int, pages: int) -> None:
         """Give that many pages at the front back to the producer."""
         cpu, ring, pages = self._enter_buffer_call(buffer, pages)
-        ring.pop(cpu, pages, self._buffer_call("cb_pop_front", ring, pages))
+        ring.pop(cpu, pages, self._pay_for_buffer_call("cb_pop_front", ring.index, pages, None))
 
     def _no_such_call(self, name: str, site: Site | None) -> NoSuchCall:
         """The error for a missing method. `__getattr__` would slow down all those that exist."""
@@ -189,20 +192,6 @@ class Kernel:
                 "it gets whatever was left in that place.",
             )
         return int(words[index])
-
-    def _buffer_call(self, call: str, ring: CircularBuffer, pages: int) -> int:
-        """Pay for one of the four buffer calls, and give the time at which it takes effect."""
-        cpu = self._cpu
-        cpu.work(costs.BUFFER_CALL, call, ring.index, pages)
-        return cpu.now
-
-    def _after_wait(self, ready_at: int, call: str, ring: CircularBuffer, pages: int) -> None:
-        cpu = self._cpu
-        if cpu.polled:
-            cpu.polled.clear()
-        if ready_at > cpu.now:
-            cpu.wait_until(ready_at, call, ring.index)
-        cpu.work(costs.BUFFER_CALL, call, ring.index, pages)
 
     def _timed(self, call: str, buffer: int, pages: int, times: int = 1) -> bool:
         """Komorebi's form of a wait, which gives up at the run's limit and ends the core."""

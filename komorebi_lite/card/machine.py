@@ -1,6 +1,7 @@
 """The card with a program loaded: what all the kernels of one run share."""
 
 from komorebi_lite.card.core import Core
+from komorebi_lite.card.grid import ROLES
 from komorebi_lite.card.history import Access, Region
 from komorebi_lite.card.noc import Network
 from komorebi_lite.card.program import Program
@@ -18,7 +19,7 @@ class Machine:
         self.trace = CardTrace(program)
         self.engine = Engine(self.trace)
         # Every call finds its line through a helper, so three frames are known to be ours.
-        self.locate = remembering_caller(3)
+        self.locators = {role: remembering_caller(3) for role in ROLES}
         self.network = Network()
         self.cores: dict[int, Core] = {}
         self.dram: dict[int, Region] = {}

@@ -4,6 +4,8 @@
 """
 
 from collections.abc import Callable
+from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,12 +14,14 @@ from komorebi_lite.card import costs
 from komorebi_lite.card.compute_base import ComputeBase, Operand, joined, tile_step
 from komorebi_lite.card.configuration import BroadcastType, PoolType, ReduceDim
 from komorebi_lite.card.registers import Tile
+from komorebi_lite.card.trace import TileStep
 from komorebi_lite.engine.faults import Unsupported
 from komorebi_lite.numerics.matrix_unit import elementwise, reduce
 from komorebi_lite.numerics.packing import unpack
+from komorebi_lite.numerics.page_sums import add_pages
 from komorebi_lite.numerics.tiles import FACE, TILE
 
-_MATMUL = frozenset({"matmul"})
+_COPY, _MATMUL, _TRANSPOSE = (frozenset({name}) for name in ("copy", "matmul", "transpose"))
 _MATMUL_INITS = {
     "matmul_tiles": ("matmul_init", "matmul_block_init"),
     "matmul_block": ("matmul_block_init", "matmul_init"),
@@ -29,16 +33,25 @@ _BROADCASTS = {
 }
 
 
+@cache
+def _elementwise_names(op: str, kind: BroadcastType | None) -> tuple[str, str, frozenset[str]]:
+    """The call, its init, and what its result has come through."""
+    if kind is None:
+        return f"{op}_tiles", f"{op}_init", frozenset({op})
+    word = _BROADCASTS[kind][0]
+    return f"{op}_tiles_bcast_{word}", f"{op}_bcast_{word}_init", frozenset({op, "broadcast"})
+
+
 def _broadcast_calls(op: str, kind: BroadcastType) -> tuple[Callable[..., None], ...]:
-    word, _, part = _BROADCASTS[kind]
+    (name, init_name, _), part = _elementwise_names(op, kind), _BROADCASTS[kind][2]
 
     def init(self: "MatrixCalls", first: int, second: int) -> None:
-        self._init("matrix", f"{op}_bcast_{word}_init", (first, second), False)
+        self._init("matrix", init_name, (first, second), False)
 
     def call(self: "MatrixCalls", first: int, second: int, i: int, j: int, register: int) -> None:
         self._elementwise(op, first, second, i, j, register, kind)
 
-    init.__doc__ = f"Set the matrix unit up for `{op}_tiles_bcast_{word}`."
+    init.__doc__ = f"Set the matrix unit up for `{name}`."
     call.__doc__ = f"`{op}_tiles`, with the second tile's {part} repeated to fill a tile."
     return init, call
 
@@ -105,7 +118,11 @@ class MatrixCalls(ComputeBase):
 
     def matmul_tiles(self, left: int, right: int, i: int, j: int, register: int) -> None:
         """register += left[i] @ right[j]"""
-        self._matmul("matmul_tiles", left, right, i, j, register, None, 1, 1, 1)
+        transposed, _, _ = self._begin_matmul("matmul_tiles", None, 1, 1)
+        a, b = self._operand("srcb", left, i), self._operand("srca", right, j)
+        self._add_product(a, b, register, transposed)
+        step = tile_step((a.page, b.page), (int(register),))
+        self._finish_matmul("matmul_tiles", 1, max(len(a.raw), len(b.raw)), step)
 
     def matmul_block_init(
         self, left: int, right: int, transpose: int = 0, ct: int = 1, rt: int = 1, kt: int = 1
@@ -131,7 +148,15 @@ class MatrixCalls(ComputeBase):
 
         For r < rt and c < ct: register + r*ct + c gains left[i + r*kt] @ right[j + c].
         """
-        self._matmul("matmul_block", left, right, i, j, register, bool(transpose), ct, rt, kt)
+        transposed, ct, rt = self._begin_matmul("matmul_block", bool(transpose), ct, rt)
+        lefts = [self._operand("srcb", left, i + row * kt) for row in range(rt)]
+        rights = [self._operand("srca", right, j + column) for column in range(ct)]
+        for offset, (a, b) in enumerate(product(lefts, rights)):
+            self._add_product(a, b, register + offset, transposed)
+        pages = tuple([operand.page for operand in lefts + rights])
+        step = tile_step(pages, tuple(range(register, register + rt * ct)))
+        unpack_bytes = max(rt * len(lefts[0].raw), ct * len(rights[0].raw))
+        self._finish_matmul("matmul_block", rt * ct, unpack_bytes, step)
 
     def copy_init(self, buffer: int) -> None:
         """Set up for `copy_tile`."""
@@ -147,7 +172,7 @@ class MatrixCalls(ComputeBase):
                 "register with at most 11 significant bits"
             )
         tile = unpack(operand.raw, operand.format, self._registers.wide)[0]
-        self._finish("copy_tile", {"copy"}, tile, register, costs.COPY, operand)
+        self._finish("copy_tile", _COPY, tile, register, costs.COPY, operand)
 
     def transpose_init(self, buffer: int) -> None:
         """Set up for `transpose_tile`."""
@@ -158,7 +183,7 @@ class MatrixCalls(ComputeBase):
         self._begin_operation("matrix", "transpose_tile", "transpose_init")
         operand = self._operand("srca", buffer, i)
         tile = unpack(operand.raw, operand.format, self._registers.wide)[0].T.copy()
-        self._finish("transpose_tile", {"transpose"}, tile, register, costs.TRANSPOSE, operand)
+        self._finish("transpose_tile", _TRANSPOSE, tile, register, costs.TRANSPOSE, operand)
 
     def reduce_init(
         self, buffer: int, scaler: int, out: int, *, pool: PoolType, dim: ReduceDim
@@ -219,82 +244,66 @@ class MatrixCalls(ComputeBase):
         register: int,
         broadcast: BroadcastType | None = None,
     ) -> None:
-        call, init, through = f"{op}_tiles", f"{op}_init", {op}
-        if broadcast:
-            word, part, _ = _BROADCASTS[broadcast]
-            call, init, through = (
-                f"{call}_bcast_{word}",
-                f"{op}_bcast_{word}_init",
-                {op, "broadcast"},
-            )
+        call, init, through = _elementwise_names(op, broadcast)
         (accumulate,) = self._begin_operation("matrix", call, init)
-        a = self._operand("srca", first, i, positional=bool(broadcast))
-        b = self._operand("srcb", second, j, positional=bool(broadcast))
-        values = self._values(b)
-        if broadcast:
-            values = np.broadcast_to(values[part], (TILE, TILE)).copy()
-        target, earlier = self._registers.target(register), None
-        if accumulate or op == "mul":
-            earlier, through = target.addend, through | target.origin
-        tile = elementwise(op, self._values(a), values, earlier, self._phases, self._registers.wide)
+        a = self._operand("srca", first, i, broadcast is not None)
+        b = self._operand("srcb", second, j, broadcast is not None)
+        wide, accumulate = self._registers.wide, accumulate or op == "mul"
+        result: Tile | bytes | None = None
+        if a.format == b.format == "bfloat16" and not (wide or accumulate or broadcast):
+            result = add_pages(a.raw, b.raw, op == "sub")
+        if result is None:
+            values, earlier = self._values(b), None
+            if broadcast:
+                values = np.broadcast_to(values[_BROADCASTS[broadcast][1]], (TILE, TILE)).copy()
+            if accumulate:
+                target = self._registers.target(register)
+                earlier, through = target.addend, through | target.origin
+            result = elementwise(op, self._values(a), values, earlier, self._phases, wide)
         cycles = costs.ELEMENTWISE_PHASE * (self._phases if op == "mul" else 1)
-        self._finish(call, through, tile, register, cycles, a, b)
+        self._finish(call, through, result, register, cycles, a, b)
 
     def _finish(
         self,
         call: str,
-        through: set[str] | frozenset[str],
-        tile: Tile,
+        through: frozenset[str],
+        result: Tile | bytes,
         register: int,
         cycles: int,
-        *operands: Operand,
+        a: Operand,
+        b: Operand | None = None,
     ) -> None:
         target = self._registers.target(register)
-        target.tile = tile
-        target.origin = joined(frozenset(through), *[operand.origin for operand in operands])
-        step = tile_step(tuple([operand.page for operand in operands]), (register,))
-        unpack_bytes = max(len(operands[0].raw), len(operands[-1].raw))
-        self._pipeline.operate(call, "matrix", unpack_bytes, cycles, step)
+        target.hold(result)
+        pages, b = ((a.page, b.page), b) if b else ((a.page,), a)
+        target.origin = joined(through, a.origin, b.origin)
+        step = tile_step(pages, (register,))
+        self._pipeline.operate(call, "matrix", max(len(a.raw), len(b.raw)), cycles, step)
 
-    def _matmul(
-        self,
-        call: str,
-        left: int,
-        right: int,
-        i: int,
-        j: int,
-        register: int,
-        transpose: bool | None,
-        ct: int,
-        rt: int,
-        kt: int,
-    ) -> None:
+    def _begin_matmul(self, call: str, transpose: bool | None, ct: int, rt: int) -> tuple[int, ...]:
+        """The init's transpose, ct and rt, which the call must agree with."""
         options = self._begin_operation("matrix", call, *_MATMUL_INITS[call])
-        transposed, cpu = bool(options[0]), self._cpu
-        if options[1:] != (ct, rt) or transpose not in (None, transposed) or not (ct and rt):
-            raise cpu.fault(
+        transposed, columns, rows = options
+        if ct != columns or rt != rows or transpose not in (None, transposed) or not (ct and rt):
+            raise self._cpu.fault(
                 "no-init",
                 f"{call} multiplies a block of {rt} x {ct} tiles"
                 f"{', transposed' if transpose else ''}, but the unit was set up for "
-                f"{options[2]} x {options[1]}{', transposed' if transposed else ''}.",
+                f"{rows} x {columns}{', transposed' if transposed else ''}.",
                 "the unit steps through the tiles as it was set up to: expect wrong numbers.",
                 "Give the init the same transpose, ct (columns) and rt (rows), each at least 1.",
                 also=[("last init", self._configuration.setups["matrix"].site)],
             )
-        _, ct, rt = options
-        lefts = [self._operand("srcb", left, i + row * kt) for row in range(rt)]
-        rights = [self._operand("srca", right, j + column) for column in range(ct)]
-        self._require_floats(lefts[0])
-        self._require_floats(rights[0])
-        kind, index = (lefts[0].format, rights[0].format, transposed), register
-        for a in lefts:
-            for b in rights:
-                target = self._registers.target(index)
-                target.add_product(a.raw, b.raw, kind)
-                target.origin = joined(_MATMUL, target.origin, a.origin, b.origin)
-                index += 1
-        self._counters["tile_products", cpu.core, None] += rt * ct
-        step = tile_step(tuple([t.page for t in lefts + rights]), tuple(range(register, index)))
-        unpack_bytes = max(rt * len(lefts[0].raw), ct * len(rights[0].raw))
-        cycles = rt * ct * costs.MATMUL_PHASE * self._phases
+        return options
+
+    def _add_product(self, a: Operand, b: Operand, register: int, transposed: int) -> None:
+        self._require_floats(a)
+        self._require_floats(b)
+        target = self._registers.target(register)
+        target.add_product(a.raw, b.raw, (a.format, b.format, transposed))
+        target.origin = joined(_MATMUL, target.origin, a.origin, b.origin)
+
+    def _finish_matmul(self, call: str, products: int, unpack_bytes: int, step: TileStep) -> None:
+        self._counters["tile_products", self._cpu.core, None] += products
+        cycles = products * costs.MATMUL_PHASE * self._phases
         self._pipeline.operate(call, "matrix", unpack_bytes, cycles, step, by_faces=False)

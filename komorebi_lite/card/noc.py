@@ -47,6 +47,14 @@ def _round_trip(noc: int, source: Point, destination: Point) -> tuple[tuple[int,
     return there, (len(there) - 1) * costs.NOC_HOP + half, (len(back) - 1) * costs.NOC_HOP + half
 
 
+@cache
+def _dram_trip(noc: int, core: int, bank: int, reading: bool) -> tuple[tuple[int, ...], int]:
+    """The data's links, and the cycles there and back."""
+    ends = noc_xy(core), bank_xy(noc, bank)
+    links, there, back = _round_trip(noc, *(ends[::-1] if reading else ends))
+    return links, there + back
+
+
 class Network:
     """When each link, bank and core's atomic unit will next be free."""
 
@@ -58,16 +66,15 @@ class Network:
 
     def read_dram(self, now: int, noc: int, core: int, bank: int, size: int) -> int:
         """When the data is in L1."""
-        links, there, back = _round_trip(noc, bank_xy(noc, bank), noc_xy(core))
-        served = max(self._carry(now, links, size), self._serve(now, bank, size))
-        return served + there + back + costs.DRAM_READ_LATENCY
+        links, latency = _dram_trip(noc, core, bank, True)
+        served = self._serve(now, bank, size, self._carry(now, links, size))
+        return served + latency + costs.DRAM_READ_LATENCY
 
     def write_dram(self, now: int, noc: int, core: int, bank: int, size: int) -> tuple[int, int]:
         """When the data has left L1, and when the bank's acknowledgement is back."""
-        links, there, back = _round_trip(noc, noc_xy(core), bank_xy(noc, bank))
+        links, latency = _dram_trip(noc, core, bank, False)
         sent = self._carry_write(now, links, size, core)
-        served = max(sent, self._serve(now, bank, size))
-        return sent, served + there + back
+        return sent, self._serve(now, bank, size, sent) + latency
 
     def read_l1(self, now: int, noc: int, core: int, other: int, size: int) -> int:
         """When another core's data is in this core's L1."""
@@ -104,17 +111,20 @@ class Network:
 
     def _carry(self, now: int, links: Iterable[int], size: int) -> int:
         cycles = -(-size // costs.NOC_BYTES_PER_CYCLE)
-        free, last = self._link_free, now
+        free = self._link_free
+        last = unhindered = now + cycles
         for link in links:
-            start = free[link]
-            if start < now:
-                start = now
-            elif start > last:
-                last = start
-            free[link] = start + cycles
-        return last + cycles
+            if free[link] > now:
+                free[link] = end = free[link] + cycles
+                if end > last:
+                    last = end
+            else:
+                free[link] = unhindered
+        return last
 
-    def _serve(self, now: int, bank: int, size: int) -> int:
-        cycles = -(-size // costs.BANK_BYTES_PER_CYCLE)
-        self._bank_free[bank] = max(now, self._bank_free[bank]) + cycles
-        return self._bank_free[bank]
+    def _serve(self, now: int, bank: int, size: int, carried: int) -> int:
+        """When the bank and the links, which are done at `carried`, have both had their turn."""
+        free = self._bank_free[bank]
+        end = (free if free > now else now) - (-size // costs.BANK_BYTES_PER_CYCLE)
+        self._bank_free[bank] = end
+        return end if end > carried else carried

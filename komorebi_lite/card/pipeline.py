@@ -22,22 +22,28 @@ class Pipeline:
         self._released_at = [0] if full_sync else [0, 0]
         self._kernel_at = 0
 
-    def buffer_call(self, call: str, ready_at: int, index: int, pages: int) -> int:
-        self._catch_up()
-        if call in ("cb_wait_front", "cb_pop_front"):
-            end = self.unpack_at = max(self.unpack_at, ready_at) + costs.COMPUTE_BUFFER_CALL
+    def buffer_call(self, call: str, index: int, pages: int, ready_at: int | None) -> int:
+        """As `Cpu.buffer_call`. Unpack sees to the fronts of buffers, and pack to their backs."""
+        cpu, ready_at = self.cpu, ready_at or 0
+        if cpu.now > self._kernel_at:
+            self._catch_up()
+        if ready_at > cpu.now:
+            cpu.wait_until(ready_at, call, index)
+        at_front = call in {"cb_wait_front", "cb_pop_front"}
+        free_at = self.unpack_at if at_front else self.pack_at
+        end = (free_at if free_at > ready_at else ready_at) + costs.COMPUTE_BUFFER_CALL
+        if at_front:
+            self.unpack_at = end
         else:
-            end = self.pack_at = max(self.pack_at, ready_at) + costs.COMPUTE_BUFFER_CALL
-        if ready_at > self.cpu.now:
-            self.cpu.wait_until(ready_at, call, index)
-        self._record(end, call, index, pages)
+            self.pack_at = end
+        self._kernel_at = cpu.work_until(end, call, index, pages)
         return end
 
     def configure(self, call: str) -> None:
         self._catch_up()
         self.unpack_at += costs.INIT
         self.math_at += costs.INIT
-        self._record(self.math_at, call)
+        self._kernel_at = self.cpu.work_until(self.math_at, call)
 
     def operate(
         self, call: str, unit: str, unpack_bytes: int, cycles: int, step: Any, by_faces: bool = True
@@ -54,41 +60,37 @@ class Pipeline:
             self._counters["unit_cycles", self.cpu.core, "unpack"] += unpacking
         self.math_at += cycles + costs.MATH_CALL
         self._counters["unit_cycles", self.cpu.core, unit] += cycles
-        self._record(self.math_at, call, step)
+        self._kernel_at = self.cpu.work_until(self.math_at, call, step)
 
     def pack(self, size: int, step: Any) -> None:
         self._catch_up()
         cycles = -(-size // costs.PACK_BYTES_PER_CYCLE) + costs.PACK_CALL
         self.pack_at += cycles
         self._counters["unit_cycles", self.cpu.core, "pack"] += cycles
-        self._record(self.pack_at, "pack_tile", step)
+        self._kernel_at = self.cpu.work_until(self.pack_at, "pack_tile", step)
 
     def acquire(self) -> None:
         self._catch_up()
         self.math_at = max(self.math_at, self._released_at.pop(0))
-        self._record(self.math_at, "tile_regs_acquire")
+        self._kernel_at = self.cpu.work_until(self.math_at, "tile_regs_acquire")
 
     def commit(self) -> None:
         self._catch_up()
         self.math_at = self._committed_at = self.math_at + costs.REGISTER_HANDOVER
-        self._record(self.math_at, "tile_regs_commit")
+        self._kernel_at = self.cpu.work_until(self.math_at, "tile_regs_commit")
 
     def wait(self) -> None:
         self._catch_up()
         self.pack_at = max(self.pack_at, self._committed_at)
-        self._record(self.pack_at, "tile_regs_wait")
+        self._kernel_at = self.cpu.work_until(self.pack_at, "tile_regs_wait")
 
     def release(self) -> None:
         self._catch_up()
         self.pack_at += costs.REGISTER_HANDOVER
         self._released_at.append(self.pack_at)
-        self._record(self.pack_at, "tile_regs_release")
+        self._kernel_at = self.cpu.work_until(self.pack_at, "tile_regs_release")
 
     def _catch_up(self) -> None:
         """Time that passed outside the pipeline, as in scalar code, passed on all three CPUs."""
         if self.cpu.now > self._kernel_at:
             self.unpack_at = self.math_at = self.pack_at = self._kernel_at = self.cpu.now
-
-    def _record(self, end: int, call: str, subject: Any = None, amount: int = 0) -> None:
-        self.cpu.work_until(end, call, subject, amount)
-        self._kernel_at = self.cpu.now

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from komorebi_lite.card.cpu import Cpu
 from komorebi_lite.card.history import NO_ORIGIN
-from komorebi_lite.engine.faults import Unsupported
+from komorebi_lite.engine.faults import KernelFault, Unsupported
 from komorebi_lite.engine.sites import Site, quote
 from komorebi_lite.numerics.matrix_unit import matmul
 from komorebi_lite.numerics.packing import unpack
@@ -15,8 +15,9 @@ from komorebi_lite.numerics.tiles import TILE
 
 Tile = NDArray[Any]
 
-_ROUND = ("tile_regs_acquire", "tile_regs_commit", "tile_regs_wait", "tile_regs_release")
-ACQUIRE, COMMIT, WAIT, RELEASE = _ROUND
+ACQUIRE, COMMIT = "tile_regs_acquire", "tile_regs_commit"
+WAIT, RELEASE = "tile_regs_wait", "tile_regs_release"
+_NEXT = {ACQUIRE: COMMIT, COMMIT: WAIT, WAIT: RELEASE, RELEASE: ACQUIRE}
 _ORDER = (
     "Each round goes: tile_regs_acquire, the arithmetic, tile_regs_commit, tile_regs_wait, "
     "pack_tile, tile_regs_release."
@@ -38,44 +39,49 @@ class Register:
         self.origin = NO_ORIGIN
         self.site = site
         self.used = False
+        self.page: bytes | None = None
+        """The tile as a bfloat16 page, if it came that way and nothing has needed its values."""
         self._phases = phases
         self._wide = wide
         self._tile: Tile | None = None
         self._lefts: list[bytes] = []
         self._rights: list[bytes] = []
-        self._batch_kind = ("", "", False)
+        self._batch_kind = ("", "", 0)
 
-    def add_product(self, left: bytes, right: bytes, kind: tuple[str, str, bool]) -> None:
+    def add_product(self, left: bytes, right: bytes, kind: tuple[str, str, int]) -> None:
         """Add left @ right. `kind` is their two formats, and whether right is transposed."""
-        if kind != self._batch_kind or len(self._lefts) == _BATCH:
-            self._multiply()
+        if kind != self._batch_kind or len(self._lefts) == _BATCH or self.page:
+            self._bring_up_to_date()
             self._batch_kind = kind
         self._lefts.append(left)
         self._rights.append(right)
 
-    @property
-    def tile(self) -> Tile | None:
-        """The values, or None while the register is still as it was cleared."""
-        self._multiply()
-        return self._tile
+    def hold(self, result: Tile | bytes) -> None:
+        """Replace the contents with a tile of values, or with a bfloat16 page."""
+        self._tile, self.page = (None, result) if isinstance(result, bytes) else (result, None)
+        self._lefts, self._rights = [], []
 
-    @tile.setter
-    def tile(self, values: Tile) -> None:
-        self._tile, self._lefts, self._rights = values, [], []
+    @property
+    def tile(self) -> Tile:
+        self._bring_up_to_date()
+        return np.zeros((TILE, TILE), np.float32) if self._tile is None else self._tile
 
     @property
     def addend(self) -> Tile | None:
-        """The values, for an operation that adds to them."""
-        return _floats(self.tile)
+        """The values for an operation that adds to them, or None while they are as cleared."""
+        self._bring_up_to_date()
+        return _floats(self._tile)
 
-    def _multiply(self) -> None:
-        if self._lefts:
+    def _bring_up_to_date(self) -> None:
+        if self.page:
+            self.hold(unpack(self.page, "bfloat16", self._wide)[0])
+        elif self._lefts:
             left_format, right_format, transposed = self._batch_kind
             lefts = unpack(b"".join(self._lefts), left_format, self._wide)
             rights = unpack(b"".join(self._rights), right_format, self._wide)
             if transposed:
                 rights = np.ascontiguousarray(rights.swapaxes(1, 2))
-            self.tile = matmul(lefts, rights, _floats(self._tile), self._phases, self._wide)
+            self.hold(matmul(lefts, rights, _floats(self._tile), self._phases, self._wide))
 
 
 class Registers:
@@ -92,9 +98,11 @@ class Registers:
 
     def step(self, call: str) -> None:
         """Make one of the four calls of a round."""
-        self.require_after(_ROUND[_ROUND.index(call) - 1], call)
+        if _NEXT[self._last] != call:
+            raise self._out_of_turn(call)
         if call == RELEASE:
-            self._require_right_register_taken()
+            if self._taken_blank:
+                self._require_no_result_unused(*self._taken_blank)
             self._held, self._taken_blank = {}, None
         self._last, self._last_site = call, self.cpu.site
 
@@ -109,15 +117,7 @@ class Registers:
 
     def require_after(self, needed: str, call: str) -> None:
         if self._last != needed:
-            expected = _ROUND[(_ROUND.index(self._last) + 1) % len(_ROUND)]
-            raise self.cpu.fault(
-                "register-order",
-                f"{call} is out of turn: the registers expect {expected} next.",
-                "the arithmetic and the packer then wait for each other, or use the registers at "
-                "once: a hang, or wrong numbers.",
-                _ORDER,
-                also=[("last register call", self._last_site)],
-            )
+            raise self._out_of_turn(call)
 
     def target(self, index: int) -> Register:
         """A register that the present call writes."""
@@ -126,15 +126,14 @@ class Registers:
             self._held.setdefault(index, Register(self._phases, self.wide, self.cpu.site))
         return self._held[index]
 
-    def take(self, index: int) -> tuple[Tile, frozenset[str]]:
-        """The values of a register that the present call reads, and what they came through."""
+    def source(self, index: int) -> Register:
+        """A register that the present call reads."""
         register = self._held.get(self._checked(index))
-        tile = register.tile if register else None
-        if register is None or tile is None:
+        if register is None:
             self._taken_blank = (index, self.cpu.site)
-            return np.zeros((TILE, TILE), np.float32), NO_ORIGIN
+            register = Register(self._phases, self.wide, None)
         register.used = True
-        return tile, register.origin
+        return register
 
     def _checked(self, index: int) -> int:
         if (index := self.cpu.whole(index, "a register's number")) >= self.count:
@@ -148,11 +147,20 @@ class Registers:
             )
         return index
 
-    def _require_right_register_taken(self) -> None:
+    def _out_of_turn(self, call: str) -> KernelFault:
+        return self.cpu.fault(
+            "register-order",
+            f"{call} is out of turn: the registers expect {_NEXT[self._last]} next.",
+            "the arithmetic and the packer then wait for each other, or use the registers at "
+            "once: a hang, or wrong numbers.",
+            _ORDER,
+            also=[("last register call", self._last_site)],
+        )
+
+    def _require_no_result_unused(self, blank: int, taken_at: Site | None) -> None:
         # Either alone is legal: a cleared register is a tile of zeros, and a result may be unused.
-        unused = [index for index, register in self._held.items() if not register.used]
-        if unused and self._taken_blank:
-            blank, self.cpu.site = self._taken_blank
+        if unused := [index for index, register in self._held.items() if not register.used]:
+            self.cpu.site = taken_at
             raise self.cpu.fault(
                 "wrong-register",
                 f"takes register {blank}, which holds nothing yet, and never uses the result in "

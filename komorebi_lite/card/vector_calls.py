@@ -126,11 +126,12 @@ class VectorCalls(ComputeBase):
     def _apply(
         self, call: str, op: str, function: Callable[..., Tile], inputs: list[int], out: int
     ) -> None:
-        taken = [self._registers.take(index) for index in inputs]
-        if any(tile.dtype.kind != "f" for tile, _ in taken):
+        sources = [self._registers.source(index) for index in inputs]
+        tiles, origins = [each.tile for each in sources], [each.origin for each in sources]
+        if any(tile.dtype.kind != "f" for tile in tiles):
             raise Unsupported("the emulator's vector unit has no arithmetic on integer tiles")
         target = self._registers.target(out)
-        target.tile = function(*(tile for tile, _ in taken))
-        target.origin = frozenset({"vector", f"vector_{op}"}).union(*(o for _, o in taken))
+        target.hold(function(*tiles))
+        target.origin = frozenset({"vector", f"vector_{op}"}).union(*origins)
         target.used = False
         self._pipeline.operate(call, "vector", 0, costs.VECTOR[op], TileStep((), (*inputs, out)))

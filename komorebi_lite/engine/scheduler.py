@@ -92,6 +92,7 @@ class Task:
         """While blocked, the reason given to `block`."""
         self._greenlet = greenlet(body, engine.hub)
         self._trace = engine.trace
+        self._fields = engine.trace.fields
         engine.trace.enrol(core, actor)
         engine.tasks.append(self)
         engine.at(0, self._resume)
@@ -102,22 +103,27 @@ class Task:
 
     def work(self, cycles: int, call: str, subject: Any = None, amount: int = 0) -> None:
         """Spend cycles on a call."""
-        start = self.now
+        start, fields = self.now, self._fields
         self.now = end = start + cycles
-        self.note(start, end, "work", call, subject, amount)
-        if end > self.engine.horizon:
-            self.sync()
+        # Every call passes here or through `work_until`, so both spare themselves a call to `note`.
+        fields += start, end, self.core, self.actor, "work", call, self.site, subject, amount
+        if end > self.engine.horizon or len(fields) > self._trace.limit:
+            self._keep_within_limits(end)
 
-    def work_until(self, end: int, call: str, subject: Any = None, amount: int = 0) -> None:
-        """Record a call that takes effect at `end`, which a pipelined unit may put before now."""
-        start = self.now
+    def work_until(self, end: int, call: str, subject: Any = None, amount: int = 0) -> int:
+        """Record a call that takes effect at `end`, which a pipelined unit may put before now.
+
+        Gives the clock afterwards.
+        """
+        start, fields = self.now, self._fields
         if end > start:
             self.now = end
         else:
             start = end
-        self.note(start, end, "work", call, subject, amount)
-        if end > self.engine.horizon:
-            self.sync()
+        fields += start, end, self.core, self.actor, "work", call, self.site, subject, amount
+        if end > self.engine.horizon or len(fields) > self._trace.limit:
+            self._keep_within_limits(end)
+        return self.now
 
     def wait_until(self, end: int, call: str, subject: Any = None) -> None:
         """Stand idle until `end`, if that is still to come."""
@@ -129,10 +135,10 @@ class Task:
         self, start: int, end: int, state: str, call: str, subject: Any = None, amount: int = 0
     ) -> None:
         """Record a span without moving the clock."""
-        trace = self._trace
-        trace.fields += start, end, self.core, self.actor, state, call, self.site, subject, amount
-        if len(trace.fields) > trace.limit:
-            trace.settle()
+        fields = self._fields
+        fields += start, end, self.core, self.actor, state, call, self.site, subject, amount
+        if len(fields) > self._trace.limit:
+            self._trace.settle()
 
     def sync(self) -> None:
         """Let everything earlier than this task's clock happen first."""
@@ -163,6 +169,12 @@ class Task:
             # A `finally` in the learner's kernel may call a machine that is no longer there.
             with suppress(Exception):
                 self._greenlet.throw()
+
+    def _keep_within_limits(self, end: int) -> None:
+        if len(self._fields) > self._trace.limit:
+            self._trace.settle()
+        if end > self.engine.horizon:
+            self.sync()
 
     def _resume(self) -> None:
         self.engine.running = self

@@ -4,6 +4,7 @@ import linecache
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from sys import _getframe
 from types import CodeType, FrameType, TracebackType
 
 Site = tuple[str, int]
@@ -14,7 +15,7 @@ _LIBRARY = str(Path(__file__).parents[1] / "_")[:-1]
 
 def caller() -> Site | None:
     """The innermost line now running that is not the emulator's own."""
-    frame: FrameType | None = sys._getframe(2)
+    frame: FrameType | None = _getframe(2)
     while frame is not None:
         filename = frame.f_code.co_filename
         if not filename.startswith(_LIBRARY):
@@ -30,21 +31,28 @@ def remembering_caller(skip: int) -> Callable[[], Site | None]:
     """
     # By the code's id: the code itself, which keeps the id its own, and each instruction's site.
     codes: dict[int, tuple[CodeType, dict[int, Site] | None]] = {}
+    latest_code: CodeType | None = None
+    latest_sites: dict[int, Site] = {}
 
     def locate() -> Site | None:
-        frame: FrameType | None = sys._getframe(skip)
+        frame = _getframe(skip)
+        # A kernel makes many calls in a row from one function.
+        if frame.f_code is latest_code and (site := latest_sites.get(frame.f_lasti)):
+            return site
+        return search(frame)
+
+    def search(frame: FrameType | None) -> Site | None:
+        nonlocal latest_code, latest_sites
         while frame is not None:
             code = frame.f_code
-            try:
-                sites = codes[id(code)][1]
-                if sites is not None:
-                    return sites[frame.f_lasti]
-                frame = frame.f_back
-            except KeyError:
-                ours = code.co_filename.startswith(_LIBRARY)
-                _, sites = codes.setdefault(id(code), (code, None if ours else {}))
-                if frame and sites is not None:
-                    sites[frame.f_lasti] = (code.co_filename, frame.f_lineno)
+            if id(code) not in codes:
+                codes[id(code)] = code, None if code.co_filename.startswith(_LIBRARY) else {}
+            if (sites := codes[id(code)][1]) is not None:
+                latest_code, latest_sites = code, sites
+                if frame.f_lasti not in sites:
+                    sites[frame.f_lasti] = code.co_filename, frame.f_lineno
+                return sites[frame.f_lasti]
+            frame = frame.f_back
         return None
 
     return locate
