@@ -114,10 +114,8 @@ class CircularBuffer(Region):
                 "Pop each page once, after a cb_wait_front that covers it.",
             )
         slots = self._slots(cpu, self.popped, count)
-        for slot in slots:
-            for _, read in self.reads[slot].values():
-                if read.epoch == IN_FLIGHT and read.cpu is cpu and not read.precedes(cpu.knowledge):
-                    raise self.race(cpu, "pops", slot, read, wrote=False)
+        if cpu.in_flight:
+            self._require_sent(cpu, slots)
         self.popped += count
         self.waits = 0
         self._hand_over(cpu, slots, time, self.producer)
@@ -170,6 +168,12 @@ class CircularBuffer(Region):
             if owner is cpu and self.end <= address < self.base + (slot + count) * self.page_bytes:
                 return self._straddle(cpu, slot, count)
         return None
+
+    def _require_sent(self, cpu: Cpu, slots: range) -> None:
+        for slot in slots:
+            for read in self.reads_by(cpu, slot):
+                if read.epoch == IN_FLIGHT and not read.precedes(cpu.knowledge):
+                    raise self.race(cpu, "pops", slot, read, wrote=False)
 
     def _hint_on_size(self, size: int, spills: bool) -> str:
         if not spills:

@@ -9,7 +9,11 @@ from komorebi_lite.card.history import Pieces, Region
 from komorebi_lite.card.program import Program
 from komorebi_lite.card.semaphores import Semaphore
 from komorebi_lite.card.tensor import Memory
+from komorebi_lite.card.trace import Place
 from komorebi_lite.engine.faults import KernelFault
+
+TransferEnd = tuple[Region, Pieces, memoryview, tuple[Place]]
+"""Where some bytes lie, the bytes themselves, and their name in the trace."""
 
 
 class Core:
@@ -33,8 +37,7 @@ class Core:
             self._regions.append(Region(label, "semaphore", address, address, 4, 1, number))
         self._regions += self.buffers.values()
         self._bases = [region.base for region in self._regions]
-        # By address, what `touch` has found for the size of a page: the same few come round again.
-        self._whole_pages: dict[int, tuple[Region, Pieces]] = {}
+        self._whole_pages: dict[int, TransferEnd] = {}
         self._memory = memory
         self._tensors_seen = 0
 
@@ -55,19 +58,29 @@ class Core:
 
     def touch(self, cpu: Cpu, address: int, size: int, writing: bool) -> tuple[Region, Pieces]:
         """Where these bytes lie, if they are this CPU's to touch."""
-        found = self._whole_pages.get(address)
-        if found and size == found[0].page_bytes:
-            region, pieces = found
-        else:
-            region = self.region(cpu, address, size)
-            pieces = region.pieces(address, size)
-            if size == region.page_bytes:
-                self._whole_pages[address] = region, pieces
+        region = self.region(cpu, address, size)
+        pieces = region.pieces(address, size)
         try:
             region.admit(cpu, pieces, writing, size)
         except KernelFault as fault:
             raise self._straddle(cpu, address + size - 1) or fault from None
         return region, pieces
+
+    def transfer_end(self, cpu: Cpu, address: int, size: int, writing: bool) -> TransferEnd:
+        """`touch` for a transfer. Those go to the same few pages again and again."""
+        end = self._whole_pages.get(address)
+        if end is None or size != len(end[2]):
+            region = self.region(cpu, address, size)
+            pieces = region.pieces(address, size)
+            place = Place(region.memory, self.number, region.holder, pieces[0][0])
+            end = region, pieces, self.l1[address : address + size], (place,)
+            if size == region.page_bytes:
+                self._whole_pages[address] = end
+        try:
+            end[0].admit(cpu, end[1], writing, size)
+        except KernelFault as fault:
+            raise self._straddle(cpu, address + size - 1) or fault from None
+        return end
 
     def region(self, cpu: Cpu, address: int, size: int) -> Region:
         """The one buffer, tensor or semaphore that holds all of these bytes."""

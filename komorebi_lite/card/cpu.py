@@ -40,6 +40,8 @@ class Cpu(Task):
         """The command whose body is running."""
         self.polled: dict[int, int] = {}
         """Semaphore words read by pointer since the last fence, as the CPU's cache holds them."""
+        self.in_flight = 0
+        """How many accesses of its transfers no barrier has yet completed."""
         self.gave_up = False
         """Whether a timed wait outlasted the run's limit."""
 

@@ -77,7 +77,10 @@ class Region:
         self.pages = pages
         self.end = base + pages * page_bytes
         self.writes: dict[int, list[tuple[int, Access]]] = {}
-        self.reads: dict[int, dict[tuple[Cpu, int], tuple[int, Access]]] = defaultdict(dict)
+        # By page, the reads since it was last written. Most are of all of it, and for those each
+        # actor's latest is enough.
+        self.whole_reads: dict[int, dict[int, Access]] = defaultdict(dict)
+        self.partial_reads: dict[int, dict[tuple[int, int], tuple[int, Access]]] = {}
 
     def pieces(self, address: int, size: int) -> Pieces:
         page, offset = divmod(address - self.base, self.page_bytes)
@@ -103,27 +106,33 @@ class Region:
                     if not write.precedes(cpu.knowledge):
                         raise self.race(cpu, "reads", page, write, wrote=True)
                     sources.append(write)
-            reads = self.reads[page]
             if access.kind == "load":
                 # One record for all the loads of an epoch, or a scalar loop would leave thousands.
-                key = (cpu, -1 - access.epoch)
+                reads, key = self.partial_reads.setdefault(page, {}), (access.actor, -access.epoch)
                 reads[key] = (mask | reads.get(key, (0,))[0], access)
+            elif mask == WHOLE_PAGE:
+                self.whole_reads[page][access.actor] = access
             else:
-                reads[cpu, mask] = (mask, access)
+                self.partial_reads.setdefault(page, {})[access.actor, mask] = (mask, access)
         return sources
 
     def write(self, access: Access, pieces: Pieces, unchanged: bool = False) -> None:
         """Record a write. Two writes of the same bytes (`unchanged`) may come in either order."""
         knowledge = access.cpu.knowledge
         for page, mask in pieces:
-            if reads := self.reads.get(page):
+            if readers := self.whole_reads.get(page):
+                for read in readers.values():
+                    if not read.precedes(knowledge):
+                        raise self.race(access.cpu, "overwrites", page, read, wrote=False)
+                if mask == WHOLE_PAGE:
+                    readers.clear()
+            if reads := self.partial_reads.get(page):
                 for covered, read in reads.values():
                     if covered & mask and not read.precedes(knowledge):
                         raise self.race(access.cpu, "overwrites", page, read, wrote=False)
-                if mask == WHOLE_PAGE:
-                    reads.clear()
-                else:
-                    self.reads[page] = {key: read for key, read in reads.items() if read[0] & ~mask}
+                self.partial_reads[page] = {
+                    key: read for key, read in reads.items() if read[0] & ~mask
+                }
             kept = []
             for written, write in self.writes.get(page, ()):
                 if written & mask and not (
@@ -136,6 +145,12 @@ class Region:
                     kept.append((written & ~mask, write))
             kept.append((mask, access))
             self.writes[page] = kept
+
+    def reads_by(self, cpu: Cpu, page: int) -> list[Access]:
+        """One CPU's reads of a page since it was written."""
+        actor, partial = cpu.knowledge.index, self.partial_reads.get(page, {})
+        reads = [self.whole_reads[page].get(actor), *(read for _, read in partial.values())]
+        return [read for read in reads if read and read.actor == actor]
 
     def race(
         self, cpu: Cpu, verb: str, page: int, earlier: Access, wrote: bool, kind: str = ""

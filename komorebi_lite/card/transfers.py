@@ -12,15 +12,14 @@ from komorebi_lite.card.cpu import Cpu
 from komorebi_lite.card.history import WHOLE_PAGE, Access, Pieces, Region, origin_of
 from komorebi_lite.card.machine import Machine
 from komorebi_lite.card.semaphores import Signal
+from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.card.trace import Place
 from komorebi_lite.engine.faults import counted, folded
 from komorebi_lite.engine.sites import quote
 from komorebi_lite.numerics.formats import FORMATS
 
 _DRAM, _NOC = frozenset({"dram"}), frozenset({"noc"})
-_READ_COUNTERS = ("dram_reads", "dram_read_bytes")
-_WRITE_COUNTERS = ("dram_writes", "dram_write_bytes")
-# A trace names the same few places again and again.
+# A trace names the same pages of DRAM again and again.
 _place = lru_cache(maxsize=8192)(Place)
 
 
@@ -33,12 +32,14 @@ class InFlight:
 
     def add(self, access: Access, done_at: int) -> None:
         self.accesses.append(access)
+        access.cpu.in_flight += 1
         if done_at > self.done_at:
             self.done_at = done_at
 
-    def complete(self, epoch: int) -> None:
+    def complete(self, cpu: Cpu) -> None:
         for access in self.accesses:
-            access.epoch = epoch
+            access.epoch = cpu.knowledge.epoch
+        cpu.in_flight -= len(self.accesses)
         self.accesses.clear()
 
 
@@ -53,6 +54,7 @@ class NocInterface:
         self.writes = InFlight()
         self.atomics = InFlight()
         self._counters = machine.trace.counters
+        self._dram_transfers = machine.trace.dram_transfers
         # By core, multicast data that no multicast semaphore has yet followed.
         self._unsignalled: dict[int, list[Access]] = defaultdict(list)
         self._multicasts_landed_at = 0
@@ -64,7 +66,7 @@ class NocInterface:
         access = Access(cpu, "read", in_flight=True)
         if isinstance(source, InDram):
             tensor, page, offset = source
-            region, pieces, start = self._dram(source, size, _READ_COUNTERS)
+            region, pieces, start = self._dram(tensor, page, offset, size, "read")
             sources = region.read(access, pieces)
             access.origin = origin_of(sources) | _DRAM if sources else _DRAM
             if size >= tensor.page_bytes:
@@ -75,9 +77,9 @@ class NocInterface:
             data, start = self._take(self.machine.core(source.core), source.address, size, access)
             self._count_between_cores(source.core, [cpu.core], size, access)
             done = network.read_l1(cpu.now, self.noc, cpu.core, source.core, size)
-        end = self._put(self.core, address, data, access)
+        ends = self._put(self.core, address, data, access)
         self.reads.add(access, done)
-        cpu.note(cpu.now, done, "transfer", "read", (start, (end,)), size)
+        cpu.note(cpu.now, done, "transfer", "read", (start, ends), size)
 
     def write(self, call: str, address: int, destination: InDram | InL1, size: int) -> None:
         """Start a copy from this core's L1 to DRAM or any core's."""
@@ -87,17 +89,18 @@ class NocInterface:
         data, start = self._take(self.core, address, size, departure)
         if isinstance(destination, InDram):
             landing = _landing_of(departure)
-            end = self._put_in_dram(destination, data, landing)
-            sent, done = network.write_dram(cpu.now, self.noc, cpu.core, end.where, size)
+            ends = (self._put_in_dram(destination, data, landing),)
+            sent, done = network.write_dram(cpu.now, self.noc, cpu.core, ends[0].where, size)
         else:
             others = [destination.core]
             self._count_between_cores(cpu.core, others, size, departure)
             landing = _landing_of(departure)
-            end = self._put(self.machine.core(destination.core), destination.address, data, landing)
+            there, address = destination
+            ends = self._put(self.machine.core(there), address, data, landing)
             sent, _, done = network.write_l1(cpu.now, self.noc, cpu.core, others, size, False)
         self.departures.add(departure, sent)
         self.writes.add(landing, done)
-        cpu.note(cpu.now, done, "transfer", "write", (start, (end,)), size)
+        cpu.note(cpu.now, done, "transfer", "write", (start, ends), size)
 
     def multicast(self, call: str, address: int, cores: list[int], there: int, size: int) -> None:
         """Start one copy from this core's L1 to the same address on several cores."""
@@ -108,10 +111,10 @@ class NocInterface:
         self._count_between_cores(cpu.core, cores, size, departure)
         self._counters["multicasts", cpu.core, None] += 1
         _, done = self._send_multicast(departure, cores, size)
-        ends = []
+        ends: list[Place] = []
         for number, landing in zip(cores, departure.landings, strict=True):
             if (number, there) != (cpu.core, address):
-                ends.append(self._put(self.machine.core(number), there, data, landing))
+                ends += self._put(self.machine.core(number), there, data, landing)
             self._unsignalled[number].append(landing)
         cpu.note(cpu.now, done, "transfer", "multicast", (start, tuple(ends)), size)
 
@@ -143,7 +146,7 @@ class NocInterface:
         for kind in kinds:
             if kind.done_at > cpu.now:
                 cpu.wait_until(kind.done_at, call)
-            kind.complete(cpu.knowledge.epoch)
+            kind.complete(cpu)
         cpu.polled.clear()
         cpu.work(costs.NOC_BARRIER, call)
 
@@ -185,9 +188,8 @@ class NocInterface:
         cpu.sync()
 
     def _dram(
-        self, spot: InDram, size: int, names: tuple[str, str]
+        self, tensor: Tensor, page: int, offset: int, size: int, way: str
     ) -> tuple[Region, Pieces, Place]:
-        tensor, page, offset = spot
         if offset + size > tensor.aligned_page_bytes:
             raise self.cpu.fault(
                 "overrun",
@@ -196,21 +198,18 @@ class NocInterface:
                 f"the next page is in another bank, so this silently reaches page {page + 8}.",
                 "Move each page with a call of its own.",
             )
-        region, core, bank = self.machine.dram_region(tensor), self.cpu.core, page % grid.BANKS
-        counters, address = self._counters, tensor.address
-        counters[names[0], core, address] += 1
-        counters[names[1], core, address] += size
-        counters["bank_bytes", core, bank] += size
+        region, bank = self.machine.dram_region(tensor), page % grid.BANKS
+        self._dram_transfers[way, self.cpu.core, tensor.address, bank, size] += 1
         if offset or size < tensor.page_bytes:
             length = max(0, min(size, tensor.page_bytes - offset))
             pieces = region.pieces(page * tensor.page_bytes + offset, length)
         else:
             pieces = ((page, WHOLE_PAGE),)
-        return region, pieces, _place("dram", bank, address, page)
+        return region, pieces, _place("dram", bank, tensor.address, page)
 
     def _put_in_dram(self, spot: InDram, data: memoryview, access: Access) -> Place:
         tensor, page, offset = spot
-        region, pieces, place = self._dram(spot, len(data), _WRITE_COUNTERS)
+        region, pieces, place = self._dram(tensor, page, offset, len(data), "write")
         held = access.content[0] if access.content else tensor.dtype
         if held != tensor.dtype and FORMATS[held].is_float and FORMATS[tensor.dtype].is_float:
             raise self.cpu.fault(
@@ -235,22 +234,20 @@ class NocInterface:
         self, core: Core, address: int, size: int, access: Access
     ) -> tuple[memoryview, Place]:
         """Read bytes of L1 for a transfer, which inherits what is known about them."""
-        region, pieces = core.touch(self.cpu, address, size, writing=False)
+        region, pieces, held, (place,) = core.transfer_end(self.cpu, address, size, False)
         sources = region.read(access, pieces)
         access.origin = origin_of(sources)
         if len(sources) == 1 or len({write.content for write in sources}) == 1:
             access.content = sources[0].content
         if (len(pieces) > 1 or not sources) and isinstance(region, CircularBuffer):
             self._notice_unwritten(region, pieces)
-        place = _place(region.memory, core.number, region.holder, pieces[0][0])
-        return core.l1[address : address + size], place
+        return held, place
 
-    def _put(self, core: Core, address: int, data: memoryview, access: Access) -> Place:
-        size = len(data)
-        region, pieces = core.touch(self.cpu, address, size, writing=True)
+    def _put(self, core: Core, address: int, data: memoryview, access: Access) -> tuple[Place]:
+        region, pieces, held, places = core.transfer_end(self.cpu, address, len(data), True)
         region.write(access, pieces)
-        core.l1[address : address + size] = data
-        return _place(region.memory, core.number, region.holder, pieces[0][0])
+        held[:] = data
+        return places
 
     def _notice_unwritten(self, buffer: CircularBuffer, pieces: Pieces) -> None:
         for page, _ in pieces:

@@ -31,6 +31,8 @@ _BATCH = 4096
 
 Totals = dict[tuple[str, str, Any], list[int]]
 """[times, cycles] by (state, call, subject of a wait)."""
+Counters = dict[tuple[str, int, Any], int]
+"""Amounts by (name, core, subject)."""
 
 
 class Trace:
@@ -38,8 +40,7 @@ class Trace:
 
     def __init__(self, cap: int = SPAN_CAP) -> None:
         self.cap = cap
-        self.counters: dict[tuple[str, int, Any], int] = defaultdict(int)
-        """Amounts by (name, core, subject)."""
+        self._counters: Counters = defaultdict(int)
         self.fields: list[Any] = []
         """The newest spans' fields, end to end. They become objects and totals when asked for."""
         self.limit = cap * _FIELDS
@@ -47,6 +48,10 @@ class Trace:
         self._settled = 0
         self._spans: list[Span] = []
         self._totals: dict[tuple[int, str], Totals] = {}
+
+    @property
+    def counters(self) -> Counters:
+        return self._counters
 
     @property
     def spans(self) -> list[Span]:
