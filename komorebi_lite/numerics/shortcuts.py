@@ -4,6 +4,7 @@ The CPU's own floats do the aligning and rounding. A number's "power" here is th
 or below its magnitude. Each function gives None if it cannot vouch for its inputs.
 """
 
+import math
 import threading
 from functools import cache
 from typing import Any
@@ -25,6 +26,7 @@ _PHASE_SCALES = np.array([2.0**-drop for drop in DROPS], np.float32)
 # Products taken at once: fewer pay more for NumPy's calls, and more fall out of the CPU's cache.
 _CHUNK = 8
 _GROUPS = TILE // GROUP
+_CACHE_LINE = 64
 
 
 def _rounding(real: Any, kept: int, last_place: float, half: float, outward: float) -> list[Any]:
@@ -48,11 +50,17 @@ _ROUNDING = {
 """By whether the register is wide."""
 
 
+def _aligned_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """An array that starts on a cache line, where the CPU's widest instructions run faster."""
+    raw = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % _CACHE_LINE)
+
+
 class _Scratch(threading.local):
     """Large working arrays are kept: faulting in fresh memory would cost as much as the sums."""
 
     def __init__(self) -> None:
-        self.array = cache(lambda purpose, shape, dtype: np.zeros(shape, dtype))
+        self.array = cache(lambda purpose, shape, dtype: _aligned_zeros(shape, dtype))
 
 
 _scratch = _Scratch()
@@ -209,21 +217,26 @@ def _accumulate(steps: NDArray[Any], powers: NDArray[Any], dest: Floats, wide: b
     """Make each step in turn. A step is its terms, then a spare row; its power is their largest."""
     last_place, half, outward, exponent_mask, tie, kept_mask = _ROUNDING[wide]
     real = half.dtype
-    total = dest.astype(real, order="C").ravel()
-    unit, ones = np.empty_like(total), np.ones(steps.shape[1], real)
+    steps = steps.astype(real, copy=False).reshape(len(steps), -1, TILE * TILE)
+    total, unit = _scratch.array("total and unit", (2, TILE * TILE), real)
+    units = _scratch.array("units", steps.shape[1:], real)
     total_bits, unit_bits = total.view(tie.dtype), unit.view(tie.dtype)
-    steps = steps.astype(real, copy=False).reshape(len(steps), len(ones), -1)
+    # The total and the powers are scaled down, so that the larger power is the last place kept.
+    np.multiply(dest.ravel(), last_place, out=total)
     powers = np.maximum(powers, _NO_POWER, out=powers).astype(real, copy=False)
+    powers *= last_place
+    weights, to_term = np.full(len(units), last_place), np.array(outward / last_place)
     for step, spare, power in zip(steps, steps[:, -1], powers.reshape(len(steps), -1), strict=True):
         np.bitwise_and(total_bits, exponent_mask, unit_bits)
         np.maximum(unit, power, out=unit)
-        unit *= last_place
-        np.multiply(total, outward, spare)
-        step /= unit
+        np.multiply(total, to_term, spare)
+        # A copy and a plain division are quicker than a division that broadcasts.
+        units[...] = unit
+        step /= units
         step += half
         np.floor(step, step)
-        ones.dot(step, total)
+        weights.dot(step, total)
         total *= unit
         total_bits += tie
         total_bits &= kept_mask
-    return total.astype(np.float32, copy=False).reshape(dest.shape)
+    return (total / last_place).astype(np.float32, copy=False).reshape(dest.shape)
