@@ -86,9 +86,12 @@ def whole_matmul(lefts: Floats, rights: Floats, dest: Floats, wide: bool) -> Flo
     return sums[-1] + 0 if fits else None
 
 
+@np.errstate()
 def matmul(lefts: Floats, rights: Floats, dest: Floats, phases: int, wide: bool) -> Floats | None:
     if not _ordinary(lefts, rights, dest):
         return None
+    # With a larger buffer NumPy would copy tiles into it. The decorator restores the setting.
+    np.setbufsize(TILE * TILE)
     columns = lefts.swapaxes(1, 2).reshape(-1, _GROUPS, GROUP, TILE)
     rows = rights.reshape(columns.shape)
     for first in range(0, len(lefts), _CHUNK):
@@ -219,20 +222,17 @@ def _accumulate(steps: NDArray[Any], powers: NDArray[Any], dest: Floats, wide: b
     real = half.dtype
     steps = steps.astype(real, copy=False).reshape(len(steps), -1, TILE * TILE)
     total, unit = _scratch.array("total and unit", (2, TILE * TILE), real)
-    units = _scratch.array("units", steps.shape[1:], real)
     total_bits, unit_bits = total.view(tie.dtype), unit.view(tie.dtype)
     # The total and the powers are scaled down, so that the larger power is the last place kept.
     np.multiply(dest.ravel(), last_place, out=total)
     powers = np.maximum(powers, _NO_POWER, out=powers).astype(real, copy=False)
     powers *= last_place
-    weights, to_term = np.full(len(units), last_place), np.array(outward / last_place)
+    weights, to_term = np.full(steps.shape[1], last_place), np.array(outward / last_place)
     for step, spare, power in zip(steps, steps[:, -1], powers.reshape(len(steps), -1), strict=True):
         np.bitwise_and(total_bits, exponent_mask, unit_bits)
         np.maximum(unit, power, out=unit)
         np.multiply(total, to_term, spare)
-        # A copy and a plain division are quicker than a division that broadcasts.
-        units[...] = unit
-        step /= units
+        step /= unit
         step += half
         np.floor(step, step)
         weights.dot(step, total)
