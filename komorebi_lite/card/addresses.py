@@ -1,5 +1,6 @@
 """NoC addresses: 64-bit numbers that name a place on the NoC and a byte there."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from komorebi_lite.card import grid
@@ -11,7 +12,8 @@ _OFFSET_BITS, _COORDINATE_BITS = 36, 6
 _BANK_AT = {bank_xy(noc, bank): bank for noc in (0, 1) for bank in range(grid.BANKS)}
 
 
-class InDram(NamedTuple):
+@dataclass(slots=True)
+class InDram:
     tensor: Tensor
     page: int
     offset: int

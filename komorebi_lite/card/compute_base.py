@@ -182,10 +182,10 @@ class ComputeBase(Kernel):
         self._configuration.set_up(unit, init, *options)
         self._pipeline.configure(init.partition("(")[0])
 
-    def _begin_operation(self, unit: str, call: str, *inits: str) -> tuple[int, ...]:
+    def _begin_operation(self, unit: str, call: str, init: str) -> tuple[int, ...]:
         """Check that the unit and the registers are ready, and give the init's options."""
         self._enter()
-        options = self._configuration.require(unit, call, *inits).options
+        options = self._configuration.require(unit, call, (init,)).options
         self._registers.require_after(ACQUIRE, call)
         return options
 

@@ -99,7 +99,7 @@ class Configuration:
             )
         self.setups[unit] = Setup(init, self.cpu.site, options)
 
-    def require(self, unit: str, call: str, *inits: str) -> Setup:
+    def require(self, unit: str, call: str, inits: tuple[str, ...]) -> Setup:
         """The unit's setup, which must have come from one of these inits."""
         setup = self.setups.get(unit)
         if setup is None or setup.init not in inits:

@@ -13,7 +13,7 @@ import numpy as np
 from komorebi_lite.card import costs
 from komorebi_lite.card.compute_base import ComputeBase, Operand, joined, tile_step
 from komorebi_lite.card.configuration import BroadcastType, PoolType, ReduceDim
-from komorebi_lite.card.registers import Tile
+from komorebi_lite.card.registers import ACQUIRE, Tile
 from komorebi_lite.card.trace import TileStep
 from komorebi_lite.engine.faults import Unsupported
 from komorebi_lite.numerics.matrix_unit import elementwise, reduce
@@ -118,6 +118,7 @@ class MatrixCalls(ComputeBase):
 
     def matmul_tiles(self, left: int, right: int, i: int, j: int, register: int) -> None:
         """register += left[i] @ right[j]"""
+        self._enter()
         transposed, _, _ = self._begin_matmul("matmul_tiles", None, 1, 1)
         a, b = self._operand("srcb", left, i), self._operand("srca", right, j)
         self._add_product(a, b, register, transposed)
@@ -148,6 +149,7 @@ class MatrixCalls(ComputeBase):
 
         For r < rt and c < ct: register + r*ct + c gains left[i + r*kt] @ right[j + c].
         """
+        self._enter()
         transposed, ct, rt = self._begin_matmul("matmul_block", bool(transpose), ct, rt)
         lefts = [self._operand("srcb", left, i + row * kt) for row in range(rt)]
         rights = [self._operand("srca", right, j + column) for column in range(ct)]
@@ -282,7 +284,8 @@ class MatrixCalls(ComputeBase):
 
     def _begin_matmul(self, call: str, transpose: bool | None, ct: int, rt: int) -> tuple[int, ...]:
         """The init's transpose, ct and rt, which the call must agree with."""
-        options = self._begin_operation("matrix", call, *_MATMUL_INITS[call])
+        options = self._configuration.require("matrix", call, _MATMUL_INITS[call]).options
+        self._registers.require_after(ACQUIRE, call)
         transposed, columns, rows = options
         if ct != columns or rt != rows or transpose not in (None, transposed) or not (ct and rt):
             raise self._cpu.fault(

@@ -65,7 +65,7 @@ class NocInterface:
         self._issue(call, source, address, size, reading=True)
         access = Access(cpu, "read", in_flight=True)
         if isinstance(source, InDram):
-            tensor, page, offset = source
+            tensor, page, offset = source.tensor, source.page, source.offset
             region, pieces, start = self._dram(tensor, page, offset, size, "read")
             sources = region.read(access, pieces)
             access.origin = origin_of(sources) | _DRAM if sources else _DRAM
@@ -208,7 +208,7 @@ class NocInterface:
         return region, pieces, _place("dram", bank, tensor.address, page)
 
     def _put_in_dram(self, spot: InDram, data: memoryview, access: Access) -> Place:
-        tensor, page, offset = spot
+        tensor, page, offset = spot.tensor, spot.page, spot.offset
         region, pieces, place = self._dram(tensor, page, offset, len(data), "write")
         held = access.content[0] if access.content else tensor.dtype
         if held != tensor.dtype and FORMATS[held].is_float and FORMATS[tensor.dtype].is_float:

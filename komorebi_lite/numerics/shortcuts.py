@@ -7,6 +7,7 @@ or below its magnitude. Each function gives None if it cannot vouch for its inpu
 import math
 import threading
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -68,19 +69,21 @@ _scratch = _Scratch()
 
 def whole_matmul(lefts: Floats, rights: Floats, dest: Floats, wide: bool) -> Floats | None:
     """Small whole numbers fit the first phase and are never rounded, so any product will do."""
-    if not (_whole(lefts[0, 0]) and _whole(lefts) and _whole(rights) and _whole(dest)):
-        return None
-    left_sizes, right_sizes = abs(lefts), abs(rights)
-    left, right = float(left_sizes.max()), float(right_sizes.max())
+    with np.errstate(invalid="ignore"):
+        if any(np.count_nonzero(np.rint(x) != x) for x in (lefts[0, 0], lefts, rights, dest)):
+            return None
+    left, right = _largest(lefts), _largest(rights)
     if left > 128 or right > 32 or left * right >= 2048:
         return None
-    sums = np.concatenate([dest[np.newaxis], lefts @ rights])
-    for index in range(len(lefts)):
-        sums[index + 1] += sums[index]
-    before, limit = abs(sums[:-1]), 2**24 - 1 if wide else 256
+    sums = np.empty((len(lefts) + 1, TILE, TILE), np.float32)
+    sums[0] = dest
+    np.matmul(lefts, rights, out=sums[1:])
+    for earlier, later in pairwise(sums):
+        later += earlier
+    before, limit = sums[:-1], 2**24 - 1 if wide else 256
     fits = (
-        float(before.max()) + TILE * left * right <= limit
-        or (before + left_sizes @ right_sizes).max() <= limit
+        _largest(before) + TILE * left * right <= limit
+        or _largest(abs(before) + abs(lefts) @ abs(rights)) <= limit
     )
     # Adding zero turns minus zero into zero.
     return sums[-1] + 0 if fits else None
@@ -129,9 +132,9 @@ def add(a: Floats, b: Floats, dest: Floats | None, wide: bool) -> Floats | None:
     return total if wide else _top((total.view(np.uint32) + 0x8000).view(np.float32), 8)
 
 
-def _whole(values: Floats) -> bool:
-    with np.errstate(invalid="ignore"):
-        return bool((np.rint(values) == values).all())
+def _largest(values: Floats) -> float:
+    """The largest magnitude. Finding an index is quicker than NumPy's `max`."""
+    return float(max(values.item(values.argmax()), -values.item(values.argmin())))
 
 
 def _ordinary(a: Floats, b: Floats, dest: Floats) -> bool:

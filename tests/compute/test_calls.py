@@ -90,6 +90,27 @@ def test_a_product_adds_to_a_copied_tile_and_a_copy_replaces_a_product():
     equal(calculate(calls, LEFT, RIGHT, 2, REVERSE), [RIGHT[3] + LEFT[0] @ RIGHT[0], RIGHT[4]])
 
 
+@pytest.mark.parametrize("out", ["bfloat16", "float32"])
+@pytest.mark.parametrize(
+    "then, expected",
+    [
+        ([], lambda total: total),
+        (
+            [("matmul_init", A, B), ("matmul_tiles", A, B, 1, 2, 0)],
+            lambda total: total + LEFT[1] @ RIGHT[2],
+        ),
+        ([("relu_tile_init",), ("relu_tile", 0)], lambda total: np.maximum(total, 0)),
+        ([("copy_init", B), ("copy_tile", B, 3, 0)], lambda total: RIGHT[3]),
+    ],
+    ids=["packed", "added to", "changed", "replaced"],
+)
+def test_a_sum_is_in_its_register_for_whatever_comes_next(then, expected, out):
+    calls = [("matmul_init", A, B), ("matmul_tiles", A, B, 5, 5, 0)]
+    calls += [("add_init", A, B), ("add_tiles", A, B, 0, 0, 0), *then]
+    result = calculate(calls, LEFT, RIGHT, 1, REVERSE, formats=("bfloat16", "bfloat16", out))
+    equal(result[0], expected(LEFT[0] + RIGHT[0]))
+
+
 def test_transpose_tile_exchanges_rows_and_columns():
     equal(calculate([("transpose_init", A), ("transpose_tile", A, 1, 0)], REAL)[0], REAL[1].T)
 

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 from komorebi_lite.numerics import datapath, shortcuts
+from komorebi_lite.numerics.packing import pack
+from komorebi_lite.numerics.page_sums import add_pages
+from komorebi_lite.numerics.tiles import tilize
 
 KINDS = ["normal", "spread", "ties", "sparse", "extremes"]
 every_mode = pytest.mark.parametrize("phases", [1, 2, 3, 4])
@@ -70,6 +73,21 @@ def test_an_addition_has_the_datapaths_bits(kind, wide):
         assert result.tobytes() == datapath.add(a, b, dest, wide).tobytes()
 
 
+def page(values):
+    """The bfloat16 page of these numbers. The packer would not keep a minus zero or a NaN."""
+    return (tilize(values).view(np.uint32) >> 16).astype(np.uint16).tobytes()
+
+
+@pytest.mark.parametrize("subtract", [False, True], ids=["add", "sub"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_sum_of_pages_has_the_datapaths_bits(kind, subtract):
+    for seed in range(30):
+        (a,), (b,), dest = operands(kind, False, 1, seed)
+        b[0], b[1] = a[0], -a[1]
+        expected = datapath.add(a, -b if subtract else b, np.zeros_like(dest), False)
+        assert add_pages(page(a), page(b), subtract) == pack(expected, "bfloat16", False)
+
+
 @every_mode
 @every_width
 def test_whole_numbers_take_the_plain_product_only_where_it_is_right(phases, wide):
@@ -100,6 +118,7 @@ def test_a_number_of_unusual_size_is_left_to_the_datapath(odd):
     assert shortcuts.whole_matmul(lefts, rights, dest, False) is None
     assert shortcuts.matmul(lefts, rights, dest, 4, False) is None
     assert shortcuts.add(lefts[0], rights[0], dest, False) is None
+    assert add_pages(page(rights[0]), page(lefts[0]), False) is None
 
 
 def test_a_term_just_under_half_a_place_is_rounded_up_by_the_two_roundings():
