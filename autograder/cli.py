@@ -17,7 +17,7 @@ from autograder.catalog import LessonError, installed_course
 from autograder.classroom import ClassroomError, batch
 from autograder.classroom.export import export_all, fill_worksheet
 from autograder.classroom.feedback import write_feedback
-from autograder.classroom.folder import CourseFolder, write_whole
+from autograder.classroom.folder import CourseFolder
 from autograder.classroom.importing import import_work
 from autograder.classroom.marks import Sheet, cautions, sheets_of
 from autograder.classroom.people import People, Person
@@ -25,6 +25,7 @@ from autograder.classroom.release import other_version, set_up
 from autograder.classroom.report import Report
 from autograder.classroom.roster import read_roster
 from autograder.classroom.sandbox import Limits
+from autograder.files import write_whole
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False)
 

@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from autograder.classroom import ClassroomError
-from autograder.classroom.handed import LARGEST_FILE_BYTES
+from autograder.matching.saved import LARGEST_FILE_BYTES
 
 LARGEST_DOWNLOAD_BYTES = 10_000_000_000
 LARGEST_INNER_ZIP_BYTES = 500_000_000

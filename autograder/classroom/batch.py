@@ -21,10 +21,11 @@ from nbgrader.utils import parse_utc
 from autograder.catalog import Course
 from autograder.classroom import ClassroomError
 from autograder.classroom.confinement import bubblewrap
-from autograder.classroom.folder import SETTINGS, TIMESTAMP, CourseFolder, write_json, write_whole
+from autograder.classroom.folder import SETTINGS, TIMESTAMP, CourseFolder, write_json
 from autograder.classroom.masters import Master
 from autograder.classroom.sandbox import Limits, Sandbox
 from autograder.classroom.submissions import RECORD, Result, Submission, digest_of, record_of
+from autograder.files import write_whole
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
-from autograder.classroom.folder import TIMESTAMP, CourseFolder, write_whole
+from autograder.classroom.folder import TIMESTAMP, CourseFolder
 from autograder.classroom.marks import Script, Sheet
 from autograder.classroom.pages import page, table
 from autograder.classroom.people import Person
 from autograder.classroom.submissions import record_of
+from autograder.files import write_whole
 from autograder.verdict import FAILED, NOT_ATTEMPTED, PASSED
 
 _FOR_THE_EXCHANGE = (TIMESTAMP, "submission_secret.txt")

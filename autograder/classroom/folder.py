@@ -15,6 +15,7 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config, PyFileConfigLoader
 
 from autograder.classroom import ClassroomError
+from autograder.files import write_whole
 
 CONFIG, SETTINGS, SECRET = "nbgrader_config.py", "komorebi.json", "komorebi.secret"
 TIMESTAMP = "timestamp.txt"
@@ -88,14 +89,6 @@ def chosen(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
             raise ClassroomError(f"There is no lesson {word!r}. There are: {', '.join(names)}.")
         picked |= found
     return sorted(picked)
-
-
-def write_whole(file: Path, content: str | bytes) -> None:
-    """An interrupt leaves the old file or the new one, never a part."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.draft")
-    draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
-    draft.replace(file)
 
 
 def write_json(file: Path, content: Any) -> None:

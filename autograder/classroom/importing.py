@@ -10,12 +10,13 @@ from datetime import datetime
 from pathlib import Path
 
 from autograder.classroom.archives import Member, members_of
-from autograder.classroom.folder import TIMESTAMP, CourseFolder, read_json, write_json, write_whole
-from autograder.classroom.handed import read_handed
+from autograder.classroom.folder import TIMESTAMP, CourseFolder, read_json, write_json
 from autograder.classroom.masters import Master, lesson_of
 from autograder.classroom.people import People, Person
 from autograder.classroom.rebuild import answers_given, rebuild
 from autograder.classroom.senders import Origin, Sender, Senders, Trail, own_name
+from autograder.files import write_whole
+from autograder.matching.saved import read_saved
 
 LOG = "imports.json"
 _MANIFEST = "manifest.json"
@@ -110,7 +111,7 @@ def _stage(
         elif name == TIMESTAMP or name.endswith(".py"):
             file.write_bytes(member.content)
             found.append(_Found(trail, file, member.modified))
-        elif master := lesson_of(handed := read_handed(member.content), masters.values()):
+        elif master := lesson_of(handed := read_saved(member.content), masters.values()):
             file.write_bytes(member.content)
             answers = answers_given(master, handed)
             found.append(_Found(trail, file, member.modified, master.name, answers))
@@ -173,7 +174,7 @@ def _place(
     file, content = folder.notebook("submitted", master.name, student), found.file.read_bytes()
     whose, stamp = f"{student}, {master.name}", file.with_name(TIMESTAMP)
     before = file.read_bytes() if file.exists() else None
-    if before and not found.answers and answers_given(master, read_handed(before)):
+    if before and not found.answers and answers_given(master, read_saved(before)):
         result.unplaced.append(f"{_shown(found.trail)}: it is blank, and {student} has work here")
         return
     # A hand-in zip brings earlier lessons again, which keep their date unless they were changed.
@@ -197,7 +198,7 @@ def _place(
 
 
 def _work_in(master: Master, content: bytes) -> list[tuple[str, str]]:
-    cells, _ = rebuild(master, read_handed(content))
+    cells, _ = rebuild(master, read_saved(content))
     return [(cell.role, cell.text) for cell in cells if cell.is_own_work]
 
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from autograder.classroom.handed import Handed
 from autograder.classroom.notes import LIMIT, LOOK, REPAIRED, TAMPERING, Note
 from autograder.classroom.rebuild import Cell
 from autograder.classroom.sandbox import Outcome, Sandbox
 from autograder.exercises import VISIBLE_SEED
+from autograder.matching.saved import Saved
 from autograder.verdict import PASSED, proof_of
 
 _MOST_FATAL_EXTRAS = 5
@@ -39,7 +39,7 @@ class Marked:
 
 
 def mark(
-    sandbox: Sandbox, lesson: str, cells: list[Cell], handed: Handed, files: Mapping[str, bytes]
+    sandbox: Sandbox, lesson: str, cells: list[Cell], handed: Saved, files: Mapping[str, bytes]
 ) -> Marked:
     checks = {at: cell for at, cell in enumerate(cells) if cell.role == "check"}
     outcomes = _run(sandbox, lesson, cells, files, _top_to_bottom(cells, checks, _WORK))
@@ -171,7 +171,7 @@ def _has_passed(cell: Cell, outcome: Outcome) -> bool:
 
 
 def _may_need_demonstrations(
-    cells: list[Cell], outcomes: Mapping[int, Outcome], failed: set[int], handed: Handed
+    cells: list[Cell], outcomes: Mapping[int, Outcome], failed: set[int], handed: Saved
 ) -> bool:
     if any(cells[at].name in handed.passed for at in failed):
         return True

@@ -9,7 +9,7 @@ import nbformat
 
 from autograder.classroom import ClassroomError
 from autograder.classroom.folder import CourseFolder
-from autograder.classroom.handed import Handed
+from autograder.matching.saved import Saved
 from autograder.notebooks import WRITTEN_PROMPT, role_of
 from autograder.stubs import stub_of
 
@@ -44,7 +44,7 @@ class Master:
         self.released = {cell.released for cell in self.cells}
         self._graded = {c.grade_id for c in self.cells if c.role in ("answer", "check", "written")}
 
-    def likeness(self, handed: Handed) -> int:
+    def likeness(self, handed: Saved) -> int:
         """How many signs of this lesson a notebook shows. Its cells outweigh its metadata."""
         names = {name for cell in handed.cells for name in (cell.grade_id, cell.id)}
         names |= {name for cell in handed.cells for name in CHECK_CALL.findall(cell.text)}
@@ -52,7 +52,7 @@ class Master:
         return len(names & self._graded) + titled + (handed.lesson == self.name)
 
 
-def lesson_of(handed: Handed, masters: Iterable[Master]) -> Master | None:
+def lesson_of(handed: Saved, masters: Iterable[Master]) -> Master | None:
     best = max(masters, key=lambda master: master.likeness(handed), default=None)
     return best if best and best.likeness(handed) else None
 

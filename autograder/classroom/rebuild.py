@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from autograder.classroom.handed import Handed, HandedCell
 from autograder.classroom.masters import CHECK_CALL, Master, MasterCell
 from autograder.classroom.notes import LOOK, REPAIRED, Note
+from autograder.matching.saved import Saved, SavedCell
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Cell:
         return self.role in ("answer", "written", "demo") and self.text != self.origin.released
 
 
-def rebuild(master: Master, handed: Handed) -> tuple[list[Cell], list[Note]]:
+def rebuild(master: Master, handed: Saved) -> tuple[list[Cell], list[Note]]:
     """The master's cells in the master's order, with the student's own between them."""
     given = [cell for cell in handed.cells if cell.text.strip() or cell.grade_id]
     copies, notes = _copies(master, given)
@@ -49,12 +49,12 @@ def rebuild(master: Master, handed: Handed) -> tuple[list[Cell], list[Note]]:
     return cells + extras[len(master.cells)], notes
 
 
-def answers_given(master: Master, handed: Handed) -> int:
+def answers_given(master: Master, handed: Saved) -> int:
     cells, _ = rebuild(master, handed)
     return sum(cell.is_own_work for cell in cells if cell.role in ("answer", "written"))
 
 
-def _copies(master: Master, given: list[HandedCell]) -> tuple[dict[int, list[int]], list[Note]]:
+def _copies(master: Master, given: list[SavedCell]) -> tuple[dict[int, list[int]], list[Note]]:
     """For each master cell, where it stands in the submission. The copy that counts is first."""
     by_label = {cell.name: index for index, cell in enumerate(master.cells)}
     by_id = {cell.node.id: index for index, cell in enumerate(master.cells)}
@@ -81,7 +81,7 @@ def _copies(master: Master, given: list[HandedCell]) -> tuple[dict[int, list[int
 
 
 def _adopt_unlabelled(
-    master: Master, given: list[HandedCell], copies: dict[int, list[int]], places: dict[int, int]
+    master: Master, given: list[SavedCell], copies: dict[int, list[int]], places: dict[int, int]
 ) -> list[Note]:
     """Where an answer's cell is gone, take the likeliest new cell that stands in its place."""
     notes = []
@@ -124,7 +124,7 @@ def _anchors(master: Master, count: int, places: dict[int, int]) -> dict[int, in
     return dict(sorted(anchors.items()))
 
 
-def _extra(cell: HandedCell, copy_of: MasterCell | None, name: str) -> Cell | None:
+def _extra(cell: SavedCell, copy_of: MasterCell | None, name: str) -> Cell | None:
     if copy_of is None:
         return Cell("added" if cell.is_code else "remark", cell.text, name)
     if copy_of.role in ("text", "written") or cell.text in (copy_of.released, ""):
@@ -132,7 +132,7 @@ def _extra(cell: HandedCell, copy_of: MasterCell | None, name: str) -> Cell | No
     return Cell("added", cell.text, name)
 
 
-def _restored(origin: MasterCell, found: list[HandedCell]) -> list[Cell]:
+def _restored(origin: MasterCell, found: list[SavedCell]) -> list[Cell]:
     texts = list(dict.fromkeys(cell.text for cell in found))
     if origin.role == "written":
         written = "\n\n".join(text for text in texts if text not in (origin.released, ""))
@@ -149,7 +149,7 @@ def _restored(origin: MasterCell, found: list[HandedCell]) -> list[Cell]:
     return [cell, edited] if origin.role == "setup" else [edited, cell]
 
 
-def _repairs(origin: MasterCell, found: list[HandedCell]) -> list[Note]:
+def _repairs(origin: MasterCell, found: list[SavedCell]) -> list[Note]:
     if origin.role in ("text", "demo"):
         return []
     what = f"The {origin.role} cell {origin.name}"

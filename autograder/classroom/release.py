@@ -26,8 +26,8 @@ from autograder.classroom.folder import (
     CourseFolder,
     chosen,
     write_json,
-    write_whole,
 )
+from autograder.files import write_whole
 from autograder.rehearsal import measure_budgets
 from autograder.stubs import has_solution, stub_of
 

@@ -12,12 +12,12 @@ import nbformat
 
 from autograder.classroom.folder import CourseFolder, read_json
 from autograder.classroom.graded import graded_notebook
-from autograder.classroom.handed import LARGEST_FILE_BYTES, Handed, read_handed
 from autograder.classroom.marking import Marked, mark
 from autograder.classroom.masters import Master
 from autograder.classroom.notes import LOOK, REPAIRED, Note
 from autograder.classroom.rebuild import Cell, answers_given, rebuild
 from autograder.classroom.sandbox import Outcome, Sandbox
+from autograder.matching.saved import LARGEST_FILE_BYTES, Saved, read_saved
 from autograder.verdict import FAILED, NOT_ATTEMPTED, PASSED
 
 RECORD = "grading.json"
@@ -65,7 +65,7 @@ class Submission:
             {"exercises": dict(_accounts(cells, marked)), "notes": notes},
         )
 
-    def _notebook(self) -> tuple[Handed, list[Note]]:
+    def _notebook(self) -> tuple[Saved, list[Note]]:
         """The lesson's notebook under any name; of several, the fullest, and then the newest."""
         expected, found, notes = f"{self.master.name}.ipynb", {}, []
         for file in files_in(self.place("submitted")):
@@ -74,11 +74,11 @@ class Submission:
             if file.stat().st_size > LARGEST_FILE_BYTES:
                 notes.append(Note(LOOK, f"{file.name} is too large to be read."))
                 continue
-            handed = read_handed(file.read_bytes())
+            handed = read_saved(file.read_bytes())
             if self.master.likeness(handed) or (file.name == expected and handed.cells):
                 found[file] = handed
         if not found:
-            return read_handed(b""), [*notes, Note(LOOK, "No notebook of this lesson was found.")]
+            return read_saved(b""), [*notes, Note(LOOK, "No notebook of this lesson was found.")]
         best = max(
             found, key=lambda it: (answers_given(self.master, found[it]), it.stat().st_mtime)
         )

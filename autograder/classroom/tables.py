@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from autograder.classroom import ClassroomError
-from autograder.classroom.folder import write_whole
+from autograder.files import write_whole
 
 _TITLE_ROWS = 20
 _FORMULA_OPENINGS = ("=", "+", "-", "@", "\t", "\r")

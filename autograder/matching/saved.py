@@ -12,7 +12,7 @@ LARGEST_FILE_BYTES = 200_000_000
 
 
 @dataclass(frozen=True)
-class HandedCell:
+class SavedCell:
     text: str
     is_code: bool
     id: str
@@ -20,8 +20,8 @@ class HandedCell:
 
 
 @dataclass(frozen=True)
-class Handed:
-    cells: list[HandedCell]
+class Saved:
+    cells: list[SavedCell]
     lesson: str
     version: str
     passed: frozenset[str]
@@ -29,7 +29,7 @@ class Handed:
     damaged: bool
 
 
-def read_handed(content: bytes) -> Handed:
+def read_saved(content: bytes) -> Saved:
     """What is no notebook at all has no cells."""
     text = content.decode(json.detect_encoding(content), errors="replace")
     try:
@@ -39,7 +39,7 @@ def read_handed(content: bytes) -> Handed:
         notebook, cells, damaged = {}, _whole_cells(text), True
     cells = [cell for cell in cells if isinstance(cell, dict)]
     ran = [cell for cell in cells if isinstance(cell.get("outputs"), list)]
-    return Handed(
+    return Saved(
         [_cell(cell) for cell in cells],
         _text_at(notebook, "metadata", "komorebi", "lesson"),
         _text_at(notebook, "metadata", "komorebi", "version"),
@@ -57,8 +57,8 @@ def _whole_cells(text: str) -> list[Any]:
     return [cell for cell in cells if "source" in cell]
 
 
-def _cell(cell: dict[str, Any]) -> HandedCell:
-    return HandedCell(
+def _cell(cell: dict[str, Any]) -> SavedCell:
+    return SavedCell(
         _text_at(cell, "source").replace("\r\n", "\n").rstrip(),
         cell.get("cell_type") == "code",
         _text_at(cell, "id") or _text_at(cell, "metadata", "id"),
