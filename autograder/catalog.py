@@ -5,12 +5,13 @@ import os
 import re
 import runpy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autograder.exercises import Exercise, Limits
+from autograder.handed_out import HANDED_OUT, HandedOut
 
 if TYPE_CHECKING:
     from autograder.source import SourceCell
@@ -25,7 +26,7 @@ class LessonError(ValueError):
 
 
 class Lesson:
-    """A folder `NN_slug` that holds lesson.py, checks.py, wrong.py and perhaps budgets.json."""
+    """A folder `NN_slug` that holds lesson.py, checks.py, wrong.py and what `build` writes."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -55,6 +56,10 @@ class Lesson:
     def exercises(self) -> dict[str, Exercise]:
         names = runpy.run_path(str(self.folder / "checks.py"))
         return {item.id: item for item in names.values() if isinstance(item, Exercise)}
+
+    @property
+    def handed_out(self) -> HandedOut:
+        return HandedOut.read(self.folder / HANDED_OUT)
 
     @property
     def budgets(self) -> dict[str, Limits]:
@@ -93,9 +98,16 @@ class Course:
             text = (lesson.folder / "checks.py").read_text(encoding="utf-8")
             if exercise in text and exercise in lesson.exercises:
                 return lesson
+        if any(exercise in lesson.handed_out.exercises for lesson in self.lessons.values()):
+            raise LookupError(
+                f"This notebook is out of date: the lesson no longer has {exercise}. "
+                "Save it, then press Update on the start page or run `komorebi-course update`. "
+                "Your answers will be kept."
+            )
         raise LookupError(f"{self.name} {self.version} has no exercise {exercise!r}")
 
 
+@cache
 def installed_course() -> Course:
     for entry in entry_points(group=ENTRY_POINT):
         course: Course = entry.load()

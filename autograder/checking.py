@@ -1,12 +1,16 @@
 """The call in a check cell."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from autograder.catalog import Course, Lesson
+from autograder.dependence import cells_behind
 from autograder.exercises import Attempt
+from autograder.handed_out import digest
 from autograder.panel import panel
 from autograder.verdict import FAILED, PASSED, VERDICT_TYPE
 
@@ -31,7 +35,7 @@ class Checker:
 
 def run_check(course: Course, exercise: str, answers: Sequence[Any], seed: int) -> None:
     attempt = Checker(course.lesson_of(exercise)).attempt(exercise, answers, seed)
-    verdict = attempt.verdict
+    verdict = replace(attempt.verdict, cells=_cells_judged())
     shown = {"text/html": panel(attempt), "text/plain": str(verdict)}
     display({**shown, VERDICT_TYPE: verdict.as_json()}, raw=True)
     # The first failure is the simplest to read; of passes, the last is the most telling.
@@ -42,3 +46,9 @@ def run_check(course: Course, exercise: str, answers: Sequence[Any], seed: int) 
     if verdict.status != PASSED:
         reason = "see above" if verdict.status == FAILED else "not attempted"
         raise CheckFailed(f"No points yet for {exercise}: {reason}.")
+
+
+def _cells_judged() -> tuple[str, ...]:
+    shell = get_ipython()
+    history = shell.history_manager.input_hist_raw if shell and shell.history_manager else []
+    return tuple(map(digest, cells_behind(history))) if any(history) else ()

@@ -18,6 +18,11 @@ def has_solution(source: str) -> bool:
     return bool(_REGION.search(source))
 
 
+def has_gap(source: str) -> bool:
+    """Whether a gap still stands as the stub had it."""
+    return any(f"{gap}  {mark} Replace this" in source for mark, gap in _GAPS.items())
+
+
 def solution_of(source: str) -> str:
     return _REGION.sub(lambda region: region["solution"], source).rstrip()
 

@@ -37,6 +37,8 @@ class Verdict:
     """Shows which seed was used, without giving it away."""
     cases: tuple[Case, ...]
     costs: tuple[Cost, ...]
+    cells: tuple[str, ...] = ()
+    """In a notebook, the digests of the check's cell and of those that its answers came from."""
 
     def __str__(self) -> str:
         failures = [f"{c.name}: {c.message} {c.cause}".strip() for c in self.cases if not c.passed]
@@ -44,7 +46,7 @@ class Verdict:
 
     def as_json(self) -> dict[str, Any]:
         fields = asdict(self)
-        lists = {name: list(fields[name]) for name in ("cases", "costs")}
+        lists = {name: list(fields[name]) for name in ("cases", "costs", "cells")}
         return {"format": VERDICT_FORMAT, **fields, **lists}
 
 
@@ -61,7 +63,8 @@ def verdicts_in(cell: Mapping[str, Any]) -> list[Verdict]:
             cases = tuple(Case(**case) for case in saved["cases"])
             costs = tuple(Cost(**cost) for cost in saved["costs"])
             head = {name: saved[name] for name in ("exercise", "status", "hidden", "proof")}
-            verdicts.append(Verdict(**head, cases=cases, costs=costs))
+            cells = tuple(map(str, saved.get("cells", ())))
+            verdicts.append(Verdict(**head, cases=cases, costs=costs, cells=cells))
         except (KeyError, TypeError):
             continue
     return verdicts

@@ -11,6 +11,7 @@ from autograder.exercises import VISIBLE_SEED
 SOURCE = Path(__file__).parent / "source"
 NOTEBOOKS = Path(__file__).parent / "notebooks"
 START_PAGE = "00_start_here"
+START_PAGE_EDITIONS = SOURCE / f"{START_PAGE}.json"
 
 COURSE = Course(
     "Komorebi Lite",

@@ -1,4 +1,4 @@
-"""From the lessons' sources to what is committed beside them: notebooks and budgets."""
+"""From the lessons' sources to what is committed beside them: notebooks, budgets, editions."""
 
 import json
 import re
@@ -10,9 +10,11 @@ import nbformat
 
 from autograder import notebooks
 from autograder.catalog import Lesson, LessonError
+from autograder.handed_out import HANDED_OUT, HandedOut
+from autograder.matching.reference import Reference
 from autograder.rehearsal import measure_budgets
 from autograder.source import read_cells
-from course import COURSE, NOTEBOOKS, SOURCE, START_PAGE
+from course import COURSE, NOTEBOOKS, SOURCE, START_PAGE, START_PAGE_EDITIONS
 
 _PART = re.compile(r"^\*(Part \d+\. [^·*]+?) ·", re.MULTILINE)
 _TERM = re.compile(r"^- (\*\*.+?\*\*.*?)(?=\n- |\n\n|\Z)", re.MULTILINE | re.DOTALL)
@@ -21,7 +23,11 @@ _TERM = re.compile(r"^- (\*\*.+?\*\*.*?)(?=\n- |\n\n|\Z)", re.MULTILINE | re.DOT
 def lesson_files(lesson: Lesson) -> dict[Path, str | None]:
     """What a lesson's built files should hold; None for one that should not exist."""
     budgets = measure_budgets(lesson)
+    master = Reference(
+        lesson.name, notebooks.master(COURSE, lesson, lambda _: 0), lesson.handed_out
+    )
     return {
+        lesson.folder / HANDED_OUT: master.handed_out.as_text(),
         NOTEBOOKS / f"{lesson.name}.ipynb": _text(notebooks.student(COURSE, lesson)),
         lesson.folder / "budgets.json": json.dumps(budgets, indent=1) + "\n" if budgets else None,
     }
@@ -36,8 +42,13 @@ def course_files() -> dict[Path, str | None]:
         for cell in read_cells(SOURCE / f"{START_PAGE}.py")
     ]
     gone = [file for file in NOTEBOOKS.glob("*.ipynb") if file.stem not in COURSE.lessons]
-    page = _text(notebooks.notebook(COURSE, START_PAGE, cells, {}))
-    return {**dict.fromkeys(gone), NOTEBOOKS / f"{START_PAGE}.ipynb": page}
+    page = notebooks.notebook(COURSE, START_PAGE, cells, {})
+    editions = Reference(START_PAGE, page, HandedOut.read(START_PAGE_EDITIONS)).handed_out
+    return {
+        **dict.fromkeys(gone),
+        NOTEBOOKS / f"{START_PAGE}.ipynb": _text(page),
+        START_PAGE_EDITIONS: editions.as_text(),
+    }
 
 
 def is_stale(file: Path, text: str | None) -> bool:

@@ -1,13 +1,12 @@
 """What is solved and what is next, read from the check outputs saved in a folder's notebooks."""
 
-import json
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from autograder.notebooks import role_of
-from autograder.verdict import PASSED, verdicts_in
-from course import NOTEBOOKS, START_PAGE
+from autograder.matching.reference import Reference
+from course import START_PAGE
+from course.work import Work, notebooks_in, references, work_in
 
 
 @dataclass(frozen=True)
@@ -29,21 +28,15 @@ class Standing:
         return [exercise for exercise in self.points if exercise not in self.solved]
 
 
-def cells_of(notebook: bytes) -> list[dict[str, Any]]:
-    """Raises ValueError for what is not a notebook."""
-    match json.loads(notebook):
-        case {"cells": list(cells)} if all(isinstance(cell, dict) for cell in cells):
-            return cells
-    raise ValueError("it holds no cells")
-
-
-def text_of(cell: dict[str, Any]) -> str:
-    return "".join(cell.get("source", ""))
-
-
 def standings(folder: Path) -> list[Standing]:
-    built = [file for file in sorted(NOTEBOOKS.glob("*.ipynb")) if file.stem != START_PAGE]
-    return [_standing(file, folder) for file in built]
+    """Every copy of a lesson counts, whatever it is called."""
+    copies: dict[str, dict[str, Work]] = defaultdict(dict)
+    for file in notebooks_in(folder):
+        work = work_in(file.read_bytes())
+        if lesson := work.lesson or (work.is_damaged and file.stem):
+            copies[lesson][str(file.relative_to(folder))] = work
+    lessons = [it for it in references().values() if it.name != START_PAGE]
+    return [_standing(lesson, copies[lesson.name]) for lesson in lessons]
 
 
 def next_up(lessons: list[Standing]) -> Standing | None:
@@ -61,17 +54,13 @@ def summary(lessons: list[Standing]) -> str:
     return f"{solved} of {exercises} exercises solved, for {earned:g} of {points:g} points."
 
 
-def _standing(built: Path, folder: Path) -> Standing:
-    fresh = cells_of(built.read_bytes())
-    title = text_of(fresh[0]).partition("\n")[0].removeprefix("# ")
-    points = {c["id"]: c["metadata"]["nbgrader"]["points"] for c in fresh if role_of(c) == "check"}
-    solved, trouble = set(), ""
-    # A copy such as `21_the_matrix_unit (1).ipynb` counts too.
-    for file in folder.glob(f"{built.stem}*.ipynb"):
-        try:
-            verdicts = [v for cell in cells_of(file.read_bytes()) for v in verdicts_in(cell)]
-        except ValueError:
-            trouble = f"{file.name} is damaged, and is not counted."
-            continue
-        solved |= {verdict.exercise for verdict in verdicts if verdict.status == PASSED}
-    return Standing(built.stem, title, points, frozenset(solved & set(points)), trouble)
+def _standing(lesson: Reference, copies: dict[str, Work]) -> Standing:
+    points = {it.name: lesson.points[it.name] for it in lesson.cells if it.role == "check"}
+    solved = frozenset(it for work in copies.values() for it in work.passed if it in points)
+    trouble = [f"{name} is damaged." for name, work in copies.items() if work.saved.damaged]
+    once_passed = {it for work in copies.values() for it in work.saved.passed}
+    if changed := [it for it in points if it in once_passed - solved]:
+        trouble.append(
+            f"Changed since it passed: {', '.join(changed)}. Restart, run the lesson and save."
+        )
+    return Standing(lesson.name, lesson.title, points, solved, " ".join(trouble))

@@ -1,22 +1,35 @@
-"""A notebook as it was handed in, which may be anything from clean to cut short."""
+"""A notebook as a student saved it, which may be anything from clean to cut short."""
 
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from autograder.verdict import PASSED, verdicts_in
+from autograder.verdict import PASSED, Verdict, verdicts_in
 
 LARGEST_FILE_BYTES = 200_000_000
+CHECK_CALL = re.compile(r"""^check\(\s*["']([\w-]+)["']""", re.MULTILINE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SavedCell:
+    at: int
+    """Its place in the notebook."""
     text: str
     is_code: bool
     id: str
     grade_id: str
+    role: str
+    """As its metadata has it. A cell that the student added has none."""
+    node: dict[str, Any] = field(repr=False)
+
+    @cached_property
+    def passes(self) -> list[Verdict]:
+        """What its saved outputs show as passed. This earns no marks."""
+        has_run = isinstance(self.node.get("outputs"), list)
+        return [it for it in verdicts_in(self.node) if it.status == PASSED] if has_run else []
 
 
 @dataclass(frozen=True)
@@ -24,9 +37,18 @@ class Saved:
     cells: list[SavedCell]
     lesson: str
     version: str
-    passed: frozenset[str]
-    """The exercises that its saved outputs show as passed. This earns nothing."""
     damaged: bool
+    metadata: dict[str, Any]
+
+    @cached_property
+    def passed(self) -> frozenset[str]:
+        return frozenset(str(verdict.exercise) for cell in self.cells for verdict in cell.passes)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Its cells' labels and ids, and the exercises that it checks."""
+        called = (name for cell in self.cells for name in CHECK_CALL.findall(cell.text))
+        return frozenset([*called, *(name for it in self.cells for name in (it.grade_id, it.id))])
 
 
 def read_saved(content: bytes) -> Saved:
@@ -37,14 +59,13 @@ def read_saved(content: bytes) -> Saved:
         cells, damaged = list(notebook["cells"]), False
     except (ValueError, KeyError, TypeError, RecursionError):
         notebook, cells, damaged = {}, _whole_cells(text), True
-    cells = [cell for cell in cells if isinstance(cell, dict)]
-    ran = [cell for cell in cells if isinstance(cell.get("outputs"), list)]
+    metadata = notebook.get("metadata")
     return Saved(
-        [_cell(cell) for cell in cells],
-        _text_at(notebook, "metadata", "komorebi", "lesson"),
-        _text_at(notebook, "metadata", "komorebi", "version"),
-        frozenset(str(v.exercise) for c in ran for v in verdicts_in(c) if v.status == PASSED),
+        [_cell(at, node) for at, node in enumerate(it for it in cells if isinstance(it, dict))],
+        _text_at(metadata, "komorebi", "lesson"),
+        _text_at(metadata, "komorebi", "version"),
         damaged,
+        metadata if isinstance(metadata, dict) else {},
     )
 
 
@@ -57,12 +78,15 @@ def _whole_cells(text: str) -> list[Any]:
     return [cell for cell in cells if "source" in cell]
 
 
-def _cell(cell: dict[str, Any]) -> SavedCell:
+def _cell(at: int, node: dict[str, Any]) -> SavedCell:
     return SavedCell(
-        _text_at(cell, "source").replace("\r\n", "\n").rstrip(),
-        cell.get("cell_type") == "code",
-        _text_at(cell, "id") or _text_at(cell, "metadata", "id"),
-        _text_at(cell, "metadata", "nbgrader", "grade_id"),
+        at,
+        _text_at(node, "source").replace("\r\n", "\n").rstrip(),
+        node.get("cell_type") == "code",
+        _text_at(node, "id") or _text_at(node, "metadata", "id"),
+        _text_at(node, "metadata", "nbgrader", "grade_id"),
+        _text_at(node, "metadata", "komorebi", "role"),
+        node,
     )
 
 
