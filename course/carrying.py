@@ -36,7 +36,7 @@ class Carrier:
         fresh, saved = self._lesson.notebook.metadata, self._work.saved.metadata
         notebook = from_dict({**self._lesson.notebook, "cells": []})
         notebook.metadata = from_dict({**fresh, **saved, "komorebi": fresh.komorebi})
-        if not _is_valid(notebook):
+        if not is_valid(notebook):
             notebook.metadata = fresh
         notebook.cells = cells
         return notebook
@@ -103,7 +103,7 @@ class Carrier:
         kept = ("outputs", "execution_count") if kind == "code" else ("attachments",)
         whole = bare | {name: cell.node[name] for name in kept if name in cell.node}
         whole["metadata"] = own | dict(marks)
-        return from_dict(whole if _is_valid({**v4.new_notebook(), "cells": [whole]}) else bare)
+        return from_dict(whole if is_valid({**v4.new_notebook(), "cells": [whole]}) else bare)
 
     def _record_answers(self, cell: SavedCell, node: NotebookNode) -> None:
         """Give a pass of version 0.1.0 its cells, so that a later change to them is noticed."""
@@ -127,5 +127,10 @@ def _metadata_of(cell: SavedCell) -> dict[str, Any]:
     return metadata if isinstance(metadata, dict) else {}
 
 
-def _is_valid(notebook: Any) -> bool:
-    return not any(iter_validate(notebook))
+def is_valid(notebook: Any) -> bool:
+    """By the schema of the format's version that it names."""
+    try:
+        return not any(iter_validate(notebook))
+    except (AttributeError, TypeError, ValueError):
+        # In wording its complaint, the validator trips over what is wrong.
+        return False

@@ -15,7 +15,7 @@ from autograder.hand_in import BEFORE_UPDATE
 from autograder.matching.reference import ANSWERS
 from autograder.matching.saved import Saved, read_saved
 from course import COURSE, NOTEBOOKS
-from course.carrying import Carrier
+from course.carrying import Carrier, is_valid
 from course.work import Work, notebooks_in, references, work_in
 
 _LEAST_SHARE = 1 / 3
@@ -62,12 +62,11 @@ def updated(work: Work) -> bytes:
     assert work.match
     if work.content == _fresh(work.lesson):
         return work.content
-    notebook = Carrier(work).notebook()
-    if not work.is_damaged and _outline(read_saved(json.dumps(notebook).encode())) == _outline(
-        work.saved
-    ):
-        return work.content
-    return _written(notebook)
+    after = _written(Carrier(work).notebook())
+    is_sound = not work.is_damaged and is_valid(json.loads(work.content))
+    return (
+        work.content if is_sound and _outline(read_saved(after)) == _outline(work.saved) else after
+    )
 
 
 def _changes(folder: Path) -> Iterator[_Change]:
