@@ -74,6 +74,9 @@ def import_(
     received: Annotated[
         str | None, typer.Option(metavar="TIME", help="When it was handed in, for due dates.")
     ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Give --received also to work that was seen before.")
+    ] = False,
 ) -> None:
     """Place a Canvas or Moodle download, hand-in zips or a folder under submitted/."""
     with _plain_errors(), (folder := CourseFolder(Path())).gradebook() as gradebook:
@@ -88,10 +91,17 @@ def import_(
                 f"{sum(it.on_roster for it in people.by_id.values())} students are on the roster."
             )
         for download in downloads or []:
-            done = import_work(folder, people, download, wanted, student, when)
+            done = import_work(folder, people, download, wanted, student, when, force)
             senders = f"{len(done.students)} student{'' if len(done.students) == 1 else 's'}"
             counts = f"{done.placed} placed and {done.unchanged} unchanged"
             _say([f"{download}: {counts}, from {senders}.", *done.remarks])
+            if done.redated:
+                print(f"Dates corrected: {done.redated}. Run `autograde` to bring the marks along.")
+            if done.dates_kept:
+                print(
+                    f"Unchanged work keeps its first date, or its lack of one: {done.dates_kept}. "
+                    "--force gives it this one."
+                )
             if done.newcomers:
                 _say([f"New students: {', '.join(done.newcomers)}."])
             _say(f"Not placed: {line}." for line in done.unplaced)

@@ -1,5 +1,6 @@
 """Walking a download: a folder or a zip, and the zips inside it. Nothing is unpacked to disk."""
 
+import hashlib
 import io
 import zipfile
 import zlib
@@ -10,6 +11,8 @@ from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from autograder.classroom import ClassroomError
+from autograder.files import DRAFT_PREFIX
+from autograder.hand_in import BEFORE_UPDATE
 from autograder.matching.saved import LARGEST_FILE_BYTES
 
 LARGEST_DOWNLOAD_BYTES = 10_000_000_000
@@ -17,6 +20,7 @@ LARGEST_INNER_ZIP_BYTES = 500_000_000
 MOST_MEMBERS = 100_000
 DEEPEST_NESTING = 3
 _CLUTTER = ("__MACOSX", ".ipynb_checkpoints", "__pycache__", ".DS_Store", "Thumbs.db", ".git")
+_NOT_WORK = (*_CLUTTER, BEFORE_UPDATE, ".venv", "site-packages")
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError)
 
 
@@ -32,7 +36,7 @@ class Member:
 def members_of(source: Path) -> Iterator[Member]:
     if source.is_dir():
         yield from _folder_members(source)
-    elif source.suffix.lower() == ".zip":
+    elif is_zip(source.name):
         try:
             with source.open("rb") as file:
                 yield from _zip_members(file, (), LARGEST_DOWNLOAD_BYTES, 0)
@@ -42,10 +46,24 @@ def members_of(source: Path) -> Iterator[Member]:
         yield from _file_members(source, (source.name,))
 
 
+def identity_of(source: Path) -> str:
+    """Content cannot tell downloads apart, since next week's may repeat this week's exactly."""
+    source, digest = source.resolve(), hashlib.sha256()
+    for file in sorted(source.rglob("*")) if source.is_dir() else [source]:
+        if file.is_file() and not is_clutter(file.relative_to(source).parts):
+            status = file.stat()
+            digest.update(ascii((str(file), status.st_size, status.st_mtime_ns)).encode())
+    return digest.hexdigest()[:16]
+
+
+def is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
+
+
 def _folder_members(folder: Path) -> Iterator[Member]:
     for file in sorted(folder.rglob("*")):
         path = file.relative_to(folder).parts
-        if _is_clutter(path):
+        if is_clutter(path):
             continue
         if file.is_symlink():
             yield Member(path, refusal="it is a link, which may lead out of the download")
@@ -75,7 +93,7 @@ def _zip_members(file: IO[bytes], at: tuple[str, ...], room: int, depth: int) ->
                 yield Member((*at, entry.filename), refusal="its path leads out of the archive")
             elif entry.file_size > LARGEST_FILE_BYTES:
                 yield _too_large(path)
-            elif not _is_clutter(path):
+            elif not is_clutter(path):
                 yield from _opened(_read(archive, entry, path), depth)
 
 
@@ -89,7 +107,7 @@ def _read(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: tuple[str, ...
 
 def _opened(member: Member, depth: int) -> Iterator[Member]:
     """A zip's members, or else the file itself."""
-    if member.refusal or not member.path[-1].lower().endswith(".zip"):
+    if member.refusal or not is_zip(member.path[-1]):
         yield member
     elif depth >= DEEPEST_NESTING:
         yield Member(member.path, refusal=f"it lies inside {DEEPEST_NESTING} other zips")
@@ -109,5 +127,5 @@ def _too_large(path: tuple[str, ...]) -> Member:
     return Member(path, refusal=f"it is over {LARGEST_FILE_BYTES // 10**6} MB")
 
 
-def _is_clutter(path: tuple[str, ...]) -> bool:
-    return any(part in _CLUTTER or part.startswith("._") for part in path)
+def is_clutter(path: tuple[str, ...]) -> bool:
+    return any(part in _NOT_WORK or part.startswith(("._", DRAFT_PREFIX)) for part in path)

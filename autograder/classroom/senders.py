@@ -32,13 +32,23 @@ class Origin:
 
 
 class Senders:
-    """`typed` holds the names in hand-in zips' manifests, by the zip's trail."""
+    """`typed` holds the names in hand-in zips' manifests, by the zip's trail.
+
+    `student` is whose it all is, if the instructor has said.
+    """
 
     def __init__(
-        self, lessons: Collection[str], typed: Mapping[Trail, str], notebooks: Mapping[Trail, str]
+        self,
+        lessons: Collection[str],
+        typed: Mapping[Trail, str],
+        notebooks: Mapping[Trail, str],
+        student: str,
     ) -> None:
         self._lesson_names = re.compile("|".join(map(re.escape, lessons)))
-        self._typed = typed
+        self._typed, self._student = typed, student
+        self._lms_folders = {
+            trail[:at] for trail in notebooks for at, _ in self._lms_names(trail)[:1]
+        }
         # A folder around everything names nobody, if one lesson comes from several places in it.
         self._wrappers = 0
         for depth in range(1, min(map(len, notebooks), default=0)):
@@ -51,13 +61,32 @@ class Senders:
 
     def origin_of(self, trail: Trail) -> Origin | None:
         """`trail` begins with the download's own name, which is the last resort."""
-        inner = (_from_lms(part, is_sure=at == 0) for at, part in enumerate(trail[1:]))
-        if origin := next(filter(None, inner), None) or _from_lms(trail[0], is_sure=False):
+        from_lms = [origin for _, origin in self._lms_names(trail)]
+        if self._student:
+            return Origin(Sender(self._student), upload=from_lms[0].upload if from_lms else 0)
+        if origin := next(iter(from_lms), None) or _from_lms(trail[0], is_sure=False):
             return origin
         name = self._plain(trail, max(self._wrappers, 1))
         if not name and not self._wrappers:
             name = self._plain(trail, 0)
         return Origin(Sender(name)) if name else None
+
+    def hand_in_of(self, trail: Trail) -> Trail:
+        """The outermost hand-in zip on the trail, if any. No name inside it is a student's."""
+        return next((trail[:at] for at in range(1, len(trail)) if trail[:at] in self._typed), ())
+
+    def is_named_by_lms_below(self, folder: Trail) -> bool:
+        """Whether an LMS has put its students' names before those of the folder's entries."""
+        return folder in self._lms_folders
+
+    def _lms_names(self, trail: Trail) -> list[tuple[int, Origin]]:
+        outside = self.hand_in_of(trail) or trail
+        is_whole_class = not self._student
+        found = (
+            (at, _from_lms(outside[at], is_sure=at == 1 and is_whole_class))
+            for at in range(1, len(outside))
+        )
+        return [(at, origin) for at, origin in found if origin]
 
     def _plain(self, trail: Trail, start: int) -> str:
         """The first name on the trail. A hand-in zip ends the trail, and may hold a typed name."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +12,12 @@ import nbformat
 
 from autograder.classroom.folder import CourseFolder, read_json
 from autograder.classroom.graded import graded_notebook
+from autograder.classroom.helpers import (
+    ALL_HELPERS_BYTES,
+    LARGEST_HELPER_BYTES,
+    clashes,
+    may_be_helper,
+)
 from autograder.classroom.marking import Marked, mark
 from autograder.classroom.masters import Master
 from autograder.classroom.notes import LOOK, REPAIRED, Note
@@ -21,7 +27,6 @@ from autograder.matching.saved import LARGEST_FILE_BYTES, Saved, read_saved
 from autograder.verdict import FAILED, NOT_ATTEMPTED, PASSED
 
 RECORD = "grading.json"
-LARGEST_HELPER_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -48,13 +53,13 @@ class Submission:
     def grade(self, sandbox: Sandbox) -> Result:
         handed, notes = self._notebook()
         cells, repairs = rebuild(self.master, handed)
-        helpers, shadows = self._helpers()
         source = self.folder.place("source", self.master.name)
         given = {
             file.relative_to(source).as_posix(): file.read_bytes()
             for file in files_in(source)
             if file.suffix != ".ipynb"
         }
+        helpers, shadows = self._helpers(given)
         marked = mark(sandbox, self.master.name, cells, handed, helpers | given)
         notes += (repairs if handed.cells else []) + shadows + marked.notes
         answers = [cell for cell in cells if cell.role in ("answer", "missing", "written")]
@@ -90,16 +95,23 @@ class Submission:
             notes.append(Note(LOOK, f"{best.name} does not look like this lesson."))
         return found[best], notes
 
-    def _helpers(self) -> tuple[dict[str, bytes], list[Note]]:
-        """The Python files beside the notebook, which its answers may import."""
-        helpers, notes = {}, []
-        for file in files_in(self.place("submitted")):
-            if file.suffix != ".py" or not file.stem.isidentifier():
+    def _helpers(self, given: Collection[str]) -> tuple[dict[str, bytes], list[Note]]:
+        """The files that came with the notebook, which its answers may import or read."""
+        place, helpers, notes = self.place("submitted"), {}, []
+        room = ALL_HELPERS_BYTES
+        for file in sorted(files_in(place), key=lambda file: file.stat().st_size):
+            name, size = file.relative_to(place).as_posix(), file.stat().st_size
+            if not may_be_helper(name) or clashes(name, given):
                 continue
-            if file.stem in sys.modules or find_spec(file.stem):
-                notes.append(Note(LOOK, f"{file.name} was left out: it would hide a real module."))
-            elif file.stat().st_size <= LARGEST_HELPER_BYTES:
-                helpers[file.name] = file.read_bytes()
+            module = name.removesuffix("/__init__.py").removesuffix(".py")
+            is_module = module != name and module.isidentifier()
+            if is_module and (module in sys.modules or find_spec(module)):
+                notes.append(Note(LOOK, f"{name} was left out: it would hide a real module."))
+            elif size > min(room, LARGEST_HELPER_BYTES):
+                notes.append(Note(LOOK, f"{name} was left out: it is too large for a helper."))
+            else:
+                helpers[name] = file.read_bytes()
+                room -= size
         return helpers, notes
 
 
@@ -115,7 +127,10 @@ def files_in(place: Path) -> list[Path]:
         for file in sorted(place.rglob("*"))
         if file.is_file()
         and file.resolve() == place.resolve() / file.relative_to(place)
-        and not any(part.startswith((".", "__")) for part in file.relative_to(place).parts)
+        and not any(
+            part.startswith((".", "__pycache__", "__MACOSX"))
+            for part in file.relative_to(place).parts
+        )
     ]
 
 
