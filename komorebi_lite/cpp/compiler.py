@@ -5,7 +5,6 @@ import json
 import os
 import subprocess
 import tempfile
-import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -18,7 +17,9 @@ from komorebi_lite.cpp import diagnostics
 from komorebi_lite.cpp.headers import headers
 from komorebi_lite.cpp.image import LINKER_SCRIPT, Image, read_elf
 from komorebi_lite.cpp.sources import Sources
+from komorebi_lite.cpp.tools import why_unusable
 from komorebi_lite.engine.faults import ProgramError
+from komorebi_lite.engine.saving import save_whole
 
 # The Linux target is there for its standard headers; nothing of its library is linked.
 COMPILE = """
@@ -57,12 +58,10 @@ def build(sources: Sources, options: Sequence[str], title: str) -> Image:
         return Image(bytes.fromhex(code), bytes.fromhex(data), [x and tuple(x) for x in lines])
     with tempfile.TemporaryDirectory() as folder:
         image = _compile(Path(folder), sources, options, title)
-    # The cache may be read-only. A rename is atomic, so no other process sees half an entry.
+    # The cache may be read-only.
     with suppress(OSError):
         entry.parent.mkdir(parents=True, exist_ok=True)
-        draft = entry.with_suffix(f".{uuid.uuid4().hex}")
-        draft.write_text(json.dumps([image.code.hex(), image.data.hex(), image.lines]), "utf-8")
-        draft.replace(entry)
+        save_whole(entry, json.dumps([image.code.hex(), image.data.hex(), image.lines]).encode())
     return image
 
 
@@ -105,11 +104,10 @@ def _compile(folder: Path, sources: Sources, options: Sequence[str], title: str)
 
 @cache
 def _zig() -> Path:
-    zig, *others = (find_spec(name) for name in ("ziglang", "unicorn", "elftools"))
-    if not (zig and zig.origin and all(others)):
-        raise ProgramError(
-            'C++ kernels need the cpp extra. In the project\'s folder: pip install ".[cpp]"'
-        )
+    if why := why_unusable():
+        raise ProgramError(why)
+    zig = find_spec("ziglang")
+    assert zig and zig.origin
     return Path(zig.origin).with_name("zig")
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from komorebi_lite.card.kernel import Kernel
 from komorebi_lite.card.program import Program
 from komorebi_lite.cpp import compiler, instructions, sources
+from komorebi_lite.engine.saving import save_whole
 
 
 class CppKernel:
@@ -31,7 +32,7 @@ class CppKernel:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the text to a file, such as `kernels/reader.cpp`."""
-        Path(path).write_bytes(self.text)
+        save_whole(path, self.text)
 
     def built_for(self, program: Program, role: str) -> Callable[[Kernel], None]:
         """Compile the kernel, and give it as a function of its role object."""

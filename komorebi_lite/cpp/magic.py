@@ -1,10 +1,12 @@
 """The `%%kernel NAME` cell magic."""
 
 import keyword
+import sys
 from pathlib import Path
 from typing import Any
 
 from komorebi_lite.cpp.kernel import CppKernel
+from komorebi_lite.cpp.tools import why_unusable
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -22,5 +24,8 @@ def load_ipython_extension(shell: Any) -> None:
         text = f"// {name}\n{cell}"
         origin = shell.compile.cache(text, shell.execution_count - 1)
         shell.user_ns[name] = CppKernel(text.encode(), Path(f"{name}.cpp"), origin)
+        # No error, since the kernel can still be saved for a card.
+        if why := why_unusable():
+            print(why, file=sys.stderr)
 
     shell.register_magic_function(kernel, "cell")

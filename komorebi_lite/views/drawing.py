@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from komorebi_lite.engine.saving import save_whole
 from komorebi_lite.views.colours import INK, MUTED, ON_A_DARK_PAGE, PAPER, RULE, text_on
 
 WIDTH, MARGIN = 760, 20
@@ -62,7 +63,7 @@ class Picture:
         """Write the picture to an `.svg` file."""
         if Path(path).suffix.lower() != ".svg":
             raise ValueError(f"a picture is an SVG, so its file's name ends in .svg: not {path}")
-        Path(path).write_text(self.svg, encoding="utf-8")
+        save_whole(path, self.svg.encode())
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
         # JupyterLab hides an untrusted notebook's SVG outputs, but shows an <img>.

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from komorebi_lite.card import costs, grid
 from komorebi_lite.card.trace import CardTrace
 from komorebi_lite.engine.faults import counted, folded
+from komorebi_lite.engine.saving import save_whole
 from komorebi_lite.engine.sites import quote
 from komorebi_lite.views import activity, colours
 from komorebi_lite.views.activity import IDLE, STUCK, WORK, Lane, Stretch, Window, merged
@@ -296,4 +296,4 @@ def save_chrome_trace(run: Any, path: str | os.PathLike[str]) -> None:
         elif end > start or span.state == "stuck":
             events.append(event | {"ph": "X", "dur": end - start})
     document = {"traceEvents": events, "displayTimeUnit": "ns"}
-    Path(path).write_text(json.dumps(document), encoding="utf-8")
+    save_whole(path, json.dumps(document).encode())
