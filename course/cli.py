@@ -1,5 +1,6 @@
 """`komorebi-course`: the student's commands, and the author's."""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,8 @@ from typing import Annotated
 import typer
 
 from autograder.catalog import Lesson, LessonError
-from course import COURSE, START_PAGE, folder
+from autograder.files import unused_name, write_whole
+from course import COURSE, START_PAGE, folder, packing, restoring, updating
 from course.progress import next_up, standings, summary
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False)
@@ -35,8 +37,8 @@ def start(
     place = _place(directory)
     with _plain_errors():
         copied = folder.fill(place)
-    count = f"{len(copied)} notebook{'' if len(copied) == 1 else 's'}"
-    print(f"{count} copied to {place}. Any that were there are unchanged.")
+        count = f"{len(copied)} notebook{'' if len(copied) == 1 else 's'}"
+        _say(f"{count} copied to {place}.", *folder.mend(place), *_update_notice(place))
     if lab:
         from jupyterlab.labapp import LabApp
 
@@ -51,14 +53,16 @@ def start(
 def progress(directory: Folder = None) -> None:
     """Show what the saved notebooks have solved, and what is next."""
     with _plain_errors():
-        lessons = standings(_existing(directory))
+        lessons = standings(place := _existing(directory))
+        notice = _update_notice(place)
     for lesson in lessons:
         if lesson.solved or lesson.trouble:
             left = f"still open: {', '.join(lesson.unsolved)}" if lesson.unsolved else "done"
             count = f"{len(lesson.solved)} of {len(lesson.points)}"
-            print(f"{lesson.title:42} {count}  {left} {lesson.trouble}".rstrip())
+            _say(f"{lesson.title:42} {count}  {left} {lesson.trouble}".rstrip())
     upcoming = next_up(lessons)
     print(summary(lessons), f"Next: {upcoming.name}.ipynb" if upcoming else "That is all of them.")
+    _say(*notice)
 
 
 @app.command()
@@ -67,12 +71,13 @@ def pack(
     output: Annotated[Path, typer.Option("--output", "-o")] = Path("komorebi-lessons.zip"),
     name: Annotated[str, typer.Option(help="Your name, for an instructor.")] = "",
 ) -> None:
-    """Put the notebooks that you have worked on into one zip, to hand in or to keep."""
+    """Put everything that you have made into one zip, to hand in or to keep."""
     with _plain_errors():
-        packed = folder.pack(_existing(directory), name)
-        target = folder.unused_name(output, "newer") if output.exists() else output
-        target.write_bytes(packed)
-    print(f"Packed into {target}.")
+        packed = packing.pack(_existing(directory), name)
+        is_taken = output.exists() or output.is_symlink()
+        target = unused_name(output.absolute(), "newer") if is_taken else output
+        write_whole(target, packed.content)
+    _say(*packed.said, f"Packed into {target}.")
 
 
 @app.command()
@@ -80,10 +85,21 @@ def restore(
     archive: Annotated[Path, typer.Argument(metavar="ZIP", exists=True, dir_okay=False)],
     directory: Folder = None,
 ) -> None:
-    """Put a zip's notebooks back. Newer work is never overwritten."""
+    """Put a zip's files back. Your work is never overwritten."""
+    place = _place(directory)
     with _plain_errors():
-        print(*folder.restore(_place(directory), archive.read_bytes()), sep="\n")
-        folder.fill(_place(directory))
+        _say(*restoring.restore(place, archive.read_bytes()))
+        folder.fill(place)
+        _say(*_update_notice(place))
+
+
+@app.command()
+def update(directory: Folder = None) -> None:
+    """Bring your notebooks to the installed lessons. Your answers and the old files are kept."""
+    with _plain_errors():
+        _say(*updating.update(place := _existing(directory)))
+        if copied := folder.fill(place):
+            _say(f"Copied in: {folder.briefly(copied)}.")
 
 
 @app.command()
@@ -124,6 +140,15 @@ def verify(lessons: Numbers = None) -> None:
                 print(f"{lesson.name}: {problem}\n")
     print(f"Problems found: {found}")
     raise typer.Exit(1 if found else 0)
+
+
+def _say(*lines: str) -> None:
+    if lines:
+        print(folder.printable(lines))
+
+
+def _update_notice(place: Path) -> list[str]:
+    return folder.update_notice(place, f"Run `komorebi-course update {shlex.quote(str(place))}`")
 
 
 def _place(directory: Path | None) -> Path:

@@ -1,18 +1,33 @@
-"""The start page's two displays: progress, and buttons to take work away and bring it back."""
+"""The start page's two displays: progress, and buttons to keep, restore and update work."""
 
-import base64
+from collections.abc import Callable
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import ipywidgets
-from IPython.display import HTML, display
+from IPython.display import HTML, DisplayHandle, display
 
 from autograder.panel import BLUE, meter
-from course.folder import FolderError, pack, restore
+from course.folder import FolderError, fill, printable, update_notice
+from course.packing import pack
 from course.progress import Standing, next_up, standings, summary
+from course.restoring import restore
+from course.transfer import Transfer
+from course.updating import update
 
 ZIP_NAME = "komorebi-lessons.zip"
+_HOW_TO_UPDATE = "Press “Update my notebooks”, under “Keep your work”"
+_REOPEN = "If one of these is open, choose File ▸ Reload Notebook from Disk there."
+_shown: dict[Path, DisplayHandle] = {}
+"""Where each folder's progress was last displayed, so that the buttons can redraw it."""
+
+
+class _Progress(HTML):
+    folder: Path
+
+    def _ipython_display_(self) -> None:
+        _shown[self.folder] = display(HTML(self.data), display_id=True)
 
 
 def progress(folder: str | Path = ".") -> HTML:
@@ -21,42 +36,54 @@ def progress(folder: str | Path = ".") -> HTML:
     upcoming = next_up(lessons)
     onward = f"Next: {_link(upcoming)}." if upcoming else "That is the whole course."
     rows = "".join(_row(lesson) for lesson in lessons if lesson.solved or lesson.trouble)
-    return HTML(f"<div style='line-height:1.7'><b>{summary(lessons)}</b> {onward}{rows}</div>")
+    notice = "".join(
+        f"<div>⟳ {escape(it)}</div>" for it in update_notice(Path(folder), _HOW_TO_UPDATE)
+    )
+    page = f"<div style='line-height:1.7'><b>{summary(lessons)}</b> {onward}{rows}{notice}</div>"
+    shown = _Progress(printable([page]))
+    shown.folder = Path(folder).resolve()
+    return shown
 
 
 def keep_my_work(folder: str | Path = ".") -> None:
-    """Buttons that pack the saved notebooks into a zip to download, and restore such a zip."""
-    wide = {"width": "auto"}
+    """Buttons that pack the saved work into a zip to download, restore such a zip, and update."""
+    place, wide = Path(folder).resolve(), {"width": "auto"}
     name = ipywidgets.Text(placeholder="Your name, if you are handing in")
     packer = ipywidgets.Button(description="Pack my work", icon="download", layout=wide)
-    upload = ipywidgets.FileUpload(accept=".zip", description="Restore a zip", layout=wide)
-    said = ipywidgets.HTML()
+    updater = ipywidgets.Button(description="Update my notebooks", icon="refresh", layout=wide)
+    said = ipywidgets.HTML(_paragraph(update_notice(place, _HOW_TO_UPDATE)))
 
     def on_pack(_: Any) -> None:
+        said.value = "Packing…"
         try:
-            encoded = base64.b64encode(pack(Path(folder), name.value)).decode()
-        except FolderError as error:
-            said.value = escape(str(error))
-            return
-        said.value = (
-            f'<a download="{ZIP_NAME}" href="data:application/zip;base64,{encoded}" '
-            f'style="color:{BLUE};text-decoration:underline">Download {ZIP_NAME}</a>'
-        )
+            packed = pack(place, name.value)
+            said.value = transfer.download_link(ZIP_NAME, packed.content) + _paragraph(packed.said)
+        except (FolderError, OSError) as error:
+            said.value = _paragraph([str(error)])
 
-    def on_upload(_: Any) -> None:
-        for file in upload.value:
-            try:
-                lines = restore(Path(folder), bytes(file.content))
-                lines.append("Close and reopen any of these that you have open.")
-            except FolderError as error:
-                lines = [str(error)]
-            said.value = "<br>".join(map(escape, lines))
+    def change_folder(action: Callable[[], list[str]]) -> None:
+        said.value = "Working…"
+        try:
+            lines = [*action(), _REOPEN]
+            fill(place)
+            lines += update_notice(place, _HOW_TO_UPDATE)
+        except (FolderError, OSError) as error:
+            lines = [str(error)]
+        said.value = _paragraph(lines)
+        if place in _shown:
+            _shown[place].update(HTML(progress(place).data))
 
+    transfer = Transfer(lambda content: change_folder(lambda: restore(place, content)))
     packer.on_click(on_pack)
-    upload.observe(on_upload, "value")
-    box = ipywidgets.VBox([ipywidgets.HBox([name, packer, upload]), said])
-    without_widgets = "In a terminal: `komorebi-course pack`, and `komorebi-course restore ZIP`."
+    updater.on_click(lambda _: change_folder(lambda: update(place)))
+    buttons = [name, packer, transfer.upload_button("Restore a zip"), updater]
+    box = transfer.box(ipywidgets.HBox(buttons, layout={"flex_flow": "row wrap"}), said)
+    without_widgets = "In a terminal: `komorebi-course pack`, `restore ZIP` and `update`."
     display({**box._repr_mimebundle_(), "text/plain": without_widgets}, raw=True)
+
+
+def _paragraph(lines: list[str]) -> str:
+    return f"<div style='line-height:1.7;white-space:pre-wrap'>{escape(printable(lines))}</div>"
 
 
 def _link(lesson: Standing) -> str:

@@ -35,7 +35,11 @@ progress()
 #
 # **Binder saves nothing**, and shuts down after about ten idle minutes. Before you leave, save your
 # notebooks, run this cell, pack your work and download the zip. Next time, restore it here. The same
-# zip is what you hand in to an instructor. Restoring never overwrites newer work.
+# zip is what you hand in to an instructor. It holds your notebooks and any other files that you made
+# here. Restoring never overwrites work.
+#
+# When the lessons have been corrected, or you have deleted one of their cells, **Update my notebooks**
+# carries your answers into fresh copies, and keeps the old files. Save your notebooks first.
 
 # %%
 keep_my_work()

@@ -10,9 +10,11 @@ import pytest
 from typer.testing import CliRunner
 
 from autograder.verdict import VERDICT_TYPE, Verdict
-from course import NOTEBOOKS, folder
+from course import NOTEBOOKS, folder, zips
 from course.cli import app
 from course.folder import FolderError
+from course.packing import pack
+from course.restoring import restore
 
 LESSON = "21_the_matrix_unit.ipynb"
 
@@ -100,17 +102,17 @@ def test_packing_twice_keeps_the_first_zip(tmp_path):
 def test_where_both_hold_work_the_newer_keeps_the_name_and_neither_is_lost(
     tmp_path, later_by, kept, beside
 ):
-    packed = folder.pack(work_on(tmp_path / "a", "zipped"))
+    packed = pack(work_on(tmp_path / "a", "zipped")).content
     here = work_on(tmp_path / "b", "here", at=1_700_000_000 + later_by)
     for _ in range(2):
-        folder.restore(here, packed)
+        restore(here, packed)
     assert notes_in(here) == {LESSON: f"# {kept}", LESSON.replace(".", " (older)."): f"# {beside}"}
 
 
 def test_a_zip_made_again_by_hand_restores_and_stays_inside_the_folder(tmp_path):
     text = (work_on(tmp_path / "a", "mine") / LESSON).read_bytes()
     members = {f"../work/{LESSON}": text, f"__MACOSX/work/._{LESSON}": b"junk"}
-    folder.restore(tmp_path / "b", zipped(members))
+    restore(tmp_path / "b", zipped(members))
     assert notes_in(tmp_path / "b") == {LESSON: "# mine"}
     assert sorted(file.name for file in tmp_path.iterdir()) == ["a", "b"]
 
@@ -125,9 +127,9 @@ def test_a_zip_made_again_by_hand_restores_and_stays_inside_the_folder(tmp_path)
     ],
 )
 def test_a_bad_zip_is_refused_and_changes_nothing(tmp_path, monkeypatch, packed, words):
-    monkeypatch.setattr(folder, "LARGEST_ZIP_BYTES", 1000)
+    monkeypatch.setattr(zips, "LARGEST_ZIP_BYTES", 1000)
     with pytest.raises(FolderError, match=words):
-        folder.restore(tmp_path, packed)
+        restore(tmp_path, packed)
     assert list(tmp_path.iterdir()) == []
 
 
