@@ -2,6 +2,7 @@
 
 import math
 import os
+import sqlite3
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from typing import Annotated, TypeVar
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
+from sqlalchemy.exc import OperationalError
 
 from autograder.catalog import LessonError, installed_course
 from autograder.classroom import ClassroomError, batch
@@ -21,10 +23,10 @@ from autograder.classroom.folder import CourseFolder
 from autograder.classroom.importing import import_work
 from autograder.classroom.marks import Sheet, cautions, sheets_of
 from autograder.classroom.people import People, Person
-from autograder.classroom.release import other_version, set_up
 from autograder.classroom.report import Report
 from autograder.classroom.roster import read_roster
 from autograder.classroom.sandbox import Limits
+from autograder.classroom.setting_up import Request, other_version, set_up
 from autograder.files import write_whole
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False)
@@ -52,13 +54,17 @@ def init(
         typer.Option(exists=True, file_okay=False, help="A folder of your own lessons."),
     ] = None,
     upgrade: Annotated[
-        bool, typer.Option("--upgrade", help="Remake the masters from the installed course.")
+        bool, typer.Option("--upgrade", help="Move on to the installed course; edits are kept.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")
     ] = False,
 ) -> None:
     """Make an nbgrader course folder with its release, or add to one."""
     with _plain_errors():
         worth, dates = _pairs(points, _points), _pairs(due, _moment)
-        _say(set_up(directory, installed_course(), lessons or [], own, worth, dates, upgrade))
+        request = Request(lessons or [], own, worth, dates, upgrade, dry_run)
+        _say(set_up(directory, installed_course(), request))
 
 
 @app.command("import")
@@ -199,6 +205,9 @@ def _plain_errors() -> Iterator[None]:
         yield
     except (ClassroomError, LessonError, OSError) as error:
         sys.exit(str(error))
+    except (sqlite3.OperationalError, OperationalError) as error:
+        cause = getattr(error, "orig", error)
+        sys.exit(f"The gradebook cannot be used: {cause}. Mend that, and run this again.")
 
 
 def _say(lines: Iterable[str]) -> None:

@@ -25,6 +25,8 @@ class HandedOut:
     """The role of each text that students have received, by its digest."""
     solutions: frozenset[str] = frozenset()
     """The digests of answers and written answers as an instructor's master has held them."""
+    later: frozenset[str] = frozenset()
+    """The ids and digests that the first edition lacked: its instructors did not delete those."""
 
     @classmethod
     def read(cls, file: Path) -> "HandedOut":
@@ -32,7 +34,7 @@ class HandedOut:
             return cls()
         saved = json.loads(file.read_bytes())
         sets = {name: frozenset(saved[name]) for name in ("versions", "exercises", "solutions")}
-        return cls(**sets, cells=saved["cells"])
+        return cls(**sets, cells=saved["cells"], later=frozenset(saved.get("later", ())))
 
     def __or__(self, other: "HandedOut") -> "HandedOut":
         return HandedOut(
@@ -40,9 +42,15 @@ class HandedOut:
             self.exercises | other.exercises,
             {**self.cells, **other.cells},
             self.solutions | other.solutions,
+            self.later | (other._all() - self._all() if self.versions else other.later),
         )
+
+    def _all(self) -> frozenset[str]:
+        return self.exercises | self.solutions | frozenset(self.cells)
 
     def as_text(self) -> str:
         saved: dict[str, Any] = {name: sorted(values) for name, values in vars(self).items()}
+        if not self.later:
+            del saved["later"]
         saved["cells"] = dict(sorted(self.cells.items()))
         return "{\n" + ",\n".join(f' "{k}": {json.dumps(v)}' for k, v in saved.items()) + "\n}\n"

@@ -33,12 +33,13 @@ def solved(course: Course, lesson: Lesson) -> NotebookNode:
 
 def master(course: Course, lesson: Lesson, seed_of: Callable[[str], int]) -> NotebookNode:
     """Solutions between their markers, and each check again with its hidden seed."""
+    forms = {"check": lambda cell: with_hidden_test(cell, seed_of)}
+    return notebook(course, lesson.name, lesson.cells, forms)
 
-    def with_hidden_test(cell: SourceCell) -> str:
-        hidden = f'check("{cell.id}", {", ".join(cell.arguments)}, seed={seed_of(cell.id)})'
-        return f"{cell.text}\n### BEGIN HIDDEN TESTS\n{hidden}\n### END HIDDEN TESTS"
 
-    return notebook(course, lesson.name, lesson.cells, {"check": with_hidden_test})
+def with_hidden_test(cell: SourceCell, seed_of: Callable[[str], int]) -> str:
+    hidden = f'check("{cell.id}", {", ".join(cell.arguments)}, seed={seed_of(cell.id)})'
+    return f"{cell.text}\n### BEGIN HIDDEN TESTS\n{hidden}\n### END HIDDEN TESTS"
 
 
 def notebook(

@@ -13,16 +13,17 @@ from datetime import datetime
 from pathlib import Path
 
 from nbformat import v4
-from nbgrader.api import Gradebook, MissingEntry
+from nbgrader.api import Assignment, Grade, Gradebook, MissingEntry, SubmittedNotebook
 from nbgrader.exchange.default import Exchange
 from nbgrader.preprocessors import AssignLatePenalties
 from nbgrader.utils import parse_utc
 
 from autograder.catalog import Course
-from autograder.classroom import ClassroomError
+from autograder.classroom import OWN_CHECKS, ClassroomError
+from autograder.classroom.cells import is_recorded
 from autograder.classroom.confinement import bubblewrap
+from autograder.classroom.editions import Editions
 from autograder.classroom.folder import SETTINGS, TIMESTAMP, CourseFolder, write_json
-from autograder.classroom.masters import Master
 from autograder.classroom.sandbox import Limits, Sandbox
 from autograder.classroom.submissions import RECORD, Result, Submission, digest_of, record_of
 from autograder.files import write_whole
@@ -41,7 +42,9 @@ def sole_grader(folder: CourseFolder) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise ClassroomError("Another `autograde` is running in this folder.") from None
+            raise ClassroomError(
+                "Another `autograde` or `init` is running in this folder."
+            ) from None
         yield
 
 
@@ -61,14 +64,22 @@ def plan(
             if not submitters:
                 continue
             unseen -= set(submitters)
-            master, entry = Master(folder, name), gradebook.find_assignment(name)
-            points = {cell.name: cell.max_score for cell in entry.notebooks[0].grade_cells}
-            _require_generated(master, points)
+            editions, entry = Editions.of(folder, name), gradebook.find_assignment(name)
+            if not is_recorded(gradebook, editions.master, editions.lost):
+                raise ClassroomError(
+                    f"The master of {name} and the gradebook differ in cells or points. "
+                    "Run `komorebi-grade init .` to release it again. Marks are kept."
+                )
+            lesson = course.with_lessons(folder.place("source", name) / OWN_CHECKS).lessons.get(
+                name
+            )
+            judges = frozenset(lesson.exercises if lesson else ())
+            by_hand = _marked_by_hand(gradebook, entry)
             common = [digest_of(folder.place("source", name)), course.version, limits]
             common += [entry.duedate, folder.config.LateSubmissionPlugin]
             extensions = {it.student_id: it.extension for it in entry.submissions}
             for student in submitters:
-                submission = Submission(folder, master, student)
+                submission = Submission(folder, editions, student, by_hand[student], judges)
                 depends_on = [*common, submission.digest(), extensions.get(student)]
                 fingerprint = hashlib.sha256(repr(depends_on).encode()).hexdigest()
                 recorded = record_of(folder, name, student).get("fingerprint")
@@ -123,25 +134,24 @@ def grade_all(
         thread.join()
 
 
-def _require_generated(master: Master, points: dict[str, float]) -> None:
-    graded = [cell for cell in master.cells if cell.role in ("check", "written")]
-    if points != {cell.name: cell.node.metadata.nbgrader.points for cell in graded}:
-        raise ClassroomError(
-            f"The master of {master.name} and the gradebook differ in exercises or points. "
-            f"Run `nbgrader generate_assignment {master.name} --force`."
-        )
+def _marked_by_hand(gradebook: Gradebook, entry: Assignment) -> dict[str, set[str]]:
+    marked = gradebook.db.query(Grade).filter(Grade.manual_score.is_not(None))
+    found = defaultdict(set)
+    for grade in marked.join(SubmittedNotebook).filter_by(notebook=entry.notebooks[0]):
+        found[grade.student.id].add(grade.name)
+    return found
 
 
 def _record(gradebook: Gradebook, job: Job, result: Result) -> None:
-    """The record goes first and comes back last, so that an interrupt means a regrade."""
+    """The fingerprint goes first and comes back last, so that an interrupt means a regrade."""
     submission = job.submission
     name, student, place = (
         submission.master.name,
         submission.student,
         submission.place("autograded"),
     )
-    (place / RECORD).unlink(missing_ok=True)
-    write_whole(place / f"{name}.ipynb", result.notebook)
+    if earlier := record_of(submission.folder, name, student):
+        write_json(place / RECORD, {**earlier, "fingerprint": None})
     try:
         entry = gradebook.find_submission(name, student)
     except MissingEntry:
@@ -152,14 +162,13 @@ def _record(gradebook: Gradebook, job: Job, result: Result) -> None:
     if entry.timestamp:
         write_whole(place / TIMESTAMP, (submission.place("submitted") / TIMESTAMP).read_bytes())
     notebook = entry.notebooks[0]
-    checks = {
-        c.name: c.node.metadata.nbgrader for c in submission.master.cells if c.role == "check"
-    }
     for grade in notebook.grades:
-        if grade.name in checks:
-            grade.auto_score = checks[grade.name].points if grade.name in result.passed else 0
-        else:
-            grade.auto_score = 0 if grade.name in result.unanswered else None
+        if grade.name in result.standing:
+            continue
+        if grade.name not in result.scores:
+            grade.auto_score, grade.needs_manual_grade = 0, False
+            continue
+        grade.auto_score = result.scores[grade.name]
         # As in nbgrader, a manual mark stands, and is put up for a second look.
         grade.needs_manual_grade = grade.auto_score is None or grade.manual_score is not None
     for comment in notebook.comments:
@@ -167,6 +176,8 @@ def _record(gradebook: Gradebook, job: Job, result: Result) -> None:
     notebook.late_submission_penalty = None
     is_late = entry.total_seconds_late > 0
     gradebook.db.commit()
+    # Only now, since a mark stands if its answer is the one in this notebook.
+    write_whole(place / f"{name}.ipynb", result.notebook)
     if is_late:
         _apply_late_penalty(submission)
     graded = {"fingerprint": job.fingerprint, "submitted": submission.digest()}

@@ -30,6 +30,12 @@ def export_all(out: Path, sheets: Sequence[Sheet], people: Sequence[Person]) -> 
             yield f"{out / name} leaves out {whom}: `import --roster` supplies the IDs it needs."
         else:
             yield f"{out / name}"
+    for sheet in sheets:
+        if others := [it for it in sheet.scripts if sheet.possible_for(it) != sheet.possible]:
+            yield (
+                f"{sheet.name} is out of {sheet.possible:g} in canvas.csv and moodle.csv: set that "
+                f"maximum in the LMS. Scaled to it from another edition: {', '.join(others)}."
+            )
 
 
 def fill_worksheet(
@@ -48,7 +54,8 @@ def fill_worksheet(
         if person and person.id in unmatched:
             unmatched.remove(person.id)
             total = sum(mark or 0 for mark in _marks(sheets, person))
-            filled[-1][grade_at] = round(total * _maximum(row, grade_at, possible) / possible, 2)
+            share = total / (sum(sheet.possible_for(person.id) for sheet in sheets) or 1)
+            filled[-1][grade_at] = round(share * _maximum(row, grade_at, possible), 2)
     write_table(out / "moodle-worksheet.csv", filled)
     names = ", ".join(sheet.name for sheet in sheets)
     yield f"{out / 'moodle-worksheet.csv'}: {names}, scaled to the worksheet's maximum grade."
@@ -76,12 +83,23 @@ def _marks(sheets: Sequence[Sheet], person: Person) -> list[float | None]:
     return [it.scripts[person.id].total if person.id in it.scripts else None for it in sheets]
 
 
+def _scaled(sheets: Sequence[Sheet], person: Person) -> Iterator[float | None]:
+    """An LMS column has one maximum, so a mark out of another is given as the same share of it."""
+    for sheet, mark in zip(sheets, _marks(sheets, person), strict=True):
+        own = sheet.possible_for(person.id)
+        yield (
+            round(mark * sheet.possible / own, 2)
+            if mark and own not in (0, sheet.possible)
+            else mark
+        )
+
+
 def _by_exercise(sheets: Sequence[Sheet], people: Sequence[Person]) -> Iterator[Row]:
     yield ["student", "name", "assignment", "exercise", "score", "max_score", "marked"]
     for person in people:
         for sheet in sheets:
             if script := sheet.scripts.get(person.id):
-                for name, points in sheet.points.items():
+                for name, points in script.points.items():
                     how = "by hand" if name in script.by_hand else "automatically"
                     how = "not yet" if name in script.unmarked else how
                     yield [
@@ -97,8 +115,8 @@ def _by_exercise(sheets: Sequence[Sheet], people: Sequence[Person]) -> Iterator[
 
 def _totals(sheets: Sequence[Sheet], people: Sequence[Person]) -> Iterator[Row]:
     yield ["student", "name", "email", *(sheet.name for sheet in sheets), "total", "max_total"]
-    possible = sum(sheet.possible for sheet in sheets)
     for person in people:
+        possible = sum(sheet.possible_for(person.id) for sheet in sheets)
         marks = _marks(sheets, person)
         yield [person.id, person.name, person.email, *marks, sum(filter(None, marks)), possible]
 
@@ -108,10 +126,10 @@ def _canvas(sheets: Sequence[Sheet], people: Sequence[Person]) -> Iterator[Row]:
     yield ["Points Possible", "", "", "", "", *(sheet.possible for sheet in sheets)]
     for it in people:
         name = ", ".join(filter(None, [it.last_name, it.first_name])) or it.id
-        yield [name, it.canvas_id, it.number, it.login, it.section, *_marks(sheets, it)]
+        yield [name, it.canvas_id, it.number, it.login, it.section, *_scaled(sheets, it)]
 
 
 def _moodle(sheets: Sequence[Sheet], people: Sequence[Person]) -> Iterator[Row]:
     yield ["First name", "Last name", "ID number", "Email address", *(it.name for it in sheets)]
     for it in people:
-        yield [it.first_name, it.last_name, it.number, it.email, *_marks(sheets, it)]
+        yield [it.first_name, it.last_name, it.number, it.email, *_scaled(sheets, it)]

@@ -25,7 +25,7 @@ _STATUS = {
 def write_feedback(folder: CourseFolder, sheets: Sequence[Sheet], people: Sequence[Person]) -> int:
     """Give the number of students who have a page."""
     # An answer can print anything that its process knows.
-    seeds = {str(folder.seed_of(name)) for sheet in sheets for name in sheet.points}
+    seeds = {str(folder.seed_of(name)) for sheet in sheets for name in sheet.exercises}
     written = 0
     for person in people:
         own, sections = [sheet for sheet in sheets if person.id in sheet.scripts], []
@@ -41,7 +41,8 @@ def write_feedback(folder: CourseFolder, sheets: Sequence[Sheet], people: Sequen
                     write_whole(place / name, file.read_bytes())
         if own:
             total = sum(sheet.scripts[person.id].total for sheet in own)
-            summary = f"<p>{total:g} of {sum(it.possible for it in own):g} points in all.</p>"
+            possible = sum(sheet.possible_for(person.id) for sheet in own)
+            summary = f"<p>{total:g} of {possible:g} points in all.</p>"
             whole = folder.root / folder.layout.feedback_directory / f"{person.id}.html"
             write_whole(whole, page(title, [summary, *sections]))
             written += 1
@@ -51,9 +52,9 @@ def write_feedback(folder: CourseFolder, sheets: Sequence[Sheet], people: Sequen
 def _section(sheet: Sheet, script: Script, accounts: Mapping[str, Any]) -> str:
     rows = [
         (escape(name), f"{script.scores[name]:g} / {points:g}", _result(name, script, accounts))
-        for name, points in sheet.points.items()
+        for name, points in script.points.items()
     ]
-    head = f"<h2>{escape(sheet.title)}: {script.total:g} / {sheet.possible:g}</h2>\n"
+    head = f"<h2>{escape(sheet.title)}: {script.total:g} / {script.possible:g}</h2>\n"
     late = f"<p>Late: {script.penalty:g} points were taken off.</p>" if script.penalty else ""
     return head + late + table(["Exercise", "Points", "Result"], rows)
 

@@ -4,8 +4,10 @@ import hashlib
 import hmac
 import json
 import os
+import sqlite3
 import sysconfig
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +17,12 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config, PyFileConfigLoader
 
 from autograder.classroom import ClassroomError
-from autograder.files import write_whole
+from autograder.files import drafted, write_whole
 
 CONFIG, SETTINGS, SECRET = "nbgrader_config.py", "komorebi.json", "komorebi.secret"
 TIMESTAMP = "timestamp.txt"
 FORMAT = 1
+_SQLITE = "sqlite:///"
 
 
 class CourseFolder:
@@ -45,7 +48,35 @@ class CourseFolder:
         self.layout = CourseDirectory(config=self.config)
 
     def gradebook(self) -> Gradebook:
+        if (file := self._gradebook_file()) and not file.exists():
+            with drafted(file) as draft:
+                Gradebook(f"{_SQLITE}{draft}", self.layout.course_id).close()
         return Gradebook(self.layout.db_url, self.layout.course_id)
+
+    def keep_gradebook(self) -> str:
+        """Put by a copy, and say where."""
+        if not (file := self._gradebook_file()):
+            return "The gradebook is not an SQLite file, so no copy of it is kept."
+        name = f"gradebook-{hashlib.sha256(file.read_bytes()).hexdigest()[:8]}.db"
+        with (
+            drafted(self.root / "replaced" / name) as draft,
+            closing(sqlite3.connect(file)) as live,
+            closing(sqlite3.connect(draft)) as copy,
+        ):
+            live.backup(copy)
+        return f"A copy of the gradebook is in replaced/{name}."
+
+    def _gradebook_file(self) -> Path | None:
+        url = self.layout.db_url
+        return Path(url.removeprefix(_SQLITE)) if url.startswith(_SQLITE) else None
+
+    def save(self) -> None:
+        if self.settings != read_json(self.root / SETTINGS):
+            write_json(self.root / SETTINGS, self.settings)
+
+    def lost(self, assignment: str) -> list[str]:
+        """The cells that upgrades took out of a master. They still count in older notebooks."""
+        return list(self.settings.get("lost", {}).get(assignment, []))
 
     def place(self, step: str, assignment: str, student: str = ".") -> Path:
         """An assignment's folder at one of nbgrader's steps, such as `source` or `submitted`."""
@@ -89,6 +120,11 @@ def chosen(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
             raise ClassroomError(f"There is no lesson {word!r}. There are: {', '.join(names)}.")
         picked |= found
     return sorted(picked)
+
+
+def write_changed(file: Path, content: bytes) -> None:
+    if not file.exists() or file.read_bytes() != content:
+        write_whole(file, content)
 
 
 def write_json(file: Path, content: Any) -> None:

@@ -7,15 +7,15 @@ from typing import Any
 from nbformat import NotebookNode, v4
 
 from autograder.classroom.marking import Marked
-from autograder.classroom.masters import Master
 from autograder.classroom.rebuild import Cell
 from autograder.classroom.sandbox import Outcome
+from autograder.matching.reference import Reference
 from autograder.verdict import VERDICT_TYPE
 
 _TAG_OPENING = re.compile(r"<(?=[A-Za-z/!?])")
 
 
-def graded_notebook(master: Master, cells: list[Cell], marked: Marked) -> NotebookNode:
+def graded_notebook(master: Reference, cells: list[Cell], marked: Marked) -> NotebookNode:
     nodes = []
     for at, cell in enumerate(cells):
         make = v4.new_markdown_cell if cell.role == "remark" else v4.new_code_cell

@@ -42,7 +42,8 @@ def used_by(code: Iterable[str], files: Mapping[str, bytes]) -> set[str]:
 
 def within_limits(code: Iterable[str], files: Mapping[str, bytes]) -> dict[str, bytes]:
     """What the code uses comes first. Others come too, since a name can be put together."""
-    used, taken, total = used_by(code, files), {}, 0
+    used, total = used_by(code, files), 0
+    taken: dict[str, bytes] = {}
     for name in sorted(files, key=lambda name: (name not in used, len(files[name]), name)):
         if name not in used and name.lower().endswith(_DOCUMENT_SUFFIXES):
             continue

@@ -94,7 +94,7 @@ def _strays(cells: list[Cell], check: int, outcome: Outcome) -> list[int]:
             wanted = unknown - arguments
         else:
             continue
-        if wanted & _defined_names(cell.text):
+        if wanted & defined_names(cell.text):
             strays.append(at)
     return strays
 
@@ -108,7 +108,7 @@ def _check_last(cells: list[Cell], check: int, strays: list[int]) -> list[int]:
     rivals = [
         at
         for at in below
-        if cells[at].role != "added" and arguments & _defined_names(cells[at].text)
+        if cells[at].role != "added" and arguments & defined_names(cells[at].text)
     ]
     return [*(at for at in above + below if at not in strays + rivals), *strays, check]
 
@@ -117,7 +117,7 @@ def _arguments(check: Cell) -> set[str]:
     return set(re.findall(r"(?<=, )[A-Za-z_]\w*\b(?!=)", check.text))
 
 
-def _defined_names(text: str) -> set[str]:
+def defined_names(text: str) -> set[str]:
     return {name for found in _DEFINITIONS.findall(text) for name in re.findall(r"\w+", found)}
 
 

@@ -9,12 +9,15 @@ from nbgrader.api import BaseCell, Comment, Grade, Gradebook, SubmittedAssignmen
 from autograder.classroom.folder import CourseFolder
 from autograder.classroom.masters import Master
 from autograder.classroom.submissions import digest_of, record_of
+from autograder.matching.saved import read_saved
 
 
 @dataclass
 class Script:
     """One student's marks for one assignment. A manual mark stands in place of an automatic one."""
 
+    points: dict[str, float] = field(default_factory=dict)
+    """What each exercise of this student's notebook is worth."""
     scores: dict[str, float] = field(default_factory=dict)
     by_hand: set[str] = field(default_factory=set)
     unmarked: set[str] = field(default_factory=set)
@@ -25,7 +28,11 @@ class Script:
 
     @property
     def total(self) -> float:
-        return max(0, sum(self.scores.values()) - self.penalty)
+        return max(0, sum(self.scores[name] for name in self.points) - self.penalty)
+
+    @property
+    def possible(self) -> float:
+        return sum(self.points.values())
 
 
 @dataclass(frozen=True)
@@ -35,13 +42,25 @@ class Sheet:
     name: str
     title: str
     points: dict[str, float]
+    """Of the present master."""
     scripts: dict[str, Script]
     out_of_date: list[str]
     """The students whose present hand-in has yet to be autograded."""
 
     @property
     def possible(self) -> float:
-        return sum(self.points.values())
+        """The maximum that all who are graded share, or else the present master's."""
+        maxima = {script.possible for script in self.scripts.values()}
+        return maxima.pop() if len(maxima) == 1 else sum(self.points.values())
+
+    @property
+    def exercises(self) -> list[str]:
+        """Those of the present master, and then those that only older notebooks have."""
+        older = (name for script in self.scripts.values() for name in script.points)
+        return list(dict.fromkeys([*self.points, *older]))
+
+    def possible_for(self, student: str) -> float:
+        return self.scripts[student].possible if student in self.scripts else self.possible
 
 
 def sheets_of(folder: CourseFolder, gradebook: Gradebook, wanted: Sequence[str]) -> list[Sheet]:
@@ -82,10 +101,26 @@ def _sheet(folder: CourseFolder, gradebook: Gradebook, name: str) -> Sheet:
     for entry in assignment.submissions:
         scripts[entry.student_id].penalty = entry.late_submission_penalty or 0
         scripts[entry.student_id].seconds_late = entry.total_seconds_late
+    lost = folder.lost(name)
+    for student, script in scripts.items():
+        asked = _asked(folder, name, student) or [*points, *filter(script.scores.get, lost)]
+        # What the instructor has taken out counts only where they had marked it by hand.
+        asked += sorted(script.by_hand - {*points, *lost})
+        script.points = {cell: worth[cell] for cell in asked if cell in script.scores}
+        script.unmarked &= script.points.keys()
+        script.to_review &= script.points.keys()
     out_of_date = [
         it for it in folder.submitters(name) if _is_stale(folder, name, it, it in scripts)
     ]
     return Sheet(name, master.title, points, dict(sorted(scripts.items())), out_of_date)
+
+
+def _asked(folder: CourseFolder, name: str, student: str) -> list[str]:
+    """The labels in the notebook that was marked. Version 0.1.0 left them out of its record."""
+    record, graded = record_of(folder, name, student), folder.notebook("autograded", name, student)
+    if record and "asked" not in record and graded.exists():
+        return [cell.grade_id for cell in read_saved(graded.read_bytes()).cells]
+    return list(record.get("asked", []))
 
 
 def _is_stale(folder: CourseFolder, name: str, student: str, has_marks: bool) -> bool:

@@ -18,12 +18,19 @@ class Master(Reference):
     def __init__(self, folder: CourseFolder, name: str) -> None:
         lesson = installed_course().lessons.get(name)
         earlier = lesson.handed_out if lesson else HandedOut()
-        for file in sorted((folder.root / "replaced" / "source").glob(f"{name}-*.ipynb")):
-            earlier |= Reference(name, _read(file)).handed_out
-        super().__init__(name, _read(folder.notebook("source", name)), earlier)
+        for edition in earlier_masters(folder, name):
+            earlier |= edition.handed_out
+        super().__init__(name, read_master(folder.notebook("source", name)), earlier)
 
 
-def _read(file: Path) -> Any:
+def earlier_masters(folder: CourseFolder, name: str) -> list[Reference]:
+    """The latest first."""
+    files = (folder.root / "replaced" / "source").glob(f"{name}-*.ipynb")
+    latest_first = sorted(files, key=lambda file: (-file.stat().st_mtime_ns, file))
+    return [Reference(name, read_master(file)) for file in latest_first]
+
+
+def read_master(file: Path) -> Any:
     try:
         return nbformat.read(file, 4)
     except ValueError as error:

@@ -88,7 +88,7 @@ class Place:
         else:
             self._stamp.unlink(missing_ok=True)
         earlier = {*self._downloads.get("replaced", []), self._downloads.get("brought")}
-        replaced = sorted(earlier - {None, download.identity})
+        replaced = sorted(filter(None, earlier - {download.identity}))
         write_json(self._root / _DOWNLOADS, {"brought": download.identity, "replaced": replaced})
         for name in self.held.helpers.keys() - new.helpers.keys() if self.held else ():
             (self._root / name).unlink()

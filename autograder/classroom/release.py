@@ -1,49 +1,24 @@
-"""`init`: the course folder, its masters, and the release made from them."""
+"""The release that is made from a master, by `init` or by nbgrader's own Generate."""
 
-import io
-import json
 import logging
-import re
-import secrets
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from contextlib import chdir
+from copy import deepcopy
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import nbformat
 from nbgrader.converters import GenerateAssignment, NbGraderException
 from nbgrader.coursedir import CourseDirectory
-from nbgrader.preprocessors import ClearSolutions
+from nbgrader.preprocessors import ClearSolutions, NbGraderPreprocessor, SaveCells
+from nbgrader.utils import find_all_files
 
 from autograder import notebooks
-from autograder.catalog import EXTRA_LESSONS, Course, Lesson, lessons_in
-from autograder.classroom import OWN_CHECKS, ClassroomError
-from autograder.classroom.folder import (
-    CONFIG,
-    FORMAT,
-    SECRET,
-    SETTINGS,
-    CourseFolder,
-    chosen,
-    write_json,
-)
-from autograder.files import write_whole
-from autograder.rehearsal import measure_budgets
+from autograder.classroom import ClassroomError
+from autograder.classroom.cells import record_cells, recorded_sources
+from autograder.classroom.folder import SETTINGS, CourseFolder, write_changed
+from autograder.classroom.masters import read_master
 from autograder.stubs import has_solution, stub_of
-
-_CONFIG_TEXT = """\
-from autograder.classroom.release import RELEASE_STEPS
-
-c = get_config()  # noqa: F821
-c.CourseDirectory.course_id = "{course_id}"
-
-# Stubs keep their skeleton, also when Formgrader generates the release.
-c.GenerateAssignment.preprocessors = RELEASE_STEPS
-c.ClearSolutions.text_stub = "{prompt}"
-
-# For stock `nbgrader autograde` and Validate; `komorebi-grade autograde` has its own limits.
-c.ExecutePreprocessor.timeout = 120
-"""
 
 
 class KeepSkeletons(ClearSolutions):
@@ -56,137 +31,130 @@ class KeepSkeletons(ClearSolutions):
         return super().preprocess_cell(cell, resources, cell_index)
 
 
+class RecordCells(NbGraderPreprocessor):
+    """Stands in for SaveCells, which refuses a graded lesson that has gained or lost a cell."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # Generate deletes the release before it runs any step, but after it has made them all.
+        generator = getattr(self.parent, "parent", None)
+        self._folder: CourseFolder | None = None
+        if getattr(generator, "assignments", None):
+            self._before_deletion(generator)
+
+    def _before_deletion(self, generator: Any) -> None:
+        root = Path(generator.coursedir.root)
+        try:
+            self._folder = folder = CourseFolder(root)
+            for name in {Path(it).name for it in generator.assignments} & {*folder.assignments()}:
+                draft_release(folder, name, read_master(folder.notebook("source", name)))
+                keep_released_edition(folder, name)
+        except ClassroomError as error:
+            raise NbGraderException(str(error)) from None
+
+    def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
+        resources["recorded"] = deepcopy(nb)
+        if self._folder:
+            name, notebook = (resources["nbgrader"][it] for it in ("assignment", "notebook"))
+            with self._folder.gradebook() as gradebook:
+                record_cells(gradebook, name, notebook, nb, self._folder.lost(name))
+        return nb, resources
+
+
 RELEASE_STEPS = [
-    KeepSkeletons if step is ClearSolutions else step
+    {ClearSolutions: KeepSkeletons, SaveCells: RecordCells}.get(step, step)
     for step in GenerateAssignment.preprocessors.default()
 ]
 
 
-def set_up(
-    root: Path,
-    course: Course,
-    wanted: Sequence[str],
-    own: Path | None,
-    points: Mapping[str, float],
-    due: Mapping[str, datetime],
-    upgrade: bool,
-) -> Iterator[str]:
-    """Make a course folder, or add to one, and say what was done. Edited masters are kept."""
-    is_new = not (root / SETTINGS).exists()
-    own_lessons = lessons_in(own) if own else {}
-    if own and not own_lessons:
-        raise ClassroomError(f"{own} holds no lesson: a folder NN_slug with a checks.py in it.")
-    offered = {**course.lessons, **own_lessons}
-    names = chosen(list(offered), wanted) if wanted else list(offered if is_new else own_lessons)
-    folder = _created(root, course) if is_new else CourseFolder(root)
-    held = folder.assignments()
-    if upgrade:
-        names += [name for name in held if name in offered]
-    elif folder.settings["version"] != course.version and set(names) - set(held):
-        raise ClassroomError(other_version(folder, course) + " Add --upgrade to move it on.")
-    masters = {
-        name: _master(folder, course, offered[name], name in own_lessons)
-        for name in names
-        if name not in held or name in own_lessons or upgrade
-    }
-    dates = {name: when for key, when in due.items() for name in chosen(held + names, [key])}
-    masters |= _with_points(folder, masters, points)
-    for name, master in sorted(masters.items()):
-        yield _release(folder, name, master)
-    if upgrade:
-        folder.settings["version"] = course.version
-    write_json(folder.root / SETTINGS, folder.settings)
-    with folder.gradebook() as gradebook:
-        for name, when in dates.items():
-            gradebook.update_or_create_assignment(name, duedate=when.isoformat())
-            yield f"{name} is due at {when:%Y-%m-%d %H:%M %Z}."
+@dataclass(frozen=True)
+class Release:
+    """Made in memory, so that a master which nbgrader refuses leaves the old release whole."""
+
+    folder: CourseFolder
+    name: str
+    texts: dict[str, str]
+    recorded: dict[str, Any]
+    """Each notebook as the gradebook holds it: with stubs, and with hidden tests."""
+
+    def write(self) -> None:
+        folder, name = self.folder, self.name
+        with folder.gradebook() as gradebook:
+            for stem, notebook in self.recorded.items():
+                record_cells(gradebook, name, stem, notebook, folder.lost(name))
+        source, place = folder.place("source", name), folder.place("release", name)
+        others = map(Path, find_all_files(str(source), [*folder.layout.ignore, "*.ipynb"]))
+        files = {place / file.relative_to(source): file.read_bytes() for file in others}
+        files |= {place / f"{stem}.ipynb": text.encode() for stem, text in self.texts.items()}
+        for file, content in files.items():
+            write_changed(file, content)
+        for file in set(place.rglob("*")) - set(files):
+            if file.is_file():
+                file.unlink()
 
 
-def other_version(folder: CourseFolder, course: Course) -> str:
-    return (
-        f"This folder was made with {course.name} {folder.settings['version']}, "
-        f"and {course.version} is installed. Its checks may give other marks."
-    )
-
-
-def _created(root: Path, course: Course) -> CourseFolder:
-    if (root / CONFIG).exists():
-        raise ClassroomError(f"{root} already holds another nbgrader course. Name a new folder.")
-    root.mkdir(parents=True, exist_ok=True)
-    (root / SECRET).touch(mode=0o600)
-    (root / SECRET).write_text(secrets.token_hex(32), encoding="utf-8")
-    course_id = re.sub(r"[^A-Za-z0-9]+", "-", root.resolve().name).strip("-") or "course"
-    prompt = notebooks.WRITTEN_PROMPT
-    write_whole(root / CONFIG, _CONFIG_TEXT.format(course_id=course_id, prompt=prompt))
-    settings = {"format": FORMAT, "version": course.version, "lessons": [], "points": {}}
-    write_json(root / SETTINGS, settings)
-    return CourseFolder(root)
-
-
-def _master(folder: CourseFolder, course: Course, lesson: Lesson, is_own: bool) -> Any:
-    master = notebooks.master(course, lesson, folder.seed_of)
-    if is_own:
-        # Students have not installed this lesson, so its checks travel beside the notebook.
-        checks = folder.place("source", lesson.name) / OWN_CHECKS / lesson.name
-        write_whole(checks / "budgets.json", json.dumps(measure_budgets(lesson)))
-        write_whole(checks / "checks.py", (lesson.folder / "checks.py").read_bytes())
-        setup = next((cell for cell in master.cells if notebooks.role_of(cell) == "setup"), None)
-        if setup is None:
-            raise ClassroomError(f"{lesson.name} needs a setup cell that imports `check`.")
-        setup.source += f'\n\nimport os\n\nos.environ["{EXTRA_LESSONS}"] = "{OWN_CHECKS}"'
-    return master
-
-
-def _with_points(
-    folder: CourseFolder, fresh: Mapping[str, Any], points: Mapping[str, float]
-) -> dict[str, Any]:
-    """The masters that change when the instructor's points, old and new, are put in."""
-    held = folder.assignments() if points else []
-    masters = {name: nbformat.read(folder.notebook("source", name), 4) for name in held}
-    all_points = folder.settings["points"] | dict(points)
-    changed, unknown = {}, set(points)
-    for name, master in {**masters, **fresh}.items():
-        under_heading = 0.0
-        for cell in reversed(master.cells):
-            marks = cell.metadata.get("nbgrader", {})
-            if marks.get("grade") and marks["grade_id"] in (
-                all_points if name in fresh else points
-            ):
-                marks["points"] = all_points[marks["grade_id"]]
-                unknown.discard(marks["grade_id"])
-                changed[name] = master
-            under_heading += marks.get("points", 0)
-            worth = f"({under_heading:g} point{'' if under_heading == 1 else 's'})"
-            heading = r"(?m)^(### Exercise.*)\([\d.]+ points?\)$"
-            cell.source, found = re.subn(heading, rf"\1{worth}", cell.source)
-            under_heading = 0 if found else under_heading
-    if unknown:
-        raise ClassroomError(f"No lesson in this folder has an exercise {min(unknown)!r}.")
-    folder.settings["points"] = all_points
-    return changed
-
-
-def _release(folder: CourseFolder, name: str, master: Any) -> str:
+def draft_release(folder: CourseFolder, name: str, master: Any) -> Release:
+    layout = CourseDirectory(config=folder.config, assignment_id=name, student_id=".")
+    quiet = logging.Logger("quiet", logging.CRITICAL)
+    generator = GenerateAssignment(layout, config=folder.config, log=quiet)
+    exporter = generator.exporter_class(parent=generator, config=generator.config)
+    for step in generator.preprocessors:
+        exporter.register_preprocessor(step)
     file = folder.notebook("source", name)
-    before = file.read_bytes() if file.exists() else None
-    write_whole(file, nbformat.writes(master))
-    layout = CourseDirectory(config=folder.config, assignment_id=name)
-    generator = GenerateAssignment(layout, config=folder.config, force=True)
-    errors = io.StringIO()
-    generator.log = logging.Logger("generate", logging.ERROR)
-    generator.log.addHandler(logging.StreamHandler(errors))
+    masters = {it: read_master(it) for it in file.parent.glob("[!.]*.ipynb") if it != file}
+    texts, recorded = {}, {}
+    for path, notebook in {**masters, file: master}.items():
+        resources: Any = {
+            "unique_key": path.stem,
+            "metadata": {"name": path.stem, "path": str(path.parent)},
+            "nbgrader": {
+                "student": ".",
+                "assignment": name,
+                "notebook": path.stem,
+                "db_url": layout.db_url,
+            },
+        }
+        try:
+            with chdir(folder.root):
+                texts[path.stem], resources = exporter.from_notebook_node(notebook, resources)
+        except Exception as error:
+            # Its check of the metadata raises only a summary, while it handles the cause.
+            cause = str(error.__context__ or error).partition("\n")[0]
+            raise ClassroomError(
+                f"nbgrader cannot release {path.name}, so nothing was changed. {cause}"
+            ) from None
+        if "recorded" not in resources:
+            raise ClassroomError(
+                f"A folder with a {SETTINGS} needs c.GenerateAssignment.preprocessors = "
+                "RELEASE_STEPS in its nbgrader_config.py."
+            )
+        recorded[path.stem] = resources["recorded"]
+    return Release(folder, name, texts, recorded)
+
+
+def released_edition(folder: CourseFolder, name: str) -> Any | None:
+    """The master as it was released, if the instructor has since added or removed cells in it."""
+    files = [folder.notebook(step, name) for step in ("release", "source")]
+    if not all(file.exists() for file in files):
+        return None
     try:
-        generator.start()
-    except NbGraderException as error:
-        # nbgrader logs the cause, as a traceback, and raises only a summary.
-        cause = (re.findall(r"(?m)^[\w.]+: .*", errors.getvalue()) or [error])[-1]
-        if before is None:
-            raise ClassroomError(f"nbgrader cannot release {name}. {cause}") from None
-        write_whole(file, before)
-        generator.start()
-        return f"{name} is kept as it was. {cause}"
-    if before is not None:
-        folder.keep(before, "source", name)
-    folder.settings["lessons"] = sorted({*folder.settings["lessons"], name})
-    write_json(folder.root / SETTINGS, folder.settings)
-    return f"{name} is in {folder.place('release', name).relative_to(folder.root)}."
+        released, master = map(read_master, files)
+    except ClassroomError:
+        return None  # A damaged release is about to be made anew.
+    if _labels(released).keys() == _labels(master).keys():
+        return None
+    with folder.gradebook() as gradebook:
+        sources = recorded_sources(gradebook, name)
+    for label, cell in _labels(released).items():
+        cell.source = sources.get(label, cell.source)
+    return released
+
+
+def keep_released_edition(folder: CourseFolder, name: str) -> None:
+    if edition := released_edition(folder, name):
+        folder.keep(nbformat.writes(edition).encode(), "source", name)
+
+
+def _labels(notebook: Any) -> dict[str, Any]:
+    marks = ((cell.metadata.get("nbgrader", {}), cell) for cell in notebook.cells)
+    return {it["grade_id"]: cell for it, cell in marks if "grade_id" in it}

@@ -53,9 +53,10 @@ class Report:
         for sheet in sheets:
             records = {it: record_of(folder, sheet.name, it) for it in sheet.scripts}
             scripts = sheet.scripts.values()
-            mean = sum(script.total for script in scripts) / max(len(scripts), 1)
+            mean = sum(it.total / (it.possible or 1) for it in scripts) / max(len(scripts), 1)
+            mean *= sheet.possible
             title = f"{sheet.title}: {len(scripts)} graded, mean {mean:.3g} of {sheet.possible:g}"
-            self._standings[title] = [_standing(it, sheet, records) for it in sheet.points]
+            self._standings[title] = [_standing(it, sheet, records) for it in sheet.exercises]
             for student, script in sheet.scripts.items():
                 for kind, text in [*records[student].get("notes", []), *_notes_on(script)]:
                     self._notes[kind].append(f"{student}, {sheet.name}: {text}")
@@ -96,8 +97,8 @@ class Report:
 
 
 def _standing(exercise: str, sheet: Sheet, records: dict[str, Any]) -> Standing:
-    marked = {it: s for it, s in sheet.scripts.items() if exercise not in s.unmarked}
-    passed = sum(script.scores[exercise] >= sheet.points[exercise] for script in marked.values())
+    marked = {it: s for it, s in sheet.scripts.items() if exercise in s.points.keys() - s.unmarked}
+    passed = sum(script.scores[exercise] >= script.points[exercise] for script in marked.values())
     alike = defaultdict(list)
     for record in records.values():
         if mistake := _mistake(record.get("exercises", {}).get(exercise, {})):
@@ -121,6 +122,8 @@ def _notes_on(script: Script) -> Iterator[Note]:
         yield Note(LOOK, f"Late by {late}; {script.penalty:g} points were taken off.")
     for name in sorted(script.to_review):
         yield Note(LOOK, f"{name} was regraded after it was marked by hand; that mark stands.")
+    for name in sorted(script.by_hand - script.points.keys()):
+        yield Note(LOOK, f"Your mark for {name} is kept but not counted: this notebook lacks it.")
 
 
 def _row(it: Standing) -> tuple[str, str, str]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import nbformat
 
+from autograder.classroom.editions import Editions
 from autograder.classroom.folder import CourseFolder, read_json
 from autograder.classroom.graded import graded_notebook
 from autograder.classroom.helpers import (
@@ -19,10 +20,11 @@ from autograder.classroom.helpers import (
     may_be_helper,
 )
 from autograder.classroom.marking import Marked, mark
-from autograder.classroom.masters import Master
 from autograder.classroom.notes import LOOK, REPAIRED, Note
 from autograder.classroom.rebuild import Cell, answers_given, rebuild
 from autograder.classroom.sandbox import Outcome, Sandbox
+from autograder.classroom.unjudged import Unjudged
+from autograder.matching.reference import Reference
 from autograder.matching.saved import LARGEST_FILE_BYTES, Saved, read_saved
 from autograder.verdict import FAILED, NOT_ATTEMPTED, PASSED
 
@@ -32,7 +34,10 @@ RECORD = "grading.json"
 @dataclass(frozen=True)
 class Result:
     notebook: str
-    passed: set[str]
+    scores: dict[str, float | None]
+    """For what the notebook asked. None awaits a mark by hand."""
+    standing: set[str]
+    """The exercises that keep the marks they have."""
     unanswered: set[str]
     record: dict[str, Any]
     """What feedback and the report are made from."""
@@ -41,8 +46,18 @@ class Result:
 @dataclass(frozen=True)
 class Submission:
     folder: CourseFolder
-    master: Master
+    editions: Editions
     student: str
+    by_hand: Collection[str] = ()
+    judges: Collection[str] = ()
+    """The exercises that the installed lesson can check."""
+
+    @property
+    def master(self) -> Reference:
+        return self.editions.master
+
+    def asked(self) -> Reference:
+        return self.editions.asked_of(self._notebook()[0], self.by_hand)
 
     def place(self, step: str) -> Path:
         return self.folder.place(step, self.master.name, self.student)
@@ -52,7 +67,12 @@ class Submission:
 
     def grade(self, sandbox: Sandbox) -> Result:
         handed, notes = self._notebook()
-        cells, repairs = rebuild(self.master, handed)
+        master = self.editions.asked_of(handed, self.by_hand)
+        cells, repairs = rebuild(master, handed)
+        earlier = record_of(self.folder, master.name, self.student)
+        graded = self.folder.notebook("autograded", master.name, self.student)
+        is_unchanged = earlier.get("submitted") == self.digest()
+        unjudged = Unjudged(master, cells, self.judges, graded, is_unchanged)
         source = self.folder.place("source", self.master.name)
         given = {
             file.relative_to(source).as_posix(): file.read_bytes()
@@ -60,14 +80,29 @@ class Submission:
             if file.suffix != ".ipynb"
         }
         helpers, shadows = self._helpers(given)
-        marked = mark(sandbox, self.master.name, cells, handed, helpers | given)
+        marked = mark(sandbox, master.name, unjudged.cells, handed, helpers | given)
         notes += (repairs if handed.cells else []) + shadows + marked.notes
         answers = [cell for cell in cells if cell.role in ("answer", "missing", "written")]
+        unanswered = {cell.name for cell in answers if not cell.is_own_work}
+        scores: dict[str, float | None] = {it.name: None for it in master.cells if it.grade_id}
+        for cell in cells:
+            if cell.role == "check" or cell.name in unanswered:
+                scores[cell.name] = master.points[cell.name] if cell.name in marked.passed else 0
+        accounts = {it: told for it, told in _accounts(cells, marked) if it not in unjudged.names}
+        accounts |= {
+            it: told for it, told in earlier.get("exercises", {}).items() if it in unjudged.standing
+        }
+        marked.outcomes.update(unjudged.outcomes)
+        notes += unjudged.notes
+        if master.version != self.master.version or master.points != self.master.points:
+            said = f"Marked on an earlier edition, out of {sum(master.points.values()):g}."
+            notes.append(Note(REPAIRED, said))
         return Result(
-            nbformat.v4.writes(graded_notebook(self.master, cells, marked)),
-            marked.passed,
-            {cell.name for cell in answers if not cell.is_own_work},
-            {"exercises": dict(_accounts(cells, marked)), "notes": notes},
+            nbformat.v4.writes(graded_notebook(master, unjudged.cells, marked)),
+            scores | dict.fromkeys(unjudged.to_mark),
+            unjudged.standing,
+            unanswered,
+            {"asked": list(scores), "exercises": accounts, "notes": notes},
         )
 
     def _notebook(self) -> tuple[Saved, list[Note]]:

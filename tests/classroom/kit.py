@@ -73,6 +73,17 @@ class Class:
         files = (self.root / "submitted").glob("*/*/*.ipynb")
         return {(file.parts[-3], file.stem) for file in files}
 
+    def marks(self):
+        """Each student's score in each exercise, as last exported."""
+        found = {}
+        for student, _, _, exercise, score, *_ in self.exported("exercises.csv")[1:]:
+            found.setdefault(student, {})[exercise] = float(score or 0)
+        return found
+
+    def files(self):
+        files = (it for it in self.root.rglob("*") if it.is_file())
+        return {it.relative_to(self.root).as_posix(): it.read_bytes() for it in files}
+
     def exported(self, name):
         with (self.root / "export" / name).open(encoding="utf-8-sig", newline="") as file:
             return list(csv.reader(file))

@@ -1,6 +1,5 @@
 import os
 import re
-import shutil
 from dataclasses import replace
 
 import nbformat
@@ -28,18 +27,6 @@ def test_init_needs_no_activated_environment(tmp_path, monkeypatch):
     assert "release/91_halves" in Class(tmp_path).run(
         "init", ".", "--own", LESSONS, "--lessons", 91
     )
-
-
-def test_a_master_with_graded_work_is_kept_when_its_cells_would_change(room, tmp_path):
-    with room.gradebook() as gradebook, gradebook.db.no_autoflush:
-        gradebook.add_student("ann")
-        gradebook.add_submission(HALVES, "ann")
-    before = room.blank(HALVES)
-    lesson = shutil.copytree(LESSONS / HALVES, tmp_path / HALVES) / "lesson.py"
-    with lesson.open("a", encoding="utf-8") as file:
-        file.write('\n# %% [markdown] written="new" points=1\n# An answer.\n')
-    assert "Cannot add or remove cells" in room.run("init", ".", "--own", tmp_path)
-    assert room.blank(HALVES) == before
 
 
 def test_each_folder_and_each_exercise_has_its_own_seed(room, tmp_path):
