@@ -2,6 +2,9 @@
 
 import json
 import os
+import random
+import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -9,12 +12,15 @@ import time
 import urllib.request
 import zipfile
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from autograder import notebooks
-from course import COURSE
+from course import COURSE, START_PAGE, folder
+from course.updating import outdated
+from tests.course.editions import FILE, LESSON, as_bytes, cell, fresh, texts
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=60_000)
@@ -78,7 +84,7 @@ def cell_with(page, text):
     return page.locator(".jp-CodeCell", has=page.locator(".jp-InputArea", has_text=text))
 
 
-def test_a_wrong_kernel_is_explained_a_right_one_passes_and_the_work_can_be_kept(lab, tmp_path):
+def test_a_wrong_kernel_is_explained_and_a_right_one_passes(lab, tmp_path):
     page, errors = lab("21_the_matrix_unit")
     command(page, "notebook:run-all-cells")
     expect(cell_with(page, 'check("matmul-largest-exact"')).to_contain_text("Not attempted")
@@ -99,25 +105,74 @@ def test_a_wrong_kernel_is_explained_a_right_one_passes_and_the_work_can_be_kept
         page.keyboard.press("Shift+Enter")
         expect(panel).to_contain_text(words)
         panel.screenshot(path=tmp_path / f"{words.split()[-1]}.png")
-    page.evaluate("window.jupyterapp.commands.execute('docmanager:save')")
     assert errors == []
 
-    page, errors = lab("00_start_here")
+
+def start_page(lab):
+    page, errors = lab(START_PAGE)
     command(page, "notebook:run-all-cells")
-    expect(cell_with(page, "progress()")).to_contain_text("still open: matmul-repair-startup")
+    expect(page.get_by_role("button", name="Pack my work")).to_be_visible()
+    return page, errors
+
+
+def restore_with_the_button(page, packed):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Restore a zip").click()
+    chooser.value.set_files(packed)
+
+
+def test_work_outlives_its_folder_through_the_start_pages_buttons(lab, tmp_path):
+    place, packed = tmp_path / "lessons", tmp_path / "work.zip"
+    with zipfile.ZipFile(Path(__file__).parents[1] / "data/0.1.0/student-folder.zip") as recorded:
+        old = Path(recorded.extract("21_the_matrix_unit.ipynb", place))
+    old_answer = cell(json.loads(old.read_bytes()), "matmul-one-tile-answer")["source"]
+    data = random.Random(0).randbytes(50_000_000)
+    (place / "data.bin").write_bytes(data)
+    blank = fresh()
+    blank["cells"] = [it for it in blank["cells"] if it["metadata"]["komorebi"]["role"] != "demo"]
+    (place / FILE).write_bytes(as_bytes(blank))
+
+    page, errors = lab(LESSON)
+    answer = cell(notebooks.solved(COURSE, COURSE.lessons[LESSON]), "partition-extras-last-answer")
+    at = blank["cells"].index(cell(blank, answer.id))
+    page.locator(".jp-Notebook:visible .jp-Cell").nth(at).locator(".cm-content").click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.insert_text(answer.source)
+    page.evaluate("async () => { await jupyterapp.commands.execute('notebook:run-all-cells') }")
+    expect(cell_with(page, 'check("partition-extras-last"')).to_contain_text("✓ Passed")
+    page.evaluate("async () => { await jupyterapp.commands.execute('docmanager:save') }")
+
+    page, errors = start_page(lab)
     page.get_by_role("button", name="Pack my work").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="Download komorebi-lessons.zip").click()
-    download.value.save_as(tmp_path / "work.zip")
-    assert "21_the_matrix_unit.ipynb" in zipfile.ZipFile(tmp_path / "work.zip").namelist()
+    download.value.save_as(packed)
+    assert packed.stat().st_size > len(data)
 
-    (tmp_path / "lessons/21_the_matrix_unit.ipynb").unlink()
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="Restore a zip").click()
-    chooser.value.set_files(tmp_path / "work.zip")
-    expect(cell_with(page, "keep_my_work()")).to_contain_text("21_the_matrix_unit.ipynb: restored")
-    page.screenshot(path=tmp_path / "start.png")
-    assert b"LEFT, 0, 1, 0)" in (tmp_path / "lessons/21_the_matrix_unit.ipynb").read_bytes()
+    # As on a new Binder, the folder holds nothing but fresh lessons.
+    for lost in place.iterdir():
+        shutil.rmtree(lost) if lost.is_dir() else lost.unlink()
+    folder.fill(place)
+    page, errors = start_page(lab)
+    progress, buttons = cell_with(page, "progress()"), cell_with(page, "keep_my_work()")
+    expect(progress.locator("b")).to_have_text(re.compile("^0 of"))
+    for outcome in ("restored", "already here"):
+        restore_with_the_button(page, packed)
+        expect(buttons).to_contain_text(f"data.bin: {outcome}")
+        expect(buttons).to_contain_text(f"{FILE}: {outcome}")
+        expect(buttons.get_by_role("status")).to_be_empty()
+    expect(progress).to_contain_text("Out of date")
+    page.screenshot(path=tmp_path / "restored.png")
+
+    page.get_by_role("button", name="Update my notebooks").click()
+    expect(buttons).to_contain_text(f"{old.name}: updated")
+    expect(progress).not_to_contain_text("Out of date")
+    expect(progress.locator("b")).to_have_text(re.compile("^4 of"))
+    page.screenshot(path=tmp_path / "updated.png")
+    assert outdated(place) == []
+    assert (place / "data.bin").read_bytes() == data
+    assert answer.source in texts(json.loads((place / FILE).read_bytes()))
+    assert "".join(old_answer) in texts(json.loads(old.read_bytes()))
     assert errors == []
 
 
