@@ -3,18 +3,23 @@
 from importlib import import_module
 from typing import Any
 
-from komorebi_lite.card.compute import Compute
-from komorebi_lite.card.configuration import BroadcastType, PoolType, ReduceDim, SrcOrder
-from komorebi_lite.card.dispatch import Command
+from komorebi_lite.card.compute_unit.configuration import (
+    BroadcastType,
+    PoolType,
+    ReduceDim,
+    SrcOrder,
+)
+from komorebi_lite.card.compute_unit.vector import float_bits
 from komorebi_lite.card.grid import Partition, noc_xy, partition
-from komorebi_lite.card.kernel import refuse_if_not_emulated
-from komorebi_lite.card.movers import Reader, Writer
+from komorebi_lite.card.host.command_loop import Command
+from komorebi_lite.card.host.run import Run
+from komorebi_lite.card.host.session import Session
 from komorebi_lite.card.program import Buffer, KernelInstructionError, Program
-from komorebi_lite.card.run import Run
-from komorebi_lite.card.session import Session
+from komorebi_lite.card.roles.base import refuse_if_not_emulated
+from komorebi_lite.card.roles.compute import Compute
+from komorebi_lite.card.roles.movers import Reader, Writer
 from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.card.trace import CardTrace, Event
-from komorebi_lite.card.vector_calls import float_bits
 from komorebi_lite.engine.faults import (
     CommandTimeout,
     KernelFailed,

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from komorebi_lite.card import costs, grid
-from komorebi_lite.card.addresses import Accessor
-from komorebi_lite.card.dispatch import COMMAND_WORDS
+from komorebi_lite.card.chip.addresses import Accessor
+from komorebi_lite.card.host.command_loop import COMMAND_WORDS
 from komorebi_lite.cpp import instructions as op
 from komorebi_lite.cpp.calls import CALLS, Parameter
 from komorebi_lite.cpp.headers import ENUMS

@@ -4,7 +4,12 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from komorebi_lite.card.configuration import BroadcastType, PoolType, ReduceDim, SrcOrder
+from komorebi_lite.card.compute_unit.configuration import (
+    BroadcastType,
+    PoolType,
+    ReduceDim,
+    SrcOrder,
+)
 from komorebi_lite.cpp.calls import CALLS, DECLARATIONS, RUNTIME, Call
 
 ENUMS = {enum.__name__: enum for enum in (SrcOrder, PoolType, ReduceDim, BroadcastType)}

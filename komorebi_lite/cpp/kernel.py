@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from komorebi_lite.card.kernel import Kernel
 from komorebi_lite.card.program import Program
+from komorebi_lite.card.roles.base import Kernel
 from komorebi_lite.cpp import compiler, instructions, sources
 from komorebi_lite.engine.saving import save_whole
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from benchmarks.card_times import computing
 from komorebi_lite.card import costs
+from komorebi_lite.card.chip.noc import Network, route
 from komorebi_lite.card.grid import NOC_COLUMNS, NOC_ROWS
-from komorebi_lite.card.noc import Network, route
 
 PAGE = 2048
 

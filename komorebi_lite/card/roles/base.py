@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 from komorebi_lite.card import costs
-from komorebi_lite.card.buffers import CircularBuffer
-from komorebi_lite.card.core import Core
-from komorebi_lite.card.cpu import Cpu, Wait
-from komorebi_lite.card.dispatch import Command, Dispatcher, Job
-from komorebi_lite.card.l1_view import L1View, ScalarPort
+from komorebi_lite.card.chip.buffers import CircularBuffer
+from komorebi_lite.card.chip.core import Core
+from komorebi_lite.card.chip.cpu import Cpu, Wait
+from komorebi_lite.card.chip.l1_view import L1View, ScalarPort
+from komorebi_lite.card.host.command_loop import Command, Dispatcher, Job
 from komorebi_lite.engine.faults import KernelFault, Unsupported, counted
 from komorebi_lite.engine.sites import Site
 from komorebi_lite.numerics.formats import FORMATS

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from komorebi_lite.card.cpu import Cpu, Wait
-from komorebi_lite.card.history import Access
+from komorebi_lite.card.chip.cpu import Cpu, Wait
+from komorebi_lite.card.chip.races import Access
 from komorebi_lite.engine.faults import KernelFault
 from komorebi_lite.engine.ordering import Stamp
 from komorebi_lite.engine.sites import Site

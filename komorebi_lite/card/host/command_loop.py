@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from komorebi_lite.card import costs
-from komorebi_lite.card.core import Core
-from komorebi_lite.card.cpu import ACTORS, HOST, Cpu
-from komorebi_lite.card.machine import Machine
+from komorebi_lite.card.chip.core import Core
+from komorebi_lite.card.chip.cpu import ACTORS, HOST, Cpu
+from komorebi_lite.card.chip.machine import Machine
 from komorebi_lite.card.trace import Event
 from komorebi_lite.engine.faults import folded
 from komorebi_lite.engine.ordering import Knowledge, Stamp

@@ -8,7 +8,7 @@ which the trace shows, is that of whichever is furthest on.
 from typing import Any
 
 from komorebi_lite.card import costs
-from komorebi_lite.card.cpu import Cpu
+from komorebi_lite.card.chip.cpu import Cpu
 
 
 class Pipeline:

@@ -5,8 +5,8 @@ Pages are counted from the start of the run, so that page n lies in slot n % pag
 free ones from `pushed` to `reserved`.
 """
 
-from komorebi_lite.card.cpu import Cpu, Wait
-from komorebi_lite.card.history import IN_FLIGHT, Pieces, Region
+from komorebi_lite.card.chip.cpu import Cpu, Wait
+from komorebi_lite.card.chip.races import IN_FLIGHT, Pieces, Region
 from komorebi_lite.card.program import Buffer
 from komorebi_lite.engine.faults import KernelFault, counted
 from komorebi_lite.engine.ordering import Whisper

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from komorebi_lite.card import grid
+from komorebi_lite.card.host.run import Run
 from komorebi_lite.card.program import Program
-from komorebi_lite.card.run import Run
 from komorebi_lite.card.tensor import Memory, Tensor
 from komorebi_lite.engine.faults import CommandTimeout, KomorebiError, WaitTimeout, counted
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from komorebi_lite.card.cpu import Cpu
-from komorebi_lite.card.history import NO_ORIGIN
+from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.races import NO_ORIGIN
 from komorebi_lite.engine.faults import KernelFault, Unsupported
 from komorebi_lite.engine.sites import Site, quote
 from komorebi_lite.numerics.matrix_unit import matmul

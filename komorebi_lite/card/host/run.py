@@ -9,15 +9,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar, overload
 
-from komorebi_lite.card import costs, grid, stalls
-from komorebi_lite.card.compute import Compute
-from komorebi_lite.card.core import Core
-from komorebi_lite.card.cpu import ACTORS, HOST, Cpu
-from komorebi_lite.card.dispatch import COMMAND_WORDS, Command, Dispatcher, Job
-from komorebi_lite.card.kernel import Kernel
-from komorebi_lite.card.machine import Machine
-from komorebi_lite.card.movers import Reader, Writer
+from komorebi_lite.card import costs, grid
+from komorebi_lite.card.chip.core import Core
+from komorebi_lite.card.chip.cpu import ACTORS, HOST, Cpu
+from komorebi_lite.card.chip.machine import Machine
+from komorebi_lite.card.host import stalls
+from komorebi_lite.card.host.command_loop import COMMAND_WORDS, Command, Dispatcher, Job
 from komorebi_lite.card.program import HANDLER_NUMBERS, WORDS, Program
+from komorebi_lite.card.roles.base import Kernel
+from komorebi_lite.card.roles.compute import Compute
+from komorebi_lite.card.roles.movers import Reader, Writer
 from komorebi_lite.card.tensor import Memory, Tensor
 from komorebi_lite.card.trace import CardTrace, Event
 from komorebi_lite.engine.faults import (

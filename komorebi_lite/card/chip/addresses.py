@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from komorebi_lite.card import grid
-from komorebi_lite.card.cpu import Cpu
-from komorebi_lite.card.noc import bank_xy
+from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.noc import bank_xy
 from komorebi_lite.card.tensor import Memory, Tensor
 
 _OFFSET_BITS, _COORDINATE_BITS = 36, 6

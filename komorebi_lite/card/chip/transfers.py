@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from komorebi_lite.card import costs, grid
-from komorebi_lite.card.addresses import InDram, InL1
-from komorebi_lite.card.buffers import CircularBuffer
-from komorebi_lite.card.core import Core
-from komorebi_lite.card.cpu import Cpu
-from komorebi_lite.card.history import WHOLE_PAGE, Access, Pieces, Region, origin_of
-from komorebi_lite.card.machine import Machine
-from komorebi_lite.card.semaphores import Signal
+from komorebi_lite.card.chip.addresses import InDram, InL1
+from komorebi_lite.card.chip.buffers import CircularBuffer
+from komorebi_lite.card.chip.core import Core
+from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.machine import Machine
+from komorebi_lite.card.chip.races import WHOLE_PAGE, Access, Pieces, Region, origin_of
+from komorebi_lite.card.chip.semaphores import Signal
 from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.card.trace import Place
 from komorebi_lite.engine.faults import counted, folded

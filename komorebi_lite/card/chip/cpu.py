@@ -12,7 +12,7 @@ from komorebi_lite.engine.scheduler import Engine, Task
 from komorebi_lite.engine.sites import Site, caller
 
 if TYPE_CHECKING:
-    from komorebi_lite.card.dispatch import Job
+    from komorebi_lite.card.host.command_loop import Job
 
 HOST = CORES * len(ROLES)
 """The host's place among the actors, after every core's kernels."""

@@ -4,15 +4,23 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from komorebi_lite.card.buffers import CircularBuffer
-from komorebi_lite.card.configuration import Configuration, ReduceDim, SrcOrder
-from komorebi_lite.card.core import Core
-from komorebi_lite.card.cpu import Cpu
-from komorebi_lite.card.dispatch import Dispatcher
-from komorebi_lite.card.history import NO_ORIGIN, WHOLE_PAGE, Access, origin_of
-from komorebi_lite.card.kernel import Kernel
-from komorebi_lite.card.pipeline import Pipeline
-from komorebi_lite.card.registers import ACQUIRE, COMMIT, RELEASE, WAIT, Register, Registers, Tile
+from komorebi_lite.card.chip.buffers import CircularBuffer
+from komorebi_lite.card.chip.core import Core
+from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.races import NO_ORIGIN, WHOLE_PAGE, Access, origin_of
+from komorebi_lite.card.compute_unit.configuration import Configuration, ReduceDim, SrcOrder
+from komorebi_lite.card.compute_unit.pipeline import Pipeline
+from komorebi_lite.card.compute_unit.registers import (
+    ACQUIRE,
+    COMMIT,
+    RELEASE,
+    WAIT,
+    Register,
+    Registers,
+    Tile,
+)
+from komorebi_lite.card.host.command_loop import Dispatcher
+from komorebi_lite.card.roles.base import Kernel
 from komorebi_lite.card.trace import TileStep
 from komorebi_lite.engine.faults import Unsupported
 from komorebi_lite.numerics.formats import FORMATS

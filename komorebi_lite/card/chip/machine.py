@@ -1,9 +1,9 @@
 """The card with a program loaded: what all the kernels of one run share."""
 
-from komorebi_lite.card.core import Core
+from komorebi_lite.card.chip.core import Core
+from komorebi_lite.card.chip.noc import Network
+from komorebi_lite.card.chip.races import Access, Region
 from komorebi_lite.card.grid import ROLES
-from komorebi_lite.card.history import Access, Region
-from komorebi_lite.card.noc import Network
 from komorebi_lite.card.program import Program
 from komorebi_lite.card.tensor import Memory, Tensor
 from komorebi_lite.card.trace import CardTrace

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from komorebi_lite.card import costs
-from komorebi_lite.card.core import Core
-from komorebi_lite.card.cpu import Cpu, Wait
-from komorebi_lite.card.history import Access
-from komorebi_lite.card.semaphores import Semaphore
+from komorebi_lite.card.chip.core import Core
+from komorebi_lite.card.chip.cpu import Cpu, Wait
+from komorebi_lite.card.chip.races import Access
+from komorebi_lite.card.chip.semaphores import Semaphore
 from komorebi_lite.engine.faults import Unsupported
 from komorebi_lite.numerics.formats import format_named
 

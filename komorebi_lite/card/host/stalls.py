@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from komorebi_lite.card.buffers import CircularBuffer
-from komorebi_lite.card.core import Core
-from komorebi_lite.card.cpu import Cpu
-from komorebi_lite.card.dispatch import Job
-from komorebi_lite.card.machine import Machine
-from komorebi_lite.card.semaphores import Semaphore
+from komorebi_lite.card.chip.buffers import CircularBuffer
+from komorebi_lite.card.chip.core import Core
+from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.machine import Machine
+from komorebi_lite.card.chip.semaphores import Semaphore
+from komorebi_lite.card.host.command_loop import Job
 from komorebi_lite.engine.faults import CommandTimeout, counted, folded
 from komorebi_lite.engine.sites import Site, listing
 

@@ -3,11 +3,11 @@
 import bisect
 
 from komorebi_lite.card import grid
-from komorebi_lite.card.buffers import CircularBuffer
-from komorebi_lite.card.cpu import Cpu
-from komorebi_lite.card.history import Pieces, Region
+from komorebi_lite.card.chip.buffers import CircularBuffer
+from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.races import Pieces, Region
+from komorebi_lite.card.chip.semaphores import Semaphore
 from komorebi_lite.card.program import Program
-from komorebi_lite.card.semaphores import Semaphore
 from komorebi_lite.card.tensor import Memory
 from komorebi_lite.card.trace import Place
 from komorebi_lite.engine.faults import KernelFault

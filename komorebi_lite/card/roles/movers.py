@@ -3,15 +3,16 @@
 import operator
 from typing import Any, ClassVar
 
-from komorebi_lite.card import addresses, costs, grid
-from komorebi_lite.card.addresses import Accessor, InL1
-from komorebi_lite.card.core import Core
-from komorebi_lite.card.cpu import Cpu, Wait
-from komorebi_lite.card.dispatch import Dispatcher, Job
-from komorebi_lite.card.kernel import Kernel
+from komorebi_lite.card import costs, grid
+from komorebi_lite.card.chip import addresses
+from komorebi_lite.card.chip.addresses import Accessor, InL1
+from komorebi_lite.card.chip.core import Core
+from komorebi_lite.card.chip.cpu import Cpu, Wait
+from komorebi_lite.card.chip.semaphores import Semaphore
+from komorebi_lite.card.chip.transfers import NocInterface
+from komorebi_lite.card.host.command_loop import Dispatcher, Job
 from komorebi_lite.card.program import WORDS
-from komorebi_lite.card.semaphores import Semaphore
-from komorebi_lite.card.transfers import NocInterface
+from komorebi_lite.card.roles.base import Kernel
 from komorebi_lite.engine.faults import counted, folded
 
 

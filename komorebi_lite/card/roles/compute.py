@@ -1,7 +1,7 @@
 """The compute kernel's role."""
 
-from komorebi_lite.card.matrix_calls import MatrixCalls
-from komorebi_lite.card.vector_calls import VectorCalls
+from komorebi_lite.card.compute_unit.matrix import MatrixCalls
+from komorebi_lite.card.compute_unit.vector import VectorCalls
 
 
 class Compute(MatrixCalls, VectorCalls, role="compute"):

@@ -8,7 +8,7 @@ bytes when a transfer is issued, which a program without races cannot tell from 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from komorebi_lite.card.cpu import Cpu
+from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.engine.faults import KernelFault
 from komorebi_lite.engine.ordering import Knowledge
 

@@ -3,8 +3,8 @@
 from enum import Enum
 from typing import NamedTuple
 
-from komorebi_lite.card.buffers import CircularBuffer
-from komorebi_lite.card.cpu import Cpu
+from komorebi_lite.card.chip.buffers import CircularBuffer
+from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.engine.sites import Site
 
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from komorebi_lite.card import costs
-from komorebi_lite.card.compute_base import ComputeBase, Operand, joined, tile_step
-from komorebi_lite.card.configuration import BroadcastType, PoolType, ReduceDim
-from komorebi_lite.card.registers import ACQUIRE, Tile
+from komorebi_lite.card.compute_unit.configuration import BroadcastType, PoolType, ReduceDim
+from komorebi_lite.card.compute_unit.registers import ACQUIRE, Tile
+from komorebi_lite.card.compute_unit.unit import ComputeBase, Operand, joined, tile_step
 from komorebi_lite.card.trace import TileStep
 from komorebi_lite.engine.faults import Unsupported
 from komorebi_lite.numerics.matrix_unit import elementwise, reduce

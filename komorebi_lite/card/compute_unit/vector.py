@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from komorebi_lite.card import costs
-from komorebi_lite.card.compute_base import ComputeBase
+from komorebi_lite.card.compute_unit.registers import Tile
+from komorebi_lite.card.compute_unit.unit import ComputeBase
 from komorebi_lite.card.program import WORDS
-from komorebi_lite.card.registers import Tile
 from komorebi_lite.card.trace import TileStep
 from komorebi_lite.engine.faults import Unsupported
 from komorebi_lite.numerics.tiles import TILE

@@ -1,0 +1,1 @@
+"""Unpacker, matrix and vector units, registers and packer. They stand on `chip`."""

@@ -1,0 +1,1 @@
+"""The calls that a kernel can make. They stand on `compute_unit` and `chip`, and know no host."""
