@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Any
 
+from komorebi_lite.card.commands import Command
 from komorebi_lite.card.compute_unit.configuration import (
     BroadcastType,
     PoolType,
@@ -11,15 +12,14 @@ from komorebi_lite.card.compute_unit.configuration import (
 )
 from komorebi_lite.card.compute_unit.vector import float_bits
 from komorebi_lite.card.grid import Partition, noc_xy, partition
-from komorebi_lite.card.host.command_loop import Command
 from komorebi_lite.card.host.run import Run
 from komorebi_lite.card.host.session import Session
 from komorebi_lite.card.program import Buffer, KernelInstructionError, Program
-from komorebi_lite.card.roles.base import refuse_if_not_emulated
 from komorebi_lite.card.roles.compute import Compute
 from komorebi_lite.card.roles.movers import Reader, Writer
 from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.card.trace import CardTrace, Event
+from komorebi_lite.card.unsupported import refuse_if_not_emulated
 from komorebi_lite.engine.faults import (
     CommandTimeout,
     KernelFailed,

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from komorebi_lite.card.roles.base import refuse_if_not_emulated
+from komorebi_lite.card.unsupported import refuse_if_not_emulated
 
 
 class Group(NamedTuple):

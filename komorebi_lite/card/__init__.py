@@ -1,1 +1,4 @@
-"""The card: its memories, network and cores, the kernels' calls, and the host's."""
+"""The card. Its files here are plain data, which any package may import.
+
+`host` stands on `roles`, that on `compute_unit`, and that on `chip`. None imports the other way.
+"""

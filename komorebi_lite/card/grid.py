@@ -10,6 +10,9 @@ CORES = COLUMNS * ROWS
 PANELS = ((0, 5), (6, 11))
 CYCLES_PER_MICROSECOND = 1350
 ROLES = ("reader", "compute", "writer")
+HOST = CORES * len(ROLES)
+"""The host's place among the actors, after every core's kernels."""
+ACTORS = HOST + 1
 
 L1_BYTES = 1_572_864
 L1_FIRMWARE_BYTES = 41_088

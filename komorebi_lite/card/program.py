@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from komorebi_lite.card import grid
 from komorebi_lite.engine.faults import L1BudgetError, ProgramError, Unsupported, counted
@@ -74,6 +74,22 @@ class Buffer:
         return grid.aligned(self.pages * self.page_bytes)
 
 
+class CoreProgram(NamedTuple):
+    """What one core runs. The chip, the roles and the pictures read a program only through this."""
+
+    name: str
+    kernels: Mapping[str, Any]
+    buffers: Sequence[Buffer]
+    addresses: Mapping[int, int]
+    """Each buffer's place in L1, by its index."""
+    semaphores: Sequence[int]
+    args: Callable[[str], Sequence[int]]
+    """A role's words. They are worked out only if a kernel asks."""
+    compile_args: Mapping[str, Sequence[int]]
+    defines: Mapping[str, Any]
+    compute: Mapping[str, Any]
+
+
 class Program:
     """What `Session.load` starts on every core. Making one runs and compiles nothing."""
 
@@ -111,6 +127,24 @@ class Program:
         return (
             f"<Program {self.name!r}: {', '.join(self.kernels) or 'no kernels'}; "
             f"{counted(len(self.buffers), 'buffer')}, {self.l1_bytes:,} bytes of L1>"
+        )
+
+    def on(self, core: int) -> CoreProgram:
+        """That core's kernels, buffers, arguments and settings."""
+
+        def args(role: str) -> Sequence[int]:
+            return self.args(core)[("reader", "writer", "compute").index(role)] if self.args else ()
+
+        return CoreProgram(
+            self.name,
+            self.kernels,
+            self.buffers,
+            self.buffer_addresses(),
+            self.semaphores,
+            args,
+            self.compile_args,
+            self.defines,
+            self.compute,
         )
 
     @property

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from komorebi_lite.card.grid import CYCLES_PER_MICROSECOND
@@ -31,6 +32,10 @@ class TileStep(NamedTuple):
     pages: tuple[tuple[int, int], ...]
     """(buffer index, page of the ring) for each tile unpacked or packed."""
     registers: tuple[int, ...]
+
+
+# A kernel repeats a few steps many times over, and its trace keeps every one.
+tile_step = lru_cache(maxsize=4096)(TileStep)
 
 
 class CardTrace(Trace):
@@ -74,8 +79,13 @@ class CardTrace(Trace):
         self.dram_transfers.clear()
         return self._counters
 
+    @property
+    def cores(self) -> list[int]:
+        """The cores on which a kernel has started."""
+        return sorted({core for core, _ in self._totals})
+
     def __repr__(self) -> str:
-        cores = counted(len({core for core, _ in self._totals}), "core")
+        cores = counted(len(self.cores), "core")
         return (
             f"<trace of {self.program.name!r}: {counted(len(self.events), 'command')} done on "
             f"{cores}, {self.dram_bytes:,} bytes of DRAM traffic, "

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from komorebi_lite.card import grid
 from komorebi_lite.card.program import KernelInstructionError
-from komorebi_lite.card.roles.base import refuse_if_not_emulated
+from komorebi_lite.card.unsupported import refuse_if_not_emulated
 from komorebi_lite.cpp import instructions
 from komorebi_lite.cpp.calls import CALLS, RUNTIME
 from komorebi_lite.cpp.image import DATA_BYTES, Image

@@ -6,7 +6,7 @@ from typing import Any
 
 from komorebi_lite.card import costs, grid
 from komorebi_lite.card.chip.addresses import Accessor
-from komorebi_lite.card.host.command_loop import COMMAND_WORDS
+from komorebi_lite.card.commands import COMMAND_WORDS
 from komorebi_lite.cpp import instructions as op
 from komorebi_lite.cpp.calls import CALLS, Parameter
 from komorebi_lite.cpp.headers import ENUMS

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from komorebi_lite.card.program import Program
+from komorebi_lite.card.grid import CORES
+from komorebi_lite.card.program import CoreProgram, Program
 from komorebi_lite.card.roles.base import Kernel
 from komorebi_lite.cpp import compiler, instructions, sources
 from komorebi_lite.engine.saving import save_whole
@@ -28,13 +29,13 @@ class CppKernel:
 
     def __call__(self, core: Kernel) -> None:
         """Run as the whole of a Python kernel that was handed this role object."""
-        self.built_for(core._machine.program, core._cpu.actor)(core)
+        self.built_for(core._core.program, core._cpu.actor)(core)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the text to a file, such as `kernels/reader.cpp`."""
         save_whole(path, self.text)
 
-    def built_for(self, program: Program, role: str) -> Callable[[Kernel], None]:
+    def built_for(self, program: CoreProgram, role: str) -> Callable[[Kernel], None]:
         """Compile the kernel, and give it as a function of its role object."""
         path = Path(os.path.normpath(self.path))
         files = sources.gather(path, self.text, self._origin)
@@ -50,12 +51,33 @@ class CppKernel:
         return lambda core: Execution(core, Processor(image, code), sites).run()
 
 
-def build_all(program: Program, kernels: Mapping[str, Any]) -> dict[str, Callable[[Any], object]]:
-    """Compile those of a program's kernels, each a path or a `CppKernel`, side by side."""
-    paths = {role: Path(it) for role, it in kernels.items() if not isinstance(it, CppKernel)}
-    if missing := [str(path) for path in paths.values() if not path.is_file()]:
+def build_all(program: Program) -> Callable[[CoreProgram], Mapping[str, Any]]:
+    """Compile a program's C++ kernels side by side, each once however many cores run it.
+
+    The result gives a core's kernels, in either language, as functions.
+    """
+    wanted = {
+        _variant(on_core, role): (kernel, on_core, role)
+        for on_core in map(program.on, range(CORES))
+        for role, kernel in on_core.kernels.items()
+        if isinstance(kernel, CppKernel) or not callable(kernel)
+    }
+    paths = [Path(it) for it, _, _ in wanted.values() if not isinstance(it, CppKernel)]
+    if missing := [str(path) for path in paths if not path.is_file()]:
         raise FileNotFoundError(f"{program.name}: no kernel source {missing}")
-    read = {**kernels, **{role: CppKernel(path.read_bytes(), path) for role, path in paths.items()}}
+
+    def build(kernel: Any, on_core: CoreProgram, role: str) -> Callable[[Kernel], None]:
+        if not isinstance(kernel, CppKernel):
+            kernel = CppKernel(Path(kernel).read_bytes(), Path(kernel))
+        return kernel.built_for(on_core, role)
+
     with ThreadPoolExecutor() as pool:
-        built = pool.map(lambda role: read[role].built_for(program, role), read)
-        return dict(zip(read, built, strict=True))
+        built = dict(zip(wanted, pool.map(lambda it: build(*it), wanted.values()), strict=True))
+    return lambda on_core: {
+        role: built.get(_variant(on_core, role), kernel) for role, kernel in on_core.kernels.items()
+    }
+
+
+def _variant(on_core: CoreProgram, role: str) -> tuple[object, ...]:
+    """All that a kernel's build depends on."""
+    return role, id(on_core.kernels[role]), repr(on_core.defines), *on_core.compile_args[role]

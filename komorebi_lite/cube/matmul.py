@@ -1,7 +1,7 @@
 """Ascend C's Matmul object, through which a vector core asks the cube for products."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +9,10 @@ from numpy.typing import NDArray
 from komorebi_lite.cube.hardware import CAPACITY
 from komorebi_lite.cube.l1 import Operand, Slots, nth
 from komorebi_lite.cube.memory import ATOMICS, Tensor, expect_in, fault, read, write
+from komorebi_lite.cube.parts import Parts
 from komorebi_lite.cube.tiling import SUM_BYTES, Tiling
 from komorebi_lite.engine.faults import ProgramError, Unsupported
 from komorebi_lite.engine.sites import caller
-
-if TYPE_CHECKING:
-    from komorebi_lite.cube.vector_core import Parts
 
 
 class _Block(NamedTuple):
@@ -26,7 +24,7 @@ class _Block(NamedTuple):
 class Matmul:
     """Made by `VectorCore.matmul`. Each call returns once the cube has done what it asks."""
 
-    def __init__(self, parts: "Parts", tiling: Tiling, share: str, template: str) -> None:
+    def __init__(self, parts: Parts, tiling: Tiling, share: str, template: str) -> None:
         if not isinstance(tiling, Tiling):
             raise ProgramError(f"matmul takes a Tiling, not {tiling!r}.")
         if share not in ("", "a", "b", "ab") or template not in ("norm", "mdl"):

@@ -8,34 +8,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from komorebi_lite.cube.cube_core import CubeCore
-from komorebi_lite.cube.hardware import CAPACITY, Pipe
+from komorebi_lite.cube.hardware import CAPACITY
 from komorebi_lite.cube.matmul import Matmul
 from komorebi_lite.cube.memory import Actor, Storage, Tensor, expect_in, fault, read, write
+from komorebi_lite.cube.parts import ACTORS, Parts
 from komorebi_lite.cube.sharing import Meeting
 from komorebi_lite.cube.tiling import Tiling
 from komorebi_lite.engine.faults import KernelFault, ProgramError
-from komorebi_lite.engine.ordering import Knowledge, Stamp
+from komorebi_lite.engine.ordering import Stamp
 from komorebi_lite.engine.scheduler import Engine, Task
 from komorebi_lite.engine.sites import caller
-
-_PIPES = ("MTE2", "V", "MTE3")
-_ACTORS = ("S", *_PIPES)
-
-
-class Parts:
-    """What a vector core is made of and wired to. A kernel does not see these."""
-
-    def __init__(
-        self, engine: Engine, index: int, cube: CubeCore, meeting: Meeting, body: Callable[[], None]
-    ) -> None:
-        self.cube = cube
-        self.meeting = meeting
-        self.task = Task(engine, 0, f"vector core {index}", body)
-        self.pipes = {name: Pipe(engine, f"vector {index} {name}") for name in _PIPES}
-        self.actors = {
-            name: Actor(index, name, Knowledge(index * len(_ACTORS) + place, 2 * len(_ACTORS)))
-            for place, name in enumerate(_ACTORS)
-        }
 
 
 class VectorCore:
@@ -140,8 +122,8 @@ class VectorCore:
 
     def _ends(self, event: str) -> tuple[str, str]:
         source, _, target = str(event).partition("_")
-        if source == target or not {source, target} <= set(_ACTORS):
-            raise fault(f'An event joins two of {_ACTORS}, as in "MTE2_V": not {event!r}.', "flag")
+        if source == target or not {source, target} <= set(ACTORS):
+            raise fault(f'An event joins two of {ACTORS}, as in "MTE2_V": not {event!r}.', "flag")
         return source, target
 
     def _run(self, kernel: Callable[["VectorCore"], object]) -> None:

@@ -138,7 +138,12 @@ class Window:
         return TRANSFER, f"its {moving}s"
 
     def buffer_name(self, index: int) -> str:
-        buffers = self.trace.program.buffers if isinstance(self.trace, CardTrace) else []
+        programs = (
+            map(self.trace.program.on, self.trace.cores)
+            if isinstance(self.trace, CardTrace)
+            else []
+        )
+        buffers = (buffer for program in programs for buffer in program.buffers)
         name = next((buffer.name for buffer in buffers if buffer.index == index), None)
         return f'"{name}"' if name else f"buffer {index}"
 

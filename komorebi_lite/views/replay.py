@@ -40,7 +40,8 @@ class CoreState:
 
     def __init__(self, trace: CardTrace, core: int) -> None:
         self.trace, self.core = trace, core
-        self.rings = {buffer.index: Ring(buffer) for buffer in trace.program.buffers}
+        self.program = trace.program.on(core)
+        self.rings = {buffer.index: Ring(buffer) for buffer in self.program.buffers}
         self.registers: dict[int, int] = defaultdict(int)
         """How many operations have written each register in this round."""
         self.register_call = "tile_regs_release"

@@ -125,7 +125,7 @@ class _Frame:
     def _kernels(self) -> None:
         drawing = self.drawing
         for role in grid.ROLES:
-            if role not in self.state.trace.program.kernels:
+            if role not in self.state.program.kernels:
                 continue
             span, y = self.state.latest.get(role), drawing.y
             stuck = span is not None and span.state == "stuck" and span.call != "cdone"
@@ -186,7 +186,7 @@ class _Frame:
         return y + math.ceil(pages / across) * height
 
     def _registers(self, y: float) -> float:
-        settings, state = self.state.trace.program.compute, self.state
+        settings, state = self.state.program.compute, self.state
         count = (4 if settings["fp32_dest_acc_en"] else 8) * (1 + settings["dst_full_sync_en"])
         self.drawing.text(_REGISTERS_X, y + 8, _REGISTER_STATES[state.register_call], 11, MUTED)
         empty = replay.FREE if state.register_call == "tile_regs_release" else replay.RESERVED

@@ -50,7 +50,8 @@ def timeline(
     sentence = activity.verdict(window, lanes)
     if isinstance(window.trace, CardTrace):
         # A program without a writer is given one that only reports.
-        lanes = [lane for lane in lanes if lane.actor in window.trace.program.kernels] or lanes
+        on = window.trace.program.on
+        lanes = [lane for lane in lanes if lane.actor in on(lane.core).kernels] or lanes
     if cores is not None:
         wanted, ran = set(cores if isinstance(cores, Iterable) else [cores]), _cores(lanes)
         if not wanted or wanted - set(ran):

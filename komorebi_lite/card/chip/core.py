@@ -7,7 +7,7 @@ from komorebi_lite.card.chip.buffers import CircularBuffer
 from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.card.chip.races import Pieces, Region
 from komorebi_lite.card.chip.semaphores import Semaphore
-from komorebi_lite.card.program import Program
+from komorebi_lite.card.program import CoreProgram
 from komorebi_lite.card.tensor import Memory
 from komorebi_lite.card.trace import Place
 from komorebi_lite.engine.faults import KernelFault
@@ -17,14 +17,14 @@ TransferEnd = tuple[Region, Pieces, memoryview, tuple[Place]]
 
 
 class Core:
-    def __init__(self, number: int, program: Program, memory: Memory) -> None:
+    def __init__(self, number: int, program: CoreProgram, memory: Memory) -> None:
         self.number = number
+        self.program = program
         self.l1 = memory.l1(number)
         self.cpus: dict[str, Cpu] = {}
         """Empty until a command reaches the core."""
-        addresses = program.buffer_addresses()
         self.buffers = {
-            buffer.index: CircularBuffer(buffer, number, addresses[buffer.index])
+            buffer.index: CircularBuffer(buffer, number, program.addresses[buffer.index])
             for buffer in program.buffers
         }
         self.semaphores: dict[int, Semaphore] = {}

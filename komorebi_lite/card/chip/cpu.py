@@ -2,21 +2,15 @@
 
 import operator
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from komorebi_lite.card import costs
-from komorebi_lite.card.grid import CORES, ROLES
+from komorebi_lite.card.commands import Command
+from komorebi_lite.card.grid import ACTORS, ROLES
 from komorebi_lite.engine.faults import KernelFault
 from komorebi_lite.engine.ordering import Knowledge
 from komorebi_lite.engine.scheduler import Engine, Task
 from komorebi_lite.engine.sites import Site, caller
-
-if TYPE_CHECKING:
-    from komorebi_lite.card.host.command_loop import Job
-
-HOST = CORES * len(ROLES)
-"""The host's place among the actors, after every core's kernels."""
-ACTORS = HOST + 1
 
 
 class Wait(NamedTuple):
@@ -35,8 +29,7 @@ class Cpu(Task):
         self.knowledge = Knowledge(core * len(ROLES) + ROLES.index(role), ACTORS)
         self.locate: Callable[[], Site | None] = caller
         """Finds the line of the present call. A kernel in another language brings its own."""
-        self.inbox: list[Job] = []
-        self.job: Job | None = None
+        self.command: Command | None = None
         """The command whose body is running."""
         self.polled: dict[int, int] = {}
         """Semaphore words read by pointer since the last fence, as the CPU's cache holds them."""

@@ -28,11 +28,10 @@ class Machine:
         """The latest multicast on each NoC into each rectangle."""
         self.read_early: dict[int, int] = {}
         """By address, tensors that the host read with commands pending, and the last of those."""
-        self.stopping = False
 
     def core(self, number: int) -> Core:
         if number not in self.cores:
-            self.cores[number] = Core(number, self.program, self.memory)
+            self.cores[number] = Core(number, self.program.on(number), self.memory)
         return self.cores[number]
 
     def dram_region(self, tensor: Tensor) -> Region:

@@ -223,7 +223,9 @@ class NocInterface:
         target[:] = data
         writes = [write for _, write in region.writes.get(page, ())]
         self.machine.trace.origins[tensor.address, page] = origin_of(writes)
-        if self.cpu.job and self.cpu.job.handle <= self.machine.read_early.get(tensor.address, 0):
+        if (command := self.cpu.command) and command.sequence <= self.machine.read_early.get(
+            tensor.address, 0
+        ):
             self.machine.note(
                 f"session.read copied {tensor.label} before the command that writes it was done, "
                 "so the copy is stale. It does not wait for commands: call run.wait first."

@@ -1,56 +1,24 @@
-"""Commands on their way from the host to the cores, and reports on their way back."""
+"""Komorebi's launch: kernels stay loaded, take commands from the host, and report each as done."""
 
-from collections import deque
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from komorebi_lite.card import costs
 from komorebi_lite.card.chip.core import Core
-from komorebi_lite.card.chip.cpu import ACTORS, HOST, Cpu
+from komorebi_lite.card.chip.cpu import Cpu, Wait
 from komorebi_lite.card.chip.machine import Machine
+from komorebi_lite.card.commands import Command
+from komorebi_lite.card.grid import ACTORS, HOST, ROLES
+from komorebi_lite.card.program import CoreProgram
+from komorebi_lite.card.roles.movers import Writer
+from komorebi_lite.card.roles.running import KernelFunction, start_kernel
 from komorebi_lite.card.trace import Event
 from komorebi_lite.engine.faults import folded
 from komorebi_lite.engine.ordering import Knowledge, Stamp
 
-COMMAND_WORDS = 10
-
-
-class Command:
-    """What every kernel of a group is told: a handler's number and up to ten words."""
-
-    a0: int
-    a1: int
-    a2: int
-    a3: int
-    a4: int
-    a5: int
-    a6: int
-    a7: int
-    a8: int
-    a9: int
-
-    def __init__(
-        self, handler: int, first: int, count: int, args: tuple[int, ...], sequence: int
-    ) -> None:
-        self.handler = handler
-        self.first = first
-        self.count = count
-        self.args = args
-        self.sequence = sequence
-        padded = args + (0,) * (COMMAND_WORDS - len(args))
-        vars(self).update({f"a{index}": word for index, word in enumerate(padded)})
-
-    def __repr__(self) -> str:
-        group = (self.first, self.count)
-        return f"<command: handler {self.handler}, group {group}, args {self.args}>"
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> None:
-            raise AttributeError(
-                f"a command has no {name!r}: it has handler, first, count, args, and a0 to a9"
-            )
+EntryPoints = Callable[[CoreProgram], Mapping[str, KernelFunction]]
+"""From what a core runs to its kernels as functions, by role."""
 
 
 @dataclass(eq=False)
@@ -86,16 +54,17 @@ class Job:
         return self.cores.start < other.cores.stop and other.cores.start < self.cores.stop
 
 
-class Dispatcher:
-    """Launches commands in order, at most `depth` at a time."""
+class CommandLoop:
+    """Launches commands in order, at most `depth` at a time. It is its kernels' `Launch`."""
 
-    def __init__(
-        self, machine: Machine, start_kernels: Callable[[Core, "Dispatcher"], None]
-    ) -> None:
+    def __init__(self, machine: Machine, entry_points: EntryPoints) -> None:
         self.machine = machine
         self.queued: deque[Job] = deque()
         self.in_flight: list[Job] = []
-        self._start_kernels = start_kernels
+        self._entry_points = entry_points
+        self._inboxes: dict[Cpu, deque[Job]] = defaultdict(deque)
+        """Each CPU's commands, with the one that it is working on first."""
+        self._is_stopping = False
         self._awaited = Knowledge(HOST, ACTORS)
         self._finished_on: dict[int, Knowledge] = {}
 
@@ -103,7 +72,68 @@ class Dispatcher:
         self.queued.append(job)
         self.machine.engine.at(job.submitted_at, self._launch_ready)
 
-    def report(self, job: Job, writer: Cpu) -> None:
+    def stop(self) -> None:
+        """Let each kernel's loop end."""
+        self._is_stopping = True
+        for cpu in self._inboxes:
+            if cpu.waiting_for and cpu.waiting_for.call == "next":
+                cpu.wake(cpu.now)
+
+    def commands(self, cpu: Cpu, finish: Callable[[], None]) -> Iterator[Command]:
+        site, inbox = cpu.site, self._inboxes[cpu]
+        if cpu.command is not None:
+            raise cpu.fault(
+                "command-loop",
+                "asks for commands again before it has finished the one that it has.",
+                advice="A kernel has one `for command in core.commands():` loop, and no `break`.",
+            )
+        while True:
+            while not inbox:
+                if self._is_stopping:
+                    return
+                cpu.block(Wait("next"))
+            job = inbox[0]
+            cpu.command = job.command
+            cpu.knowledge.learn(job.stamp)
+            cpu.polled.clear()
+            cpu.wait_until(job.launched_at + costs.COMMAND_DELIVERY, "next")
+            cpu.work(costs.COMMAND_FETCH, "command", None, job.handle)
+            yield job.command
+            cpu.site = site
+            finish()
+            cpu.sync()
+            self._gather(job, cpu) if cpu.actor == "writer" else self._tell_writer(job, cpu)
+            inbox.popleft()
+            cpu.command = None
+
+    def set_result(self, cpu: Cpu, word: int) -> None:
+        if cpu.command is None:
+            raise cpu.fault("result", "sets a result outside the loop over commands.")
+        self._inboxes[cpu][0].results[cpu.core] = word
+
+    def _start_kernels(self, core: Core) -> None:
+        # The writer reports for the core, so one that is left out still has that much to do.
+        functions = {"writer": _report_only, **self._entry_points(core.program)}
+        for role in ROLES:
+            if role in functions:
+                start_kernel(functions[role], role, core, self.machine, self)
+
+    def _tell_writer(self, job: Job, cpu: Cpu) -> None:
+        job.bodies_left[cpu.core] -= 1
+        job.bodies_done.setdefault(cpu.core, []).append((cpu.now, cpu.knowledge.publish()))
+        writer = self.machine.cores[cpu.core].cpus["writer"]
+        if writer.waiting_for and writer.waiting_for.call == "cdone":
+            writer.wake(cpu.now)
+
+    def _gather(self, job: Job, writer: Cpu) -> None:
+        while job.bodies_left[writer.core] > 1:
+            writer.block(Wait("cdone"))
+        for time, stamp in job.bodies_done.pop(writer.core, ()):
+            writer.knowledge.learn(stamp)
+            writer.wait_until(time, "cdone")
+        self._report(job, writer)
+
+    def _report(self, job: Job, writer: Cpu) -> None:
         """A core's three kernels are through with a command."""
         del job.bodies_left[writer.core]
         job.reported.learn(writer.knowledge.publish())
@@ -137,10 +167,10 @@ class Dispatcher:
         for number in job.cores:
             core = self.machine.core(number)
             if not core.cpus:
-                self._start_kernels(core, self)
+                self._start_kernels(core)
             job.bodies_left[number] = len(core.cpus)
             for cpu in core.cpus.values():
-                cpu.inbox.append(job)
+                self._inboxes[cpu].append(job)
                 if cpu.waiting_for and cpu.waiting_for.call == "next":
                     cpu.wake(job.launched_at + costs.COMMAND_DELIVERY)
 
@@ -164,3 +194,8 @@ class Dispatcher:
             self._awaited.learn(job.reported.known)
         self.machine.engine.pause()
         self._launch_ready()
+
+
+def _report_only(core: Writer) -> None:
+    for _ in core.commands():
+        pass

@@ -5,20 +5,18 @@ import threading
 import warnings
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar, overload
 
 from komorebi_lite.card import costs, grid
-from komorebi_lite.card.chip.core import Core
-from komorebi_lite.card.chip.cpu import ACTORS, HOST, Cpu
+from komorebi_lite.card.chip.buffers import CircularBuffer
+from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.card.chip.machine import Machine
+from komorebi_lite.card.commands import COMMAND_WORDS, Command
+from komorebi_lite.card.grid import ACTORS, HOST
 from komorebi_lite.card.host import stalls
-from komorebi_lite.card.host.command_loop import COMMAND_WORDS, Command, Dispatcher, Job
+from komorebi_lite.card.host.command_loop import CommandLoop, EntryPoints, Job
 from komorebi_lite.card.program import HANDLER_NUMBERS, WORDS, Program
-from komorebi_lite.card.roles.base import Kernel
-from komorebi_lite.card.roles.compute import Compute
-from komorebi_lite.card.roles.movers import Reader, Writer
 from komorebi_lite.card.tensor import Memory, Tensor
 from komorebi_lite.card.trace import CardTrace, Event
 from komorebi_lite.engine.faults import (
@@ -34,7 +32,6 @@ from komorebi_lite.engine.sites import learner_frames, quote, sites_of, source
 
 _T = TypeVar("_T")
 _CYCLES_PER_SECOND = grid.CYCLES_PER_MICROSECOND * 1_000_000
-_ROLES: dict[str, type[Kernel]] = {"reader": Reader, "compute": Compute, "writer": Writer}
 
 # A greenlet can be unwound only on its own thread, and the collector may run on any.
 _abandoned: dict[int, list[Machine]] = defaultdict(list)
@@ -54,7 +51,7 @@ class Run:
         self,
         memory: Memory,
         program: Program,
-        kernels: Mapping[str, Callable[[Any], object]],
+        entry_points: EntryPoints,
         deadline: float,
         wait: float,
     ) -> None:
@@ -65,7 +62,7 @@ class Run:
         """The host's clock since the load: card time, and what submitting and waiting cost."""
         self._deadline_cycles = deadline * _CYCLES_PER_SECOND
         self._machine = Machine(memory, program, wait * _CYCLES_PER_SECOND)
-        self._dispatcher = Dispatcher(self._machine, partial(_start_kernels, kernels))
+        self._loop = CommandLoop(self._machine, entry_points)
         self._host = Knowledge(HOST, ACTORS)
         self._jobs: dict[int, Job] = {}
         self._submitted = 0
@@ -111,7 +108,7 @@ class Run:
         self.cycles += costs.HOST_SUBMIT
         job = Job(command, exclusive, result, self.cycles, self._host.known.copy())
         self._jobs[job.handle] = job
-        self._dispatcher.submit(job)
+        self._loop.submit(job)
         return job.handle
 
     @overload
@@ -176,7 +173,7 @@ class Run:
             pending = [job.handle for job in jobs if job.event is None]
             error = WaitTimeout(f"{folded('command', pending)} not done after {timeout} s", pending)
             if not self._machine.engine.queue:
-                error.add_note("\n" + stalls.explain(self._machine, self._dispatcher.in_flight[0]))
+                error.add_note("\n" + stalls.explain(self._machine, self._loop.in_flight[0]))
             raise error
         for job in jobs:
             self._jobs.pop(job.handle, None)
@@ -187,7 +184,7 @@ class Run:
 
     def _advance(self, jobs: Sequence[Job], limit: float) -> bool:
         """Run the card until the commands are done (True) or the host's limit (False)."""
-        in_flight = self._dispatcher.in_flight
+        in_flight = self._loop.in_flight
         for job in jobs:
             while job.event is None:
                 due = in_flight[0].launched_at + self._deadline_cycles if in_flight else limit
@@ -199,10 +196,7 @@ class Run:
 
     def _end_kernels(self) -> None:
         machine = self._machine
-        machine.stopping = True
-        for task in machine.engine.tasks:
-            if task.waiting_for and task.waiting_for.call == "next":
-                task.wake(task.now)
+        self._loop.stop()
         machine.engine.run(machine.engine.now + self._deadline_cycles)
         for task in machine.engine.tasks:
             if not task.finished:
@@ -242,38 +236,15 @@ def _whereabouts(error: BaseException, cpu: Cpu) -> str:
     site = [cpu.site, *sites_of(error.__traceback__)][-1]
     verb = "Interrupted" if isinstance(error, KeyboardInterrupt) else "Raised"
     note = f"{verb} in the {cpu.actor} kernel of core {cpu.core}, {quote(site)}"
-    if cpu.job and site and isinstance(error, ValueError | IndexError) and ".args" in source(site):
-        words = cpu.job.command.args
+    if (
+        cpu.command
+        and site
+        and isinstance(error, ValueError | IndexError)
+        and ".args" in source(site)
+    ):
+        words = cpu.command.args
         note += f"\nThe host gave this command {counted(len(words), 'word')}: {words}."
     return note
-
-
-def _start_kernels(
-    kernels: Mapping[str, Callable[[Any], object]], core: Core, dispatcher: Dispatcher
-) -> None:
-    def enter(role: str, function: Callable[[Any], object]) -> None:
-        kernel = _ROLES[role](core.cpus[role], core, dispatcher)
-        try:
-            function(kernel)
-        except AttributeError as error:
-            if error.obj is not kernel or not error.name:
-                raise
-            frames = error.__traceback__
-            site = [None, *sites_of(frames)][-1]
-            raise kernel._no_such_call(error.name, site).with_traceback(frames) from None
-        kernel._end_kernel()
-
-    # The writer reports for the core, so one that is left out still has that much to do.
-    functions = {"writer": _report_only, **kernels}
-    for role in grid.ROLES:
-        if role in functions:
-            body = partial(enter, role, functions[role])
-            core.cpus[role] = Cpu(dispatcher.machine.engine, core.number, role, body)
-
-
-def _report_only(core: Writer) -> None:
-    for _ in core.commands():
-        pass
 
 
 def _unload(machine: Machine, thread: int) -> None:
@@ -285,13 +256,16 @@ def _unload(machine: Machine, thread: int) -> None:
 
 
 def _note_leftover_pages(machine: Machine) -> None:
-    for buffer in machine.program.buffers:
-        rings = {number: core.buffers[buffer.index] for number, core in machine.cores.items()}
+    by_buffer: dict[int, dict[int, CircularBuffer]] = defaultdict(dict)
+    for number, core in machine.cores.items():
+        for index, ring in core.buffers.items():
+            by_buffer[index][number] = ring
+    for rings in by_buffer.values():
         if left := [number for number, ring in rings.items() if ring.full_pages]:
             first = rings[left[0]]
             machine.note(
                 f"The run stopped with {counted(first.full_pages, 'page')} left in "
-                f"{buffer.label} on {folded('core', left)}: pushed and "
+                f"{first.label} on {folded('core', left)}: pushed and "
                 "never popped. Another command would have taken them for its own."
                 + (f"\nLast waited on at {quote(first.wait_site)}" if first.waits else "")
             )

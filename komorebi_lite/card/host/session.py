@@ -1,14 +1,14 @@
 """The host's hold on one card."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from types import TracebackType
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from komorebi_lite.card import grid
+from komorebi_lite.card.host.command_loop import EntryPoints
 from komorebi_lite.card.host.run import Run
 from komorebi_lite.card.program import Program
 from komorebi_lite.card.tensor import Memory, Tensor
@@ -85,9 +85,9 @@ class Session:
         """
         self._require_open()
         program.require_fit(grid.L1_BYTES - self._memory.l1_top)
-        kernels = _entry_points(program)
+        entry_points = _entry_points(program)
         self._end_run()
-        self._run = Run(self._memory, program, kernels, deadline, wait)
+        self._run = Run(self._memory, program, entry_points, deadline, wait)
         return self._run
 
     def _require_open(self) -> None:
@@ -104,15 +104,9 @@ class Session:
                 run.abandon()
 
 
-def _entry_points(program: Program) -> dict[str, Callable[[Any], object]]:
-    """Each role's kernel as a function of its role object."""
-    in_cpp = {
-        role: kernel
-        for role, kernel in program.kernels.items()
-        if not callable(kernel) or hasattr(kernel, "built_for")
-    }
-    if not in_cpp:
-        return program.kernels
+def _entry_points(program: Program) -> EntryPoints:
+    if all(callable(it) and not hasattr(it, "built_for") for it in program.kernels.values()):
+        return lambda on_core: on_core.kernels
     from komorebi_lite.cpp.kernel import build_all
 
-    return program.kernels | build_all(program, in_cpp)
+    return build_all(program)

@@ -42,7 +42,7 @@ def explain(machine: Machine, job: Job) -> str:
     # Cores that wait for a semaphore are more often the victims than the cause.
     groups = sorted(alike.values(), key=lambda cores: _waits_on(_culprit(cores[0]), Semaphore))
     slow = any(_is_busy(cpu) for cores in groups for cpu in _cpus(cores[0]))
-    lines = [line for cores in groups[:_CAUSES_SHOWN] for line in _describe(machine, cores, slow)]
+    lines = [line for cores in groups[:_CAUSES_SHOWN] for line in _describe(cores, slow)]
     if rest := [core.number for cores in groups[_CAUSES_SHOWN:] for core in cores]:
         lines.append(f"Also unfinished: {folded('core', rest)}.")
     if slow or not groups:
@@ -142,11 +142,11 @@ def _headline(cpu: Cpu) -> str:
     return f"{subject.label} " + (f"holds only {held}" if subject.full_pages else "is empty")
 
 
-def _describe(machine: Machine, cores: list[Core], slow: bool) -> list[str]:
+def _describe(cores: list[Core], slow: bool) -> list[str]:
     core = cores[0]
     where = folded("core", [core.number for core in cores])
     culprit = _culprit(core)
-    rows = [_state(cpu) for cpu in _cpus(core) if cpu.actor in machine.program.kernels]
+    rows = [_state(cpu) for cpu in _cpus(core) if cpu.actor in core.program.kernels]
     subjects = [culprit.waiting_for.subject] if culprit.waiting_for else []
     if not _waits_on(culprit, Semaphore):
         awaited = [cpu.waiting_for.subject for cpu in _cpus(core) if cpu.waiting_for]
@@ -182,7 +182,7 @@ def _unmatched_call(cpu: Cpu) -> list[tuple[str, Site | None]]:
 
 def _state(cpu: Cpu) -> tuple[str, Site | None]:
     if cpu.finished:
-        when = "in the middle of a command" if cpu.job else "without taking this command"
+        when = "in the middle of a command" if cpu.command else "without taking this command"
         return f"{cpu.actor} has returned {when}; its last call was", cpu.site
     if _is_busy(cpu):
         return f"{cpu.actor} is working", cpu.site

@@ -7,12 +7,13 @@ from komorebi_lite.card import costs, grid
 from komorebi_lite.card.chip import addresses
 from komorebi_lite.card.chip.addresses import Accessor, InL1
 from komorebi_lite.card.chip.core import Core
-from komorebi_lite.card.chip.cpu import Cpu, Wait
+from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.machine import Machine
 from komorebi_lite.card.chip.semaphores import Semaphore
 from komorebi_lite.card.chip.transfers import NocInterface
-from komorebi_lite.card.host.command_loop import Dispatcher, Job
 from komorebi_lite.card.program import WORDS
 from komorebi_lite.card.roles.base import Kernel
+from komorebi_lite.card.roles.launch import Launch
 from komorebi_lite.engine.faults import counted, folded
 
 
@@ -21,8 +22,8 @@ class Mover(Kernel):
 
     _NOC: ClassVar[int]
 
-    def __init__(self, cpu: Cpu, core: Core, dispatcher: Dispatcher) -> None:
-        super().__init__(cpu, core, dispatcher)
+    def __init__(self, cpu: Cpu, core: Core, machine: Machine, launch: Launch) -> None:
+        super().__init__(cpu, core, machine, launch)
         self._noc = NocInterface(cpu, core, self._machine, self._NOC)
 
     def get_write_ptr(self, buffer: int) -> int:
@@ -44,7 +45,7 @@ class Mover(Kernel):
         for tensor in (memory.dram_tensor_at(address), *memory.l1_tensors):
             if tensor and tensor.address == address:
                 return Accessor(cpu, self._NOC, tensor)
-        given = f" This command's words are {cpu.job.command.args}." if cpu.job else ""
+        given = f" This command's words are {cpu.command.args}." if cpu.command else ""
         raise cpu.fault(
             "stray-address",
             f"no tensor starts at address {address}.",
@@ -129,7 +130,7 @@ class Mover(Kernel):
 
     def get_semaphore(self, index: int) -> int:
         """The L1 address of one of the program's semaphores, the same on every core."""
-        cpu, declared = self._enter(), len(self._machine.program.semaphores)
+        cpu, declared = self._enter(), len(self._core.program.semaphores)
         if cpu.whole(index, "a semaphore's number") >= declared:
             raise cpu.fault(
                 "no-semaphore",
@@ -247,7 +248,7 @@ class Mover(Kernel):
         self._noc.require_nothing_in_flight()
 
 
-class Reader(Mover, role="reader"):
+class Reader(Mover):
     """The mover on NoC 0. By custom it brings data in."""
 
     _NOC = 0
@@ -257,7 +258,7 @@ class Reader(Mover, role="reader"):
         return self._timed("cb_reserve_back", buffer, pages)
 
 
-class Writer(Mover, role="writer"):
+class Writer(Mover):
     """The mover on NoC 1. By custom it sends data out, and it reports each command as done."""
 
     _NOC = 1
@@ -278,18 +279,8 @@ class Writer(Mover, role="writer"):
                 if isinstance(word, float)
                 else "Keep the low 32 bits with `& 0xFFFFFFFF`, or send it back in a tensor.",
             )
-        if cpu.job is None:
-            raise cpu.fault("result", "sets a result outside the loop over commands.")
-        cpu.job.results[cpu.core] = int(word)
+        self._launch.set_result(cpu, int(word))
 
-    def _end_command(self, job: Job) -> None:
-        cpu, noc = self._cpu, self._noc
-        if noc.writes.accesses:
-            noc.barrier("flush", noc.departures, noc.writes)
-        cpu.sync()
-        while job.bodies_left[cpu.core] > 1:
-            cpu.block(Wait("cdone"))
-        for time, stamp in job.bodies_done.pop(cpu.core, ()):
-            cpu.knowledge.learn(stamp)
-            cpu.wait_until(time, "cdone")
-        self._dispatcher.report(job, cpu)
+    def _finish_command(self) -> None:
+        if self._noc.writes.accesses:
+            self._noc.barrier("flush", self._noc.departures, self._noc.writes)

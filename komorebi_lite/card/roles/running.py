@@ -1,0 +1,60 @@
+"""Running a kernel's function on one of a core's CPUs."""
+
+import difflib
+from collections.abc import Callable
+from typing import Any
+
+from komorebi_lite.card.chip.core import Core
+from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.machine import Machine
+from komorebi_lite.card.roles.base import Kernel
+from komorebi_lite.card.roles.compute import Compute
+from komorebi_lite.card.roles.launch import Launch
+from komorebi_lite.card.roles.movers import Reader, Writer
+from komorebi_lite.card.unsupported import refuse_if_not_emulated
+from komorebi_lite.engine.faults import KernelFault
+from komorebi_lite.engine.sites import Site, sites_of
+
+KernelFunction = Callable[[Any], object]
+
+ROLE_OBJECTS: dict[str, type[Kernel]] = {"compute": Compute, "reader": Reader, "writer": Writer}
+
+
+class NoSuchCall(KernelFault, AttributeError):
+    """A kernel asked for a call that its CPU does not have."""
+
+
+def start_kernel(
+    function: KernelFunction, role: str, core: Core, machine: Machine, launch: Launch
+) -> None:
+    """Give the core that CPU, which calls the function when its turn comes."""
+
+    def run() -> None:
+        kernel = ROLE_OBJECTS[role](cpu, core, machine, launch)
+        try:
+            function(kernel)
+        except AttributeError as error:
+            # `__getattr__` could say this too, but would slow down every call that exists.
+            if error.obj is not kernel or not error.name:
+                raise
+            frames = error.__traceback__
+            site = [None, *sites_of(frames)][-1]
+            raise _no_such_call(cpu, error.name, site).with_traceback(frames) from None
+        kernel._end_kernel()
+
+    cpu = core.cpus[role] = Cpu(machine.engine, core.number, role, run)
+
+
+def _no_such_call(cpu: Cpu, name: str, site: Site | None) -> NoSuchCall:
+    refuse_if_not_emulated(name)
+    if owners := [role for role, kind in ROLE_OBJECTS.items() if hasattr(kind, name)]:
+        advice = f"That call belongs to the {' and the '.join(owners)}."
+    else:
+        close = difflib.get_close_matches(name, dir(ROLE_OBJECTS[cpu.actor]), 1)
+        advice = f"Did you mean {close[0]}?" if close else ""
+    return NoSuchCall(
+        f"Core {cpu.core}: the {cpu.actor} kernel has no call {name}.",
+        rule="no-such-call",
+        lines=[(cpu.actor, site)],
+        advice=advice,
+    )
