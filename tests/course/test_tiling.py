@@ -13,7 +13,7 @@ from autograder.stubs import stub_of
 from course import COURSE
 from course.given import blocked, grid, ladder, matmul, multicast, naive, ragged
 from course.given.matmul import LEFT, OUT, RIGHT, Job
-from course.kit.products import judge_product, operands, tiles_read
+from course.kit.judges.matmul import judge_product, operands, tiles_read
 from komorebi_lite import SrcOrder
 
 STEPS = {

@@ -4,7 +4,7 @@ from itertools import groupby
 from autograder import Failure, exercise
 from course.given.commands import ask
 from course.kit import expect_value
-from course.kit.words import judge_results
+from course.kit.judges.commands import judge_results
 
 
 @exercise(

@@ -3,7 +3,7 @@ import math
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.kit import expect_value
-from course.kit.words import expect_spun
+from course.kit.judges.commands import expect_spun
 
 MOST_COMMANDS = 5000
 

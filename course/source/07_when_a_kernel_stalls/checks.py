@@ -4,7 +4,7 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import DEADLINE_SECONDS
 from course.kit import expect_value
-from course.kit.words import expect_spun, judge_results
+from course.kit.judges.commands import expect_spun, judge_results
 
 
 class AskedAgain(BaseException):

@@ -2,7 +2,7 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import COLLECT, DEADLINE_SECONDS, WORK
 from course.kit import expect_value
-from course.kit.words import expect_spun, judge_shares
+from course.kit.judges.commands import expect_spun, judge_shares
 
 
 def steps(number):

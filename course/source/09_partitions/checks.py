@@ -5,7 +5,7 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import WORK
 from course.kit import expect_value
-from course.kit.words import expect_spun, judge_shares
+from course.kit.judges.commands import expect_spun, judge_shares
 
 
 @exercise(

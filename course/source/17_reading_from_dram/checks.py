@@ -4,7 +4,7 @@ import komorebi_lite as km
 from autograder import exercise
 from course.given import moving
 from course.given.host import run_on_tiles
-from course.kit.moves import expect_moved, some_tiles
+from course.kit.judges.moving import expect_moved, some_tiles
 
 
 @exercise(

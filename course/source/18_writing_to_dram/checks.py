@@ -1,6 +1,6 @@
 from autograder import exercise
 from course.given import moving
-from course.kit.moves import expect_moved, some_tiles
+from course.kit.judges.moving import expect_moved, some_tiles
 
 
 @exercise(

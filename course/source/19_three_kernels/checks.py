@@ -5,7 +5,7 @@ from autograder import Failure, exercise
 from course.given import moving
 from course.given.moving import IN, OUT
 from course.kit import expect_tiles, expect_value, whole_numbers
-from course.kit.moves import expect_moved, some_tiles
+from course.kit.judges.moving import expect_moved, some_tiles
 
 
 @exercise(

@@ -1,5 +1,5 @@
 from autograder import exercise
-from course.kit.stacks import PAIR_CASES, judge_pairs
+from course.kit.judges.pairs import PAIR_CASES, judge_pairs
 
 # bfloat16 holds any product of two numbers up to this, even with their difference added.
 LARGEST = 12

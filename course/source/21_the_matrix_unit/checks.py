@@ -3,7 +3,7 @@ import math
 from autograder import exercise
 from course.given import pairs
 from course.kit import expect_value
-from course.kit.stacks import PAIR_CASES, judge_pairs
+from course.kit.judges.pairs import PAIR_CASES, judge_pairs
 
 # Sums of 32 products of numbers up to 2 are exact in bfloat16.
 EXACT = {"through": ["matmul"], "largest": 2}

@@ -5,7 +5,7 @@ from numbers import Integral
 from autograder import Failure, exercise
 from course.given import moving
 from course.kit import expect_value
-from course.kit.moves import expect_moved, some_tiles
+from course.kit.judges.moving import expect_moved, some_tiles
 
 IN, TILE_BYTES = 0, 2048
 

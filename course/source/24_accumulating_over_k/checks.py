@@ -7,7 +7,7 @@ from autograder import exercise
 from course.given import blocked, naive
 from course.given.matmul import LEFT, RIGHT, Job
 from course.kit import expect_value
-from course.kit.products import as_tiles, judge_product, summed
+from course.kit.judges.matmul import as_tiles, judge_product, summed
 
 
 @exercise(

@@ -8,7 +8,7 @@ from course.given import matmul, naive
 from course.given.host import run_on_tiles
 from course.given.matmul import LEFT, OUT, RIGHT
 from course.kit import expect_value, whole_numbers
-from course.kit.products import as_tiles, judge_product, summed
+from course.kit.judges.matmul import as_tiles, judge_product, summed
 
 SHAPES = {
     "3 x 4 x 5 tiles": {"shape": (96, 128, 160), "commands": 1},

@@ -6,7 +6,7 @@ import numpy as np
 from autograder import Failure, exercise
 from course.given import matmul, naive, ragged
 from course.kit import expect_tiles, expect_value
-from course.kit.products import as_tiles, judge_product, operands, summed
+from course.kit.judges.matmul import as_tiles, judge_product, operands, summed
 
 
 @exercise(

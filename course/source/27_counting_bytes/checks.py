@@ -5,7 +5,7 @@ import numpy as np
 from autograder import exercise
 from course.given import matmul, naive
 from course.kit import expect_value
-from course.kit.products import judge_product, random_shape
+from course.kit.judges.matmul import judge_product, random_shape
 
 
 @exercise(

@@ -7,8 +7,8 @@ from autograder import Failure, exercise
 from course.given import blocked, naive
 from course.given.matmul import LEFT, RIGHT
 from course.kit import expect_value
-from course.kit.products import as_tiles, judge_product, summed
-from course.kit.strips import judge_block
+from course.kit.judges.blocked import judge_block
+from course.kit.judges.matmul import as_tiles, judge_product, summed
 
 
 def reads(Mt, Kt, Nt, height, width):

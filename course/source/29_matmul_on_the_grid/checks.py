@@ -7,7 +7,7 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given import blocked, grid
 from course.kit import expect_value
-from course.kit.products import judge_product, random_shape
+from course.kit.judges.matmul import judge_product, random_shape
 
 
 @exercise(

@@ -7,7 +7,7 @@ from autograder import Failure, exercise
 from course.given import blocked, naive
 from course.given.matmul import Precision
 from course.kit import expect_value
-from course.kit.strips import judge_block
+from course.kit.judges.blocked import judge_block
 from komorebi_lite.numerics.matrix_unit import FIDELITIES
 
 

@@ -7,7 +7,7 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given import forum
 from course.kit import whole_numbers
-from course.kit.elements import expect_elements
+from course.kit.compare import expect_elements
 from komorebi_lite import workgroups as wg
 
 TS = forum.TS

@@ -3,7 +3,7 @@ import numpy as np
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.kit import expect_value
-from course.kit.elements import expect_elements
+from course.kit.compare import expect_elements
 from komorebi_lite import tensor_core
 from komorebi_lite.numerics.tensor_core import Adder, block_sums
 

@@ -2,8 +2,8 @@ import numpy as np
 
 from autograder import exercise
 from course.kit import expect_value, whole_numbers
-from course.kit.cube_products import expect_both_cores, launched, operands
-from course.kit.elements import expect_elements
+from course.kit.compare import expect_elements
+from course.kit.judges.cube import expect_both_cores, launched, operands
 from komorebi_lite import cube
 
 STRAIGHT = "Send each product straight to its place in GM, and leave UB out of it."

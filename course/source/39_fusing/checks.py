@@ -4,7 +4,7 @@ from autograder import exercise
 from course.given import layers
 from course.given.layers import BIAS, OUT, W, X
 from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
-from course.kit.products import tiles_read
+from course.kit.judges.matmul import tiles_read
 
 SQUARE_CASES = {"one strip": {"Mt": 1, "Nt": 2}, "five strips": {"Mt": 5, "Nt": 3}}
 READ_AGAIN = {

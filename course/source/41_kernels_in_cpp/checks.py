@@ -11,7 +11,7 @@ from course.given import naive
 from course.given.host import run_on_tiles
 from course.given.matmul import LEFT, OUT, RIGHT, tile_counts
 from course.kit import expect_clean, expect_tiles, expect_value, whole_numbers
-from course.kit.products import judge_product
+from course.kit.judges.matmul import judge_product
 from komorebi_lite.cpp import CppKernel
 from komorebi_lite.scripts import run_script
 

@@ -9,7 +9,7 @@ from autograder import Trial
 from course.given import blocked, naive
 from course.given.host import Outcome
 from course.given.matmul import LEFT, RIGHT, USUAL, Job, Precision
-from course.kit.products import Suspects, judge_product
+from course.kit.judges.matmul import Suspects, judge_product
 
 _ADVICE = "An index counts from the front of its strip: see how that strip is laid out."
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 import komorebi_lite as km
 from autograder import Trial
 from course.given.host import Outcome
-from course.kit.means import expect_clean, expect_through
-from course.kit.results import expect_tiles, whole_numbers
+from course.kit.compare import expect_tiles, whole_numbers
+from course.kit.provenance import expect_clean, expect_through
 
 
 def some_tiles(trial: Trial, count: int) -> NDArray[np.float32]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 import komorebi_lite as km
 from autograder import Failure, Trial
-from course.kit.results import whole_numbers
+from course.kit.compare import whole_numbers
 from komorebi_lite import cube
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import komorebi_lite as km
 from autograder import Failure, Trial
 from course.given.commands import ask, work_and_collect
-from course.kit.results import expect_value
+from course.kit.compare import expect_value
 
 Rule = Callable[..., object]
 """From a command's words to its result."""
