@@ -7,12 +7,12 @@ from typing import Any
 from IPython.core.getipython import get_ipython
 from IPython.display import display
 
-from autograder.catalog import Course, Lesson
-from autograder.dependence import cells_behind
-from autograder.exercises import Attempt
-from autograder.handed_out import digest
-from autograder.panel import panel
-from autograder.verdict import FAILED, PASSED, VERDICT_TYPE
+from autograder.judging.dependence import cells_behind
+from autograder.judging.exercises import Attempt
+from autograder.judging.panel import panel
+from autograder.judging.verdict import FAILED, PASSED, VERDICT_TYPE
+from autograder.lessons.catalog import Course, Lesson
+from autograder.lessons.handed_out import digest
 
 
 class CheckFailed(AssertionError):

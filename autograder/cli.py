@@ -15,19 +15,19 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from sqlalchemy.exc import OperationalError
 
-from autograder.catalog import LessonError, installed_course
-from autograder.classroom import ClassroomError, batch
-from autograder.classroom.export import export_all, fill_worksheet
-from autograder.classroom.feedback import write_feedback
 from autograder.classroom.folder import CourseFolder
-from autograder.classroom.importing import import_work
-from autograder.classroom.marks import Sheet, cautions, sheets_of
+from autograder.classroom.intake.importing import import_work
+from autograder.classroom.intake.roster import read_roster
 from autograder.classroom.people import People, Person
-from autograder.classroom.report import Report
-from autograder.classroom.roster import read_roster
-from autograder.classroom.sandbox import Limits
-from autograder.classroom.setting_up import Request, other_version, set_up
+from autograder.classroom.results.export import export_all, fill_worksheet
+from autograder.classroom.results.feedback import write_feedback
+from autograder.classroom.results.report import Report
+from autograder.classroom.results.score_sheets import Sheet, cautions, sheets_of
+from autograder.classroom.setup.init import Request, other_version, set_up
+from autograder.errors import ClassroomError, LessonError, batch
 from autograder.files import write_whole
+from autograder.lessons.catalog import installed_course
+from autograder.sandbox.client import Limits
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False)
 

@@ -18,9 +18,9 @@ from pathlib import Path
 
 import nbformat
 
-from autograder import notebooks
-from autograder.catalog import installed_course
 from autograder.classroom.folder import CourseFolder
+from autograder.lessons import notebooks
+from autograder.lessons.catalog import installed_course
 
 PROGRAMS = Path(sys.executable).parent
 SHARE_SOLVED = 0.75

@@ -4,9 +4,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from autograder.catalog import Course, lessons_in
 from autograder.checking import run_check
-from autograder.exercises import VISIBLE_SEED
+from autograder.judging.exercises import VISIBLE_SEED
+from autograder.lessons.catalog import Course, lessons_in
 
 SOURCE = Path(__file__).parent / "source"
 NOTEBOOKS = Path(__file__).parent / "notebooks"

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import nbformat
 
-from autograder import notebooks
-from autograder.catalog import Lesson, LessonError
-from autograder.handed_out import HANDED_OUT, HandedOut
+from autograder.errors import LessonError
+from autograder.lessons import notebooks
+from autograder.lessons.catalog import Lesson
+from autograder.lessons.handed_out import HANDED_OUT, HandedOut
+from autograder.lessons.rehearsal import measure_budgets
+from autograder.lessons.source import read_cells
 from autograder.matching.reference import Reference
-from autograder.rehearsal import measure_budgets
-from autograder.source import read_cells
 from course import COURSE, NOTEBOOKS, SOURCE, START_PAGE, START_PAGE_EDITIONS
 
 _PART = re.compile(r"^\*(Part \d+\. [^·*]+?) ·", re.MULTILINE)

@@ -8,11 +8,11 @@ from typing import Any
 from nbformat import NotebookNode, from_dict, v4
 from nbformat.validator import iter_validate
 
-from autograder.dependence import cells_behind
-from autograder.handed_out import digest
+from autograder.judging.dependence import cells_behind
+from autograder.judging.verdict import VERDICT_TYPE
+from autograder.lessons.handed_out import digest
 from autograder.matching.reference import ANSWERS, ReferenceCell
 from autograder.matching.saved import SavedCell
-from autograder.verdict import VERDICT_TYPE
 from course.work import Work
 
 _LESSONS_METADATA = ("komorebi", "nbgrader", "editable", "deletable")

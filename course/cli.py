@@ -9,8 +9,9 @@ from typing import Annotated
 
 import typer
 
-from autograder.catalog import Lesson, LessonError
+from autograder.errors import LessonError
 from autograder.files import unused_name, write_whole
+from autograder.lessons.catalog import Lesson
 from course import COURSE, START_PAGE, folder, packing, restoring, updating
 from course.progress import next_up, standings, summary
 
@@ -128,7 +129,7 @@ def build(
 @app.command()
 def verify(lessons: Numbers = None) -> None:
     """For authors: test the demonstrations, and each check on right and wrong answers."""
-    from autograder.verification import functions_shown, problems
+    from autograder.lessons.verification import functions_shown, problems
 
     found = 0
     with _plain_errors():

@@ -13,7 +13,7 @@ from typing import Any
 
 import ipywidgets
 
-from autograder.panel import BLUE
+from autograder.judging.panel import BLUE
 from course.zips import LARGEST_ZIP_BYTES
 
 _PIECE_BYTES = 2**20

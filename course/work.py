@@ -9,14 +9,14 @@ from pathlib import Path
 
 import nbformat
 
-from autograder.dependence import ANY_NAME, statements_in
 from autograder.hand_in import BEFORE_UPDATE
-from autograder.handed_out import HandedOut, digest
+from autograder.judging.dependence import ANY_NAME, statements_in
+from autograder.judging.verdict import Verdict
+from autograder.lessons.handed_out import HandedOut, digest
+from autograder.lessons.stubs import has_gap
 from autograder.matching.match import match
 from autograder.matching.reference import ANSWERS, Reference, lesson_of
 from autograder.matching.saved import LARGEST_FILE_BYTES, SavedCell, read_saved
-from autograder.stubs import has_gap
-from autograder.verdict import Verdict
 from course import COURSE, NOTEBOOKS, START_PAGE, START_PAGE_EDITIONS
 
 _STRAY_CHARACTERS = 5

@@ -8,7 +8,7 @@ from typing import Any
 import ipywidgets
 from IPython.display import HTML, DisplayHandle, display
 
-from autograder.panel import BLUE, meter
+from autograder.judging.panel import BLUE, meter
 from course.folder import FolderError, fill, printable, update_notice
 from course.packing import pack
 from course.progress import Standing, next_up, standings, summary

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from tests.places import ROOT
+
 STUDENT = """
 import nbclient, course
-from autograder import notebooks
-from autograder.verdict import verdicts_in
+from autograder.lessons import notebooks
+from autograder.judging.verdict import verdicts_in
 
 solved = notebooks.solved(course.COURSE, course.COURSE.lessons["21_the_matrix_unit"])
 nbclient.execute(solved)

@@ -4,7 +4,6 @@ import platform
 import sys
 import sysconfig
 import tomllib
-from pathlib import Path
 
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
@@ -12,8 +11,9 @@ from packaging.requirements import Requirement
 
 import komorebi_lite as km
 from komorebi_lite.cpp import compiler, load_ipython_extension, tools
+from tests.places import ROOT
 
-PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 # What lacks a wheel is from PyPI's files for ziglang 0.17.1 and unicorn 2.1.4.
 SYSTEMS = [
     ("linux", "x86_64", "6.8.0-45-generic", ""),

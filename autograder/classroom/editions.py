@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from nbformat import NotebookNode
 
 from autograder.classroom.folder import CourseFolder
-from autograder.classroom.marking import defined_names
 from autograder.classroom.masters import Master, earlier_masters
+from autograder.matching.names import defined_names
 from autograder.matching.reference import ANSWERS, Reference, ReferenceCell
 from autograder.matching.saved import CHECK_CALL, Saved
 

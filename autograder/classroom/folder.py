@@ -16,11 +16,11 @@ from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config, PyFileConfigLoader
 
-from autograder.classroom import ClassroomError
+from autograder.errors import ClassroomError
 from autograder.files import drafted, write_whole
 
 CONFIG, SETTINGS, SECRET = "nbgrader_config.py", "komorebi.json", "komorebi.secret"
-TIMESTAMP = "timestamp.txt"
+TIMESTAMP, RECORD, LOG = "timestamp.txt", "grading.json", "imports.json"
 FORMAT = 1
 _SQLITE = "sqlite:///"
 
@@ -137,3 +137,31 @@ def read_json(file: Path) -> dict[str, Any]:
         return json.loads(file.read_bytes()) if file.exists() else {}
     except ValueError as error:
         raise ClassroomError(f"{file} is damaged: {error}") from None
+
+
+def record_of(folder: CourseFolder, assignment: str, student: str) -> dict[str, Any]:
+    """Empty unless `komorebi-grade autograde` has finished with the submission."""
+    return read_json(folder.place("autograded", assignment, student) / RECORD)
+
+
+def files_in(place: Path) -> list[Path]:
+    """Not hidden files, and not links, which a student could point at the master."""
+    return [
+        file
+        for file in sorted(place.rglob("*"))
+        if file.is_file()
+        and file.resolve() == place.resolve() / file.relative_to(place)
+        and not any(
+            part.startswith((".", "__pycache__", "__MACOSX"))
+            for part in file.relative_to(place).parts
+        )
+    ]
+
+
+def digest_of(place: Path) -> str:
+    digest = hashlib.sha256()
+    for file in files_in(place):
+        with file.open("rb") as content:
+            digest.update(bytes(file.relative_to(place)))
+            digest.update(hashlib.file_digest(content, "sha256").digest())
+    return digest.hexdigest()

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
-from autograder.classroom import OWN_CHECKS
 from autograder.classroom.folder import TIMESTAMP
+from autograder.lessons.catalog import OWN_CHECKS
 
 LARGEST_HELPER_BYTES = 10_000_000
 ALL_HELPERS_BYTES = 30_000_000

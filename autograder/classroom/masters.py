@@ -5,10 +5,10 @@ from typing import Any
 
 import nbformat
 
-from autograder.catalog import installed_course
-from autograder.classroom import ClassroomError
 from autograder.classroom.folder import CourseFolder
-from autograder.handed_out import HandedOut
+from autograder.errors import ClassroomError
+from autograder.lessons.catalog import installed_course
+from autograder.lessons.handed_out import HandedOut
 from autograder.matching.reference import Reference
 
 

@@ -8,8 +8,8 @@ from itertools import count
 
 from nbgrader.api import Gradebook
 
-from autograder.classroom import ClassroomError
 from autograder.classroom.folder import CourseFolder, read_json, write_json
+from autograder.errors import ClassroomError
 
 STUDENTS = "students.json"
 _KEYS = ("canvas_id", "number", "login", "email")

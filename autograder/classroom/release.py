@@ -13,12 +13,12 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.preprocessors import ClearSolutions, NbGraderPreprocessor, SaveCells
 from nbgrader.utils import find_all_files
 
-from autograder import notebooks
-from autograder.classroom import ClassroomError
 from autograder.classroom.cells import record_cells, recorded_sources
 from autograder.classroom.folder import SETTINGS, CourseFolder, write_changed
 from autograder.classroom.masters import read_master
-from autograder.stubs import has_solution, stub_of
+from autograder.errors import ClassroomError
+from autograder.lessons import notebooks
+from autograder.lessons.stubs import has_solution, stub_of
 
 
 class KeepSkeletons(ClearSolutions):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from difflib import SequenceMatcher
 
-from autograder.handed_out import digest
+from autograder.lessons.handed_out import digest
 from autograder.matching.reference import ANSWERS, Reference
 from autograder.matching.saved import CHECK_CALL, Saved, SavedCell
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from autograder.handed_out import HandedOut, digest
+from autograder.lessons.handed_out import HandedOut, digest
+from autograder.lessons.notebooks import WRITTEN_PROMPT, role_of
+from autograder.lessons.stubs import stub_of
 from autograder.matching.saved import Saved
-from autograder.notebooks import WRITTEN_PROMPT, role_of
-from autograder.stubs import stub_of
 
 ANSWERS = ("answer", "written")
 """The roles of the cells that a student fills in."""

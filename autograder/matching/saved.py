@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from autograder.verdict import PASSED, Verdict, verdicts_in
+from autograder.judging.verdict import PASSED, Verdict, verdicts_in
 
 LARGEST_FILE_BYTES = 200_000_000
 CHECK_CALL = re.compile(r"""^check\(\s*["']([\w-]+)["']""", re.MULTILINE)

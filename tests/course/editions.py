@@ -9,8 +9,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from autograder import notebooks
-from autograder.catalog import Lesson
+from autograder.lessons import notebooks
+from autograder.lessons.catalog import Lesson
 from autograder.matching.reference import Reference
 from course import COURSE, NOTEBOOKS, updating, work
 

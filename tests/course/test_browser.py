@@ -17,10 +17,11 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from autograder import notebooks
+from autograder.lessons import notebooks
 from course import COURSE, START_PAGE, folder
 from course.updating import outdated
 from tests.course.editions import FILE, LESSON, as_bytes, cell, fresh, texts
+from tests.places import DATA
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=60_000)
@@ -123,7 +124,7 @@ def restore_with_the_button(page, packed):
 
 def test_work_outlives_its_folder_through_the_start_pages_buttons(lab, tmp_path):
     place, packed = tmp_path / "lessons", tmp_path / "work.zip"
-    with zipfile.ZipFile(Path(__file__).parents[1] / "data/0.1.0/student-folder.zip") as recorded:
+    with zipfile.ZipFile(DATA / "0.1.0/student-folder.zip") as recorded:
         old = Path(recorded.extract("21_the_matrix_unit.ipynb", place))
     old_answer = cell(json.loads(old.read_bytes()), "matmul-one-tile-answer")["source"]
     data = random.Random(0).randbytes(50_000_000)

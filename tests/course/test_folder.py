@@ -10,7 +10,7 @@ import zipfile
 import pytest
 from typer.testing import CliRunner
 
-from autograder.verdict import VERDICT_TYPE, Verdict
+from autograder.judging.verdict import VERDICT_TYPE, Verdict
 from course import NOTEBOOKS, folder, zips
 from course.cli import app
 from course.folder import FolderError

@@ -7,8 +7,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from autograder import notebooks
-from autograder.verdict import verdicts_in
+from autograder.judging.verdict import verdicts_in
+from autograder.lessons import notebooks
 from course import COURSE, NOTEBOOKS, START_PAGE
 from course.building import part_of
 

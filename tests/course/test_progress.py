@@ -5,9 +5,9 @@ from copy import deepcopy
 import pytest
 from nbformat import v4
 
-from autograder import notebooks
-from autograder.dependence import cells_behind
-from autograder.verdict import VERDICT_TYPE
+from autograder.judging.dependence import cells_behind
+from autograder.judging.verdict import VERDICT_TYPE
+from autograder.lessons import notebooks
 from course import COURSE
 from course.progress import standings
 from course.work import work_in

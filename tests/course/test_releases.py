@@ -2,16 +2,16 @@
 
 import json
 import zipfile
-from pathlib import Path
 
 import pytest
 
 from course import COURSE
 from course.progress import standings
 from course.restoring import restore
-from tests.classroom.kit import Class
+from tests.autograder.classroom.kit import Class
+from tests.places import DATA
 
-RELEASES = sorted(Path(__file__).parents[1].glob("data/[0-9]*"))
+RELEASES = sorted(DATA.glob("[0-9]*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from autograder import Failure, Right, Trial
-from autograder.rehearsal import answer_cells, answers_from, solution_texts
-from autograder.stubs import stub_of
+from autograder.lessons.rehearsal import answer_cells, answers_from, solution_texts
+from autograder.lessons.stubs import stub_of
 from course import COURSE
 from course.given import blocked, grid, ladder, matmul, multicast, naive, ragged
 from course.given.matmul import LEFT, OUT, RIGHT, Job

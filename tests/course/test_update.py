@@ -7,13 +7,12 @@ import zipfile
 from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import replace
-from pathlib import Path
 
 import nbformat
 import pytest
 
-from autograder.catalog import Lesson
-from autograder.handed_out import HandedOut
+from autograder.lessons.catalog import Lesson
+from autograder.lessons.handed_out import HandedOut
 from course import COURSE, NOTEBOOKS
 from course.progress import standings
 from course.updating import outdated, update
@@ -29,8 +28,9 @@ from tests.course.editions import (
     run,
     texts,
 )
+from tests.places import DATA
 
-RECORDED = Path(__file__).parents[1] / "data/0.1.0/student-folder.zip"
+RECORDED = DATA / "0.1.0/student-folder.zip"
 ANSWER = "partition-extras-last-answer"
 
 

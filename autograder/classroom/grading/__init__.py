@@ -1,0 +1,1 @@
+"""From `submitted` to the gradebook. It imports neither `intake` nor `results`."""

@@ -1,0 +1,1 @@
+"""From downloads and rosters to `submitted`. It imports neither `grading` nor `results`."""

@@ -1,0 +1,172 @@
+"""An exercise: named cases, and a judge that runs an answer on one of them."""
+
+import io
+import math
+import traceback
+import warnings
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from autograder.judging.verdict import FAILED, NOT_ATTEMPTED, PASSED, Case, Cost, Verdict, proof_of
+
+VISIBLE_SEED = 0
+_PRINTED_CHARACTERS = 4000
+
+Limits = Mapping[str, Mapping[str, float]]
+"""An exercise's stored budgets, by case and then by unit."""
+
+
+class Failure(Exception):
+    """A judge's objection: what is wrong, its likely cause, and a grid that marks wrong tiles."""
+
+    def __init__(self, message: str, cause: str = "", tile_map: Any = None) -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.tile_map = tile_map
+
+
+@dataclass
+class Trial:
+    """One case of one check, as its judge sees it."""
+
+    case: str
+    rng: np.random.Generator
+    limits: Mapping[str, float] | None
+    """None while `build` measures the solution."""
+    costs: list[Cost] = field(default_factory=list)
+    measured: dict[str, float] = field(default_factory=dict)
+    picture: Callable[[], object] | None = None
+    failure: Failure | None = None
+    printed: str = ""
+
+    def budget(
+        self,
+        spent: float,
+        unit: str = "cycles",
+        slack: float = 0.1,
+        limit: float | None = None,
+        advice: str = "",
+    ) -> None:
+        """Fail past `limit`, or else past what the solution spends plus `slack` of it."""
+        if limit is None and self.limits is None:
+            limit = self.measured[unit] = _rounded_up(spent * (1 + slack)) if slack else spent
+        elif limit is None and self.limits is not None:
+            if unit not in self.limits:
+                raise LookupError(f"no budget in {unit} is stored: run `komorebi-course build`")
+            limit = self.limits[unit]
+        self.costs.append(Cost(self.case, unit, float(spent), limit and float(limit)))
+        if limit is not None and not spent <= limit:
+            message = f"Over budget: {spent:,.10g} {unit}, and the limit is {limit:,.10g}."
+            raise Failure(message, cause=advice)
+
+    def report(self, spent: float, unit: str = "cycles") -> None:
+        """Show a cost that has no limit."""
+        self.costs.append(Cost(self.case, unit, float(spent)))
+
+    def show(self, draw: Callable[[], object]) -> None:
+        """Offer a picture of the learner's run. It is drawn only if someone will see it."""
+        self.picture = draw
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A verdict, and the trials behind it, which hold what is shown but not saved."""
+
+    verdict: Verdict
+    trials: list[Trial]
+
+
+@dataclass(frozen=True)
+class Exercise:
+    id: str
+    cases: Mapping[str, Mapping[str, Any]]
+    judge: Callable[..., None]
+
+    def attempt(
+        self,
+        answers: Sequence[Any],
+        limits: Limits | None,
+        seed: int = VISIBLE_SEED,
+        to_first_failure: bool = False,
+    ) -> Attempt:
+        """Judge the answers on each case, with values drawn from the seed."""
+        trials: list[Trial] = []
+        status = NOT_ATTEMPTED if any(answer is ... for answer in answers) else PASSED
+        for number, (name, settings) in enumerate(self.cases.items()):
+            if status == NOT_ATTEMPTED or (status == FAILED and to_first_failure):
+                break
+            rng = np.random.default_rng([seed, zlib.crc32(self.id.encode()), number])
+            trial = Trial(name, rng, None if limits is None else limits.get(name, {}))
+            if not self._try(trial, answers, settings):
+                status, trials = NOT_ATTEMPTED, []
+                continue
+            trials.append(trial)
+            status = FAILED if trial.failure else status
+        cases = tuple(
+            Case(t.case, False, str(t.failure), t.failure.cause)
+            if t.failure
+            else Case(t.case, True)
+            for t in trials
+        )
+        costs = tuple(cost for trial in trials for cost in trial.costs)
+        hidden, proof = seed != VISIBLE_SEED, proof_of(self.id, seed)
+        return Attempt(Verdict(self.id, status, hidden, proof, cases, costs), trials)
+
+    def _try(self, trial: Trial, answers: Sequence[Any], settings: Mapping[str, Any]) -> bool:
+        """Run one case. False if it reached a gap that the learner has yet to fill."""
+        printed = _Head()
+        # nbgrader fails a cell that writes to stderr, even a right answer's warning.
+        with redirect_stdout(printed), redirect_stderr(printed), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            try:
+                self.judge(trial, *answers, **settings)
+            except Failure as failure:
+                trial.failure = failure.with_traceback(None)
+            except (Exception, SystemExit) as error:
+                if NotImplementedError in (type(error), type(error.__cause__)):
+                    return False
+                trial.failure = Failure(_described(error))
+        trial.printed = printed.getvalue()
+        return True
+
+
+def exercise(
+    id: str, cases: Mapping[str, Mapping[str, Any]]
+) -> Callable[[Callable[..., None]], Exercise]:
+    """Make an exercise of `judge(trial, *answers, **case)`, which raises `Failure` or returns."""
+    if not cases:
+        raise ValueError(f"exercise {id} has no case")
+    return lambda judge: Exercise(id, cases, judge)
+
+
+class _Head(io.StringIO):
+    """Keeps the beginning of what an answer prints, however much that is."""
+
+    def write(self, text: str) -> int:
+        super().write(text[: _PRINTED_CHARACTERS - self.tell()])
+        return len(text)
+
+
+def _rounded_up(value: float) -> int:
+    """To three figures, so that a budget reads as a target and not as a measurement."""
+    step = 10 ** max(0, len(str(int(value))) - 3)
+    return int(math.ceil(value / step) * step)
+
+
+def _described(error: BaseException) -> str:
+    lines = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", [])]
+    # An error with notes, or with a display of its own, has already quoted the learner's line.
+    if len(lines) == 1 and not hasattr(error, "_render_traceback_"):
+        frames = zip(
+            traceback.extract_tb(error.__traceback__),
+            traceback.walk_tb(error.__traceback__),
+            strict=True,
+        )
+        own = [text for text, (frame, _) in frames if frame.f_globals.get("__name__") == "__main__"]
+        lines += [f"Raised by line {text.lineno} of your cell:  {text.line}" for text in own[-1:]]
+    return "\n".join(lines)[:_PRINTED_CHARACTERS]
