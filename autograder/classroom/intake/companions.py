@@ -35,7 +35,7 @@ class Companions:
     def helpers_of(self, notebook: Found, origin: Origin, code: Sequence[str]) -> dict[str, bytes]:
         """By their paths from the notebook. What it uses from folders above comes beside it."""
         home = notebook.trail[:-1]
-        files: dict[str, bytes] = {}
+        files: dict[str, Found] = {}
         for depth in range(1, len(home) + 1):
             # A zip is a folder of its own: what lay beside it was not the notebook's.
             if not any(map(is_zip, home[depth:])):
