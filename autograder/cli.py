@@ -16,6 +16,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from sqlalchemy.exc import OperationalError
 
 from autograder.classroom.folder import CourseFolder
+from autograder.classroom.grading import batch
 from autograder.classroom.intake.importing import import_work
 from autograder.classroom.intake.roster import read_roster
 from autograder.classroom.people import People, Person
@@ -24,7 +25,7 @@ from autograder.classroom.results.feedback import write_feedback
 from autograder.classroom.results.report import Report
 from autograder.classroom.results.score_sheets import Sheet, cautions, sheets_of
 from autograder.classroom.setup.init import Request, other_version, set_up
-from autograder.errors import ClassroomError, LessonError, batch
+from autograder.errors import ClassroomError, LessonError
 from autograder.files import write_whole
 from autograder.lessons.catalog import installed_course
 from autograder.sandbox.client import Limits
