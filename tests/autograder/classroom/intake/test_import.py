@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from autograder.classroom.intake import archives
 from autograder.classroom.intake.roster import read_roster
-from autograder.errors import ClassroomError, archives
+from autograder.errors import ClassroomError
 from tests.autograder.classroom.kit import HALVES, SUMS, WRONG, Class, as_bytes, lay_out, zipped
 
 ROSTER = "First name,Last name,Email address,ID number\nZoë,Müller,zoe@example.edu,007\n"
