@@ -1,6 +1,5 @@
 """Reading lesson.py, a jupytext script, into cells that each have one role."""
 
-import ast
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -8,6 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from autograder.errors import LessonError
+from autograder.judging.check_cells import Check, CheckCell, read_check_cell
+from autograder.judging.exercises import VISIBLE_SEED
+from autograder.lessons.headings import HEADING, with_points_added
 from autograder.lessons.stubs import has_solution
 
 _TEXT_ROLES = ("text", "hints", "terms", "written")
@@ -28,9 +30,9 @@ class SourceCell:
     says: str = ""
 
     @property
-    def arguments(self) -> list[str]:
+    def arguments(self) -> tuple[str, ...]:
         """The expressions that a check cell hands to its check."""
-        return [ast.unparse(argument) for argument in _check_call(self.text).args[1:]]
+        return _only_check(self.text).arguments
 
 
 def read_cells(file: Path) -> list[SourceCell]:
@@ -41,7 +43,7 @@ def read_cells(file: Path) -> list[SourceCell]:
     for raw in jupytext.reads(file.read_text(encoding="utf-8"), fmt="py:percent").cells:
         try:
             cells.append(_cell(raw, file.parent))
-        except (ValueError, SyntaxError, OSError) as error:
+        except (ValueError, OSError) as error:
             opening = raw.source.partition("\n")[0]
             where = f"{file.parent.name}, the cell that begins {opening!r}"
             raise LessonError(f"{where}: {error}") from None
@@ -65,7 +67,7 @@ def _cell(raw: Any, folder: Path) -> SourceCell:
         raise ValueError(f"a {raw.cell_type} cell cannot have the role {role}")
     if (role == "answer") != has_solution(text):
         raise ValueError("every answer cell, and no other, has BEGIN SOLUTION and END SOLUTION")
-    id = ast.literal_eval(_check_call(text).args[0]) if role == "check" else options.get(named, "")
+    id = _only_check(text).exercise if role == "check" else options.get(named, "")
     if id and not (_ID.fullmatch(id) and len(id) <= 50):
         raise ValueError(f"the id {id!r} must be lower-case words and hyphens, at most 50 long")
     if is_text:
@@ -74,10 +76,11 @@ def _cell(raw: Any, folder: Path) -> SourceCell:
     return SourceCell(role, _folded_hints(text) if role == "hints" else text, id, **extras)
 
 
-def _check_call(text: str) -> ast.Call:
-    match ast.parse(text).body:
-        case [ast.Expr(ast.Call(ast.Name("check"), [ast.Constant(), _, *_], []) as call)]:
-            return call
+def _only_check(text: str) -> Check:
+    match read_check_cell(text):
+        case CheckCell([check], is_free_form=False):
+            if check.arguments and check.seed == VISIBLE_SEED:
+                return check
     raise ValueError('a cell with points holds one call, such as check("its-id", answer)')
 
 
@@ -99,12 +102,10 @@ def _folded_hints(text: str) -> str:
 
 def _with_points_in_headings(cells: list[SourceCell]) -> list[SourceCell]:
     """An exercise's heading gains the points of the cells under it."""
-    heading = re.compile(r"^### Exercise.*$", re.MULTILINE)
     points, result = 0.0, []
     for cell in reversed(cells):
         points += cell.points
-        if cell.role == "text" and heading.search(cell.text):
-            worth = f"{points:g} point{'' if points == 1 else 's'}"
-            cell, points = replace(cell, text=heading.sub(rf"\g<0> ({worth})", cell.text)), 0
+        if cell.role == "text" and HEADING.search(cell.text):
+            cell, points = replace(cell, text=with_points_added(cell.text, points)), 0
         result.append(cell)
     return result[::-1]

@@ -10,10 +10,11 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from autograder.errors import ClassroomError
+from autograder.judging.check_cells import read_check_cell
 from autograder.judging.verdict import VERDICT_TYPE, Verdict, verdicts_in
 from autograder.sandbox.bubblewrap import environment
 
@@ -71,13 +72,23 @@ class Sandbox:
             said = self._complaints.read(_LARGEST_REPLY_BYTES).decode(errors="replace")[-2000:]
             raise ClassroomError(f"The checks of {lesson} could not be started:\n{said}")
 
-    def run(self, text: str, is_check: bool, statements: int | None = None) -> Outcome:
+    def run_cell(self, text: str, statements: int | None = None) -> Outcome:
         """Run a cell, or its first statements. After a fatal outcome, begin another session."""
+        return self._ask({"cell": text, "statements": statements})
+
+    def run_check(self, text: str) -> Outcome:
+        """Run a master's check cell. Only an instructor's free-form test is sent as text."""
+        cell = read_check_cell(text)
+        if cell.is_free_form:
+            return self._ask({"test": text})
+        return self._ask({"checks": [asdict(check) for check in cell.checks]})
+
+    def _ask(self, request: dict[str, Any]) -> Outcome:
         deadline = time.monotonic() + self.limits.cell_seconds * _WAITING_FACTOR
         too_slow = f"ran past the limit of {self.limits.cell_seconds:g} seconds"
         reached = 0
         try:
-            self._send({"text": text, "is_check": is_check, "statements": statements})
+            self._send(request)
             while "statement" in (reply := self._receive(deadline)):
                 reached = int(reply["statement"])
             outcome = _outcome(reply)

@@ -8,11 +8,14 @@ import signal
 import socket
 import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from autograder.checking import Checker
+from autograder.judging.check_cells import Check
 from autograder.judging.exercises import VISIBLE_SEED
 from autograder.judging.verdict import PASSED
 from autograder.lessons.catalog import OWN_CHECKS, Course, Lesson
@@ -51,10 +54,10 @@ class Session:
             # The signal ends the process outright, so no `except` in a loop can swallow it.
             signal.signal(signal.SIGPROF, signal.SIG_DFL)
             signal.setitimer(signal.ITIMER_PROF, self._seconds)
-            if request["is_check"]:
-                error = self._run_check(request["text"], verdicts)
+            if "cell" in request:
+                error = self._run_cell(request["cell"], request["statements"])
             else:
-                error = self._run_cell(request["text"], request["statements"])
+                error = self._run_check(request, verdicts)
             if os.getpid() != process:
                 return
             self._send(
@@ -78,23 +81,34 @@ class Session:
 
         return self._shell.run(text, before_statement)
 
-    def _run_check(self, text: str, verdicts: list[dict[str, Any]]) -> BaseException | None:
-        """Run the master's text past the shell, and with a `check` that no cell can redefine."""
-
-        def check(exercise: str, *answers: Any, seed: int = VISIBLE_SEED) -> None:
-            verdict = self._checker.attempt(exercise, answers, seed).verdict
-            verdicts.append(verdict.as_json())
-            if verdict.status != PASSED:
-                raise _NotPassed
-
+    def _run_check(
+        self, request: dict[str, Any], verdicts: list[dict[str, Any]]
+    ) -> BaseException | None:
+        """Run a master's cell past the shell, and with a `check` that no cell can redefine."""
+        judge = partial(self._judge, verdicts)
+        names = {**self._shell.user_ns, "check": judge}
         try:
             with redirect_stdout(OUTPUTS), redirect_stderr(OUTPUTS):
-                exec(text, {**self._shell.user_ns, "check": check})
+                if "test" in request:
+                    exec(request["test"], names)
+                else:
+                    for check in (Check(**fields) for fields in request["checks"]):
+                        answers = _evaluate(check.arguments, names)
+                        judge(check.exercise, *answers, seed=check.seed)
         except _NotPassed:
             return None
         except BaseException as error:
             return error
         return None
+
+    def _judge(
+        self, verdicts: list[dict[str, Any]], exercise: str, *answers: Any, seed: int = VISIBLE_SEED
+    ) -> None:
+        """The second step of a check. Of the notebook, it needs only the answers."""
+        verdict = self._checker.attempt(exercise, answers, seed).verdict
+        verdicts.append(verdict.as_json())
+        if verdict.status != PASSED:
+            raise _NotPassed
 
     def _rewriting_steps(self) -> dict[str, list[Any]]:
         names = ("input_transformers_cleanup", "input_transformers_post", "ast_transformers")
@@ -114,6 +128,12 @@ class Session:
 
     def _send(self, message: dict[str, Any]) -> None:
         self._line.sendall(json.dumps(message).encode() + b"\n")
+
+
+def _evaluate(arguments: Sequence[str], names: dict[str, Any]) -> list[Any]:
+    """The first step of a check. It needs neither the judge nor the seed."""
+    # As one list, because an argument may be starred.
+    return list(eval(f"[{', '.join(arguments)}]", names))
 
 
 def _described(error: BaseException) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from autograder.classroom.notes import LIMIT, LOOK, REPAIRED, TAMPERING, Note
 from autograder.classroom.rebuild import Cell
-from autograder.judging.exercises import VISIBLE_SEED
+from autograder.judging.check_cells import read_check_cell
 from autograder.judging.verdict import PASSED, proof_of
 from autograder.matching.names import defined_names
 from autograder.matching.saved import Saved
@@ -16,7 +16,6 @@ _MOST_FATAL_EXTRAS = 5
 """After so many added cells or demonstrations have ended a session, no more of them are run."""
 _WORK = ("setup", "answer", "added")
 _ALL_CODE = (*_WORK, "demo")
-_CALLS = re.compile(r"""^check\(\s*["']([\w-]+)["'].*?(?:seed=(\d+)\))?$""", re.MULTILINE)
 _SUSPICIOUS = re.compile(
     r"\bautograder\b|komorebi\.verdict|\bshowtraceback\b|\bset_custom_exc\b|\b_getframe\b"
     r"|\bf_back\b|\binspect\.stack\b|\bgc\.get_\w+|gradebook\.db|komorebi\.secret|\blesson\.py\b"
@@ -81,7 +80,7 @@ def _strays(cells: list[Cell], check: int, outcome: Outcome) -> list[int]:
 
     In a live notebook such an answer passes, since its cells can be run in any order.
     """
-    arguments, unknown = _arguments(cells[check]), _unknown_names([outcome])
+    arguments, unknown = set(read_check_cell(cells[check].text).names), _unknown_names([outcome])
     answer = max((at for at in range(check) if cells[at].role == "answer"), default=0)
     strays = []
     for at, cell in enumerate(cells):
@@ -101,17 +100,13 @@ def _check_last(cells: list[Cell], check: int, strays: list[int]) -> list[int]:
     above = _top_to_bottom(cells, [check], _ALL_CODE)[:-1]
     below = [at for at in range(check, len(cells)) if cells[at].role in _WORK]
     # Another exercise's answer, under the same name, must not stand in for this one.
-    arguments = _arguments(cells[check])
+    arguments = read_check_cell(cells[check].text).names
     rivals = [
         at
         for at in below
         if cells[at].role != "added" and arguments & defined_names(cells[at].text)
     ]
     return [*(at for at in above + below if at not in strays + rivals), *strays, check]
-
-
-def _arguments(check: Cell) -> set[str]:
-    return set(re.findall(r"(?<=, )[A-Za-z_]\w*\b(?!=)", check.text))
 
 
 def _unknown_names(outcomes: Iterable[Outcome]) -> set[str]:
@@ -138,7 +133,8 @@ def _run(
         while not is_alive:
             sandbox.begin_session(lesson, files)
             is_alive = _replayed(sandbox, cells, replay)
-        outcome = outcomes[at] = sandbox.run(cell.text, cell.role == "check")
+        run = sandbox.run_check if cell.role == "check" else sandbox.run_cell
+        outcome = outcomes[at] = run(cell.text)
         is_alive = not outcome.fatal
         fatal_extras += not is_alive and cell.role in extras
         if cell.role != "check":
@@ -149,7 +145,7 @@ def _run(
 def _replayed(sandbox: Sandbox, cells: list[Cell], replay: dict[int, int | None]) -> bool:
     """A cell that proves fatal only this time is dropped from the replay."""
     for at, statements in replay.items():
-        if sandbox.run(cells[at].text, False, statements).fatal:
+        if sandbox.run_cell(cells[at].text, statements).fatal:
             del replay[at]
             return False
     return True
@@ -157,7 +153,7 @@ def _replayed(sandbox: Sandbox, cells: list[Cell], replay: dict[int, int | None]
 
 def _has_passed(cell: Cell, outcome: Outcome) -> bool:
     """The cell must have run to its end, with a pass for each call and each call's own seed."""
-    proofs = [proof_of(name, int(seed or VISIBLE_SEED)) for name, seed in _CALLS.findall(cell.text)]
+    proofs = [proof_of(it.exercise, it.seed) for it in read_check_cell(cell.text).checks]
     shown = [verdict.proof for verdict in outcome.verdicts if verdict.status == PASSED]
     all_passed = len(shown) == len(outcome.verdicts) and set(proofs) <= set(shown)
     return all_passed and not (outcome.error or outcome.fatal or outcome.replaced)

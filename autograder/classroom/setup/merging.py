@@ -9,13 +9,13 @@ import nbformat
 
 from autograder.classroom.editions import is_own_test, needs_absent_answer
 from autograder.lessons.handed_out import HandedOut, digest
+from autograder.lessons.headings import HEADING_WITH_POINTS, with_points_changed
 from autograder.lessons.notebooks import role_of, with_hidden_test
 from autograder.lessons.source import SourceCell
 from autograder.matching.match import match
 from autograder.matching.reference import ANSWERS, Reference, ReferenceCell
 from autograder.matching.saved import read_saved
 
-HEADING = re.compile(r"(?m)^(### Exercise.*)\([\d.]+ points?\)$")
 _LIKELY_POINTS = [halves / 2 for halves in range(41)]
 
 
@@ -134,15 +134,12 @@ class Merge:
         if cell.role == "check":
             return digest(cell.released) not in self._base.cells or text != self._with_seed(cell)
         # `--points` rewrites an exercise's heading, which is no edit of the instructor's.
-        forms = [with_worth(text, it) for it in _LIKELY_POINTS] if HEADING.search(text) else []
+        worths = _LIKELY_POINTS if HEADING_WITH_POINTS.search(text) else []
+        forms = [with_points_changed(text, it) for it in worths]
         return not any(digest(form) in self._base.cells for form in [text, *forms])
 
     def _with_seed(self, cell: ReferenceCell) -> str:
         return with_hidden_test(SourceCell("check", cell.released, cell.name), self._seed_of)
-
-
-def with_worth(text: str, points: float) -> str:
-    return HEADING.sub(rf"\1({points:g} point{'' if points == 1 else 's'})", text)
 
 
 def _exercise(cell: ReferenceCell) -> str:

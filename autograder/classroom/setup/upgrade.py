@@ -20,9 +20,10 @@ from autograder.classroom.release import (
     released_edition,
 )
 from autograder.classroom.results.score_sheets import sheets_of
-from autograder.classroom.setup.merging import HEADING, Merge, with_worth
+from autograder.classroom.setup.merging import Merge
 from autograder.lessons.catalog import Lesson
 from autograder.lessons.handed_out import HandedOut
+from autograder.lessons.headings import HEADING_WITH_POINTS, with_points_changed
 from autograder.matching.reference import Reference
 
 
@@ -90,8 +91,8 @@ class Change:
         under_heading = 0.0
         for cell in reversed(self.master.cells):
             under_heading += cell.metadata.get("nbgrader", {}).get("points", 0)
-            if HEADING.search(cell.source):
-                cell.source, under_heading = with_worth(cell.source, under_heading), 0
+            if HEADING_WITH_POINTS.search(cell.source):
+                cell.source, under_heading = with_points_changed(cell.source, under_heading), 0
 
     @cached_property
     def release(self) -> Release:
