@@ -1,6 +1,10 @@
 """What each release left with its users still works. `tests/data/VERSION/` is never edited."""
 
 import json
+import os
+import pkgutil
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -9,7 +13,8 @@ from course import COURSE
 from course.progress import standings
 from course.restoring import restore
 from tests.autograder.classroom.kit import Class
-from tests.places import DATA
+from tests.course.replay import solved_notebooks
+from tests.places import DATA, ROOT
 
 RELEASES = sorted(DATA.glob("[0-9]*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
@@ -20,6 +25,31 @@ def test_no_exercise_id_is_ever_forgotten(release):
     """A lesson may drop an exercise, but `update` and the grader must still know its cells."""
     ids = {it for lesson in COURSE.lessons.values() for it in lesson.handed_out.exercises}
     assert set((release / "exercises.txt").read_text(encoding="utf-8").split()) <= ids
+
+
+@each_release
+def test_all_that_its_notebooks_and_manual_import_or_name_is_still_there(release):
+    for name in (release / "names.txt").read_text(encoding="utf-8").split():
+        pkgutil.resolve_name(name)
+
+
+def replay(release, lessons, place):
+    command = [sys.executable, "-m", "tests.course.replay", release, *lessons]
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    result = subprocess.run(command, capture_output=True, text=True, cwd=place, env=environment)
+    assert result.returncode == 0, result.stderr
+
+
+@each_release
+def test_its_solved_lesson_on_the_matrix_unit_still_runs_and_passes(release, tmp_path):
+    replay(release, ["21_the_matrix_unit"], tmp_path)
+
+
+@pytest.mark.slow
+@each_release
+@pytest.mark.parametrize("quarter", range(4))
+def test_all_its_solved_lessons_still_run_and_pass(release, quarter, tmp_path):
+    replay(release, list(solved_notebooks(release))[quarter::4], tmp_path)
 
 
 @each_release
