@@ -1,17 +1,10 @@
 """A student's first hour, in real JupyterLab."""
 
 import json
-import os
 import random
 import re
 import shutil
-import socket
-import subprocess
-import sys
-import time
-import urllib.request
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -21,68 +14,17 @@ from autograder.lessons import notebooks
 from course import COURSE, START_PAGE, folder
 from course.updating import outdated
 from tests.course.editions import FILE, LESSON, as_bytes, cell, fresh, texts
+from tests.course.lab import cell_with, command, jupyter_lab
 from tests.places import DATA
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=60_000)
-KERNEL_IS_READY = """name => {
-    const session = window.jupyterapp?.shell.currentWidget?.sessionContext;
-    return session?.path === name && session.isReady && session.kernelDisplayStatus === "idle";
-}"""
 
 
 @pytest.fixture
 def lab(browser, tmp_path):
-    """A function that opens a notebook in the JupyterLab that `komorebi-course start` serves."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    settings = tmp_path / "settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
-    settings.parent.mkdir(parents=True)
-    # Otherwise the cells that are off screen are not in the page.
-    settings.write_text('{"windowingMode": "none"}')
-    offline = {"news_url": None, "check_for_updates_class": "jupyterlab.NeverCheckForUpdate"}
-    config = {"LabApp": {"open_browser": False, "expose_app_in_browser": True, **offline}}
-    (tmp_path / "jupyter_server_config.json").write_text(json.dumps(config))
-    environment = {
-        "JUPYTER_PORT": str(port),
-        "JUPYTER_TOKEN": "test",
-        "JUPYTER_CONFIG_DIR": str(tmp_path),
-        "JUPYTERLAB_SETTINGS_DIR": str(tmp_path / "settings"),
-        "JUPYTERLAB_WORKSPACES_DIR": str(tmp_path / "workspaces"),
-    }
-    command = [sys.executable, "-c", "from course.cli import app; app()", "start", "lessons"]
-    server = subprocess.Popen(command, cwd=tmp_path, env=os.environ | environment)
-    page = browser.new_page(viewport={"width": 1300, "height": 1000})
-    page.set_default_timeout(120_000)
-    errors = []
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-
-    def open_notebook(name):
-        page.goto(f"http://127.0.0.1:{port}/lab/tree/{name}.ipynb?token=test&reset")
-        page.wait_for_function(KERNEL_IS_READY, arg=f"{name}.ipynb")
-        errors.clear()
-        return page, errors
-
-    try:
-        for _ in range(600):
-            with suppress(OSError):
-                urllib.request.urlopen(f"http://127.0.0.1:{port}/api").close()
-                break
-            time.sleep(0.2)
+    with jupyter_lab(browser, tmp_path) as open_notebook:
         yield open_notebook
-    finally:
-        page.screenshot(path=tmp_path / "last.png")
-        page.close()
-        server.terminate()
-        server.wait()
-
-
-def command(page, name):
-    page.evaluate("name => { window.jupyterapp.commands.execute(name) }", name)
-
-
-def cell_with(page, text):
-    return page.locator(".jp-CodeCell", has=page.locator(".jp-InputArea", has_text=text))
 
 
 def test_a_wrong_kernel_is_explained_and_a_right_one_passes(lab, tmp_path):
