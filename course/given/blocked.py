@@ -32,7 +32,7 @@ def pieces(rows: range, columns: range, height: int, width: int) -> Iterator[Are
             yield rows[top : top + height], columns[left : left + width]
 
 
-def fetch(core: km.Reader, buffer: int, address: int, stride: int, area: Area) -> None:
+def fetch(core: km.Reader | km.Writer, buffer: int, address: int, stride: int, area: Area) -> None:
     """Start reading a rectangle of a matrix `stride` tiles wide into pages already reserved."""
     tensor, start = core.accessor(address), core.get_write_ptr(buffer)
     for slot, (row, column) in enumerate(product(*area)):

@@ -32,11 +32,11 @@ STEPS = {
     27: Step("fewer barriers", partial(blocked.run, block=(1, 1))),
     28: Step("blocks", blocked.run),
     29: Step("60 cores", grid.run),
-    30: Step("A shared", partial(multicast.run, read=multicast.read_sharing_a)),
-    31: Step("both shared", multicast.run),
+    30: Step("A shared", partial(multicast.run_strips, read=multicast.read_sharing_a)),
+    31: Step("both shared", multicast.run_strips),
     32: Step(
         "LoFi, bfp8_b",
-        partial(multicast.run, precision=matmul.Precision("LoFi", inputs="bfp8_b")),
+        partial(multicast.run_strips, precision=matmul.Precision("LoFi", inputs="bfp8_b")),
     ),
 }
 

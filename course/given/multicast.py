@@ -2,58 +2,24 @@
 
 The first core of each row of the rectangle fetches that row's strip of A, and the first core of
 each column that column's strip of B. Each core's share is one block, so its strips must fit in L1.
+`sliced` lifts that limit.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 import komorebi_lite as km
-from course.given import blocked, grid, matmul
+from course.given import blocked, grid, matmul, sliced
+from course.given.handshake import Team
+from course.given.handshake import hand_round as hand_round
+from course.given.handshake import teams as teams
 from course.given.host import Outcome
 from course.given.matmul import LEFT, RIGHT, Job
-from komorebi_lite.card.grid import COLUMNS
 
-Team = Sequence[int]
-"""Core numbers: the sender, then the receivers, which lie in a line, in rising order."""
-
+ONE_PANEL = (10, 6)
 ROW_SEMAPHORES, COLUMN_SEMAPHORES = (0, 1), (2, 3)
-
-
-def hand_round(
-    core: km.Reader, team: Team, buffer: int, tiles: int, semaphores: tuple[int, int]
-) -> None:
-    """Copy the first tiles at the back of a buffer from `team[0]` to the rest of a line of cores.
-
-    Every core of the team calls this, after reserving the pages and before pushing them.
-    """
-    if len(team) == 1:
-        return
-    ready, arrived = map(core.get_semaphore, semaphores)
-    if core.me() != team[0]:
-        core.noc_semaphore_inc(core.core_noc(team[0], ready), 1)
-        core.noc_semaphore_wait(arrived, 1)
-        core.noc_semaphore_set(arrived, 0)
-        return
-    others, corners = len(team) - 1, (*km.noc_xy(team[1]), *km.noc_xy(team[-1]))
-    start, size = core.get_write_ptr(buffer), tiles * core.get_tile_size(buffer)
-    core.noc_semaphore_wait(ready, others)
-    core.noc_semaphore_set(ready, 0)
-    core.noc_async_write_multicast(
-        start, core.get_noc_multicast_addr(*corners, start), size, others
-    )
-    core.noc_semaphore_set(arrived, 1)
-    core.noc_semaphore_set_multicast(
-        arrived, core.get_noc_multicast_addr(*corners, arrived), others
-    )
-    core.noc_async_write_barrier()
-
-
-def teams(me: int, job: Job) -> tuple[range, range]:
-    """The cores of this core's row of the rectangle, and those of its column."""
-    x = me % COLUMNS
-    return range(me - x, me - x + job.across), range(x, x + job.down * COLUMNS, COLUMNS)
 
 
 def read_in_teams(
@@ -83,15 +49,15 @@ def read_sharing_a(core: km.Reader, job: Job, rows: range, columns: range) -> No
     read_in_teams(core, job, rows, columns, teams(me, job)[0], range(me, me + 1))
 
 
-def run(
+def run_strips(
     a: ArrayLike,
     b: ArrayLike,
-    shape: tuple[int, int] = (10, 6),
+    shape: tuple[int, int] = ONE_PANEL,
     read: Callable[[km.Reader, Job, range, range], None] = read_block,
     multiply: Callable[[km.Compute, Job, range, range], None] = blocked.multiply_block,
     **options: Any,
 ) -> Outcome:
-    """`a @ b` on at most (down, across) cores. The options are `matmul.run`'s.
+    """`a @ b` from whole strips, on at most (down, across) cores. The options are `matmul.run`'s.
 
     The rectangle shrinks to the output's size, since a core with no share would never answer.
     """
@@ -99,3 +65,13 @@ def run(
     shape = (min(shape[0], Mt), min(shape[1], Nt))
     using = blocked.kernels(grid.share, read, multiply)
     return grid.run(a, b, shape, None, using, semaphores=4, **options)
+
+
+def run(a: ArrayLike, b: ArrayLike, *steps: Any, **options: Any) -> Outcome:
+    """`a @ b` at any size, by `sliced.run`, which takes `plan`, `precision` and `commands`.
+
+    Given anything else, such as a `shape`, a `read` or a `multiply`, this is `run_strips`.
+    """
+    if steps or options.keys() - {"plan", "precision", "commands"}:
+        return run_strips(a, b, *steps, **options)
+    return sliced.run(a, b, **options)
