@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from IPython.core.getipython import get_ipython
 from IPython.display import display
@@ -10,9 +10,19 @@ from IPython.display import display
 from autograder.judging.dependence import cells_behind
 from autograder.judging.exercises import Attempt
 from autograder.judging.panel import panel
-from autograder.judging.verdict import FAILED, PASSED, VERDICT_TYPE
+from autograder.judging.verdict import FAILED, PASSED, VERDICT_TYPE, Verdict
 from autograder.lessons.catalog import Course, Lesson
 from autograder.lessons.handed_out import digest
+
+
+class Checked(NamedTuple):
+    verdict: Verdict
+    cells: list[str]
+    """The cells that its answers came from, as they were run, and last the check's own."""
+
+
+checked: dict[str, Checked] = {}
+"""Each exercise's latest check in this notebook, which may not have been saved yet."""
 
 
 class CheckFailed(AssertionError):
@@ -35,7 +45,9 @@ class Checker:
 
 def run_check(course: Course, exercise: str, answers: Sequence[Any], seed: int) -> None:
     attempt = Checker(course.lesson_of(exercise)).attempt(exercise, answers, seed)
-    verdict = replace(attempt.verdict, cells=_cells_judged())
+    cells = _cells_judged()
+    verdict = replace(attempt.verdict, cells=tuple(map(digest, cells)))
+    checked[exercise] = Checked(verdict, cells)
     shown = {"text/html": panel(attempt), "text/plain": str(verdict)}
     display({**shown, VERDICT_TYPE: verdict.as_json()}, raw=True)
     # The first failure is the simplest to read; of passes, the last is the most telling.
@@ -48,7 +60,7 @@ def run_check(course: Course, exercise: str, answers: Sequence[Any], seed: int) 
         raise CheckFailed(f"No points yet for {exercise}: {reason}.")
 
 
-def _cells_judged() -> tuple[str, ...]:
+def _cells_judged() -> list[str]:
     shell = get_ipython()
     history = shell.history_manager.input_hist_raw if shell and shell.history_manager else []
-    return tuple(map(digest, cells_behind(history))) if any(history) else ()
+    return cells_behind(history) if any(history) else []

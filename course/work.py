@@ -82,6 +82,21 @@ class Work:
             return all(it in held or it in found.reference.handed_out.cells for it in verdict.cells)
         return self._may_stand(verdict.exercise, shown_by)
 
+    def answer_to(self, exercise: str) -> list[str]:
+        """The student's cells for an exercise: its answer cells, and others that a pass used."""
+        found = self.match
+        if not found or exercise not in found.reference.points:
+            return []
+        places = found.reference.answers_to(exercise)
+        answers = [cell for index in places for cell in found.work_at(index)[:1]]
+        verdicts = [it for cell in self.saved.cells for it in cell.passes]
+        used = {cell for it in verdicts if it.exercise == exercise for cell in it.cells}
+        return [
+            cell.text
+            for cell in self.saved.cells
+            if cell in answers or (digest(cell.text) in used and not found.is_given(cell))
+        ]
+
     def _may_stand(self, exercise: str, check: SavedCell) -> bool:
         """Version 0.1.0 saved no cells with a verdict, so it stands unless the notebook says no."""
         assert self.match

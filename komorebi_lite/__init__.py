@@ -12,6 +12,7 @@ from komorebi_lite.card.compute_unit.configuration import (
 )
 from komorebi_lite.card.compute_unit.vector import float_bits
 from komorebi_lite.card.grid import Partition, noc_xy, partition
+from komorebi_lite.card.host.recording import recording
 from komorebi_lite.card.host.run import Run
 from komorebi_lite.card.host.session import Session
 from komorebi_lite.card.program import Buffer, KernelInstructionError, Program
@@ -62,6 +63,7 @@ __all__ = [
     "float_bits",
     "noc_xy",
     "partition",
+    "recording",
 ]
 
 # Loaded on first use, so that importing the emulator stays quick.

@@ -29,6 +29,11 @@ class Failure(Exception):
         self.cause = cause
         self.tile_map = tile_map
 
+    @classmethod
+    def of(cls, error: BaseException, cause: str = "") -> "Failure":
+        """An answer's own error, with the learner's line, and the cause that a judge has found."""
+        return cls(_described(error), cause)
+
 
 @dataclass
 class Trial:
@@ -130,7 +135,7 @@ class Exercise:
             except (Exception, SystemExit) as error:
                 if NotImplementedError in (type(error), type(error.__cause__)):
                     return False
-                trial.failure = Failure(_described(error))
+                trial.failure = Failure.of(error)
         trial.printed = printed.getvalue()
         return True
 

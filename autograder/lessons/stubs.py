@@ -31,7 +31,9 @@ def stub_of(source: str) -> str:
     """Each solution gives way to its starter, or else to a gap that says how big it is."""
     stub = _REGION.sub(_stand_in, source).rstrip()
     regions = list(_REGION.finditer(source))
-    if regions and all(region["starter"] is not None for region in regions):
+    # A starter that opens the cell with a comment has said for itself what is to be done.
+    speaks = bool(regions) and regions[0].start() == 0 and stub.startswith(("# ", "// "))
+    if regions and not speaks and all(region["starter"] is not None for region in regions):
         size = _lines(_changed_lines(stub, solution_of(source)))
         magic, body = stub.split("\n", 1) if stub.startswith("%%") else ("", stub)
         return f"{magic}\n{regions[0]['mark']} Change about {size} in this cell.\n{body}".lstrip()

@@ -1,6 +1,6 @@
 """Part 4's running problem, each lesson's run of it, and the charts that compare those runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -61,12 +61,13 @@ def floor(cores: int = 1, fidelity: str = "HiFi4") -> int:
     return -(-Mt * Kt * Nt // cores) * costs.MATMUL_PHASE * FIDELITIES[fidelity]
 
 
-def chart(lesson: int) -> Any:
-    """Each step's cycles so far, against the floor of this lesson's step."""
+def chart(lesson: int, yours: Mapping[str, int] | None = None) -> Any:
+    """Each step's cycles so far, and the student's own, against the floor of this lesson's step."""
     trace = result(lesson).trace
     cores = len({core for name, core, _ in trace.counters if name == "tile_products"})
     cycles = {name: run.cycles for name, run in results(lesson).items()}
+    cycles = dict(sorted({**cycles, **(yours or {})}.items(), key=lambda bar: bar[0][:2]))
     least = floor(cores, trace.program.compute["math_fidelity"])
     label = f"the floor for {counted(cores, 'core')}"
     title = "Cycles for the running problem"
-    return km.views.bars(cycles, floor=least, log=cores > 1, title=title, floor_label=label)
+    return km.views.bars(cycles, "cycles", least, cores > 1, title, label, marked=yours or ())

@@ -1,7 +1,14 @@
 """Judging how a result was made, from the trace."""
 
+from collections.abc import Collection
+from pathlib import Path
+
 import komorebi_lite as km
 from autograder import Failure
+from komorebi_lite.card.grid import ROLES
+from komorebi_lite.engine.sites import Site, quote
+
+_COURSE = Path(__file__).parents[1]
 
 _STEPS = {
     "dram": "a read from DRAM",
@@ -22,6 +29,31 @@ def expect_clean(trace: km.CardTrace) -> None:
     """Fail on what the emulator only warns of, such as pages left in a buffer."""
     if trace.notes:
         raise Failure(trace.notes[0])
+
+
+def expect_own(
+    trace: km.CardTrace, roles: Collection[str] = ROLES, allowed: Collection[str] = ()
+) -> None:
+    """Fail if a function of the course's made a call for one of these kernels.
+
+    `allowed` names the calls that the exercise lets a given helper make.
+    """
+    calls = {(it.site, it.call) for it in trace.spans if it.actor in roles and it.state == "work"}
+    for site in sorted({site for site, call in calls if site and call not in allowed}):
+        if Path(site[0]).is_relative_to(_COURSE):
+            raise Failure(
+                f"One of the course's functions did part of your kernel's work, at {quote(site)}",
+                cause="This exercise asks you to write these calls yourself.",
+            )
+
+
+def expect_own_host(loaded_at: Site | None) -> None:
+    """Fail if a function of the course's loaded the program."""
+    if loaded_at and Path(loaded_at[0]).is_relative_to(_COURSE):
+        raise Failure(
+            f"One of the course's functions was the host, at {quote(loaded_at)}",
+            cause="This exercise asks for a host of your own: session, tensors, load and command.",
+        )
 
 
 def expect_through(trace: km.CardTrace, tensor: km.Tensor, *steps: str) -> None:

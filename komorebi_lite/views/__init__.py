@@ -8,12 +8,13 @@ from komorebi_lite.views.controls import Explorer, explore
 from komorebi_lite.views.cube import cube_routes
 from komorebi_lite.views.drawing import Picture
 from komorebi_lite.views.hardware import banks, card, l1, ring
-from komorebi_lite.views.reuse import roofline, tiling
+from komorebi_lite.views.reuse import Workload, roofline, tiling
 from komorebi_lite.views.stepping import stepper
 from komorebi_lite.views.timelines import save_chrome_trace, timeline
 from komorebi_lite.views.workgroups import footprint, phases
 
 __all__ = [
+    "Workload",
     "Explorer",
     "Picture",
     "banks",

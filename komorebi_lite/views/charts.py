@@ -1,7 +1,7 @@
 """Bars, lines and histograms of the learner's own measurements."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -30,10 +30,12 @@ def bars(
     log: bool = False,
     title: str | None = None,
     floor_label: str = "floor",
+    marked: Collection[str] = (),
 ) -> Picture:
     """One bar for each label: `bars({"one page": 9100, "two pages": 5200}, floor=4000)`.
 
     `floor` draws a dashed line, such as the least possible or a budget, named by `floor_label`.
+    The bars of the labels in `marked` have another colour.
     """
     if not 0 < len(values) <= _MOST_BARS:
         raise ValueError(f"bars takes 1 to {_MOST_BARS} labelled values, not {len(values):,}")
@@ -48,7 +50,8 @@ def bars(
     for label, value in numbers.items():
         end, middle = scale(value) if _plottable(value, log) else base, drawing.y + pitch / 2
         drawing.text(left - 10, middle, label, anchor="end", room=260)
-        drawing.box(min(base, end), drawing.y + 3, abs(end - base), pitch - 6, fill=BLUE)
+        hue = series(2) if label in marked else BLUE
+        drawing.box(min(base, end), drawing.y + 3, abs(end - base), pitch - 6, fill=hue)
         drawing.text(RIGHT, middle, figure(value), anchor="end", bold=True)
         drawing.y += pitch
     drawing.line([(base, top), (base, drawing.y)], RULE)

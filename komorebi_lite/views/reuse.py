@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from komorebi_lite.card import costs, grid
 from komorebi_lite.card.trace import TileStep
@@ -20,6 +20,14 @@ from komorebi_lite.views.hardware import in_bytes, l1_bar
 
 _FLOPS_PER_PRODUCT = 2 * TILE**3
 _MOST_TILES_ALONG = 256
+
+
+class Workload(NamedTuple):
+    """All that the roofline needs of a run, for one whose trace is gone."""
+
+    tile_products: int
+    dram_bytes: int
+    cycles: int
 
 
 def tiling(m: int, k: int, n: int, dtype: str = "bfloat16", out_pages: int = 8) -> Explorer:
@@ -102,7 +110,7 @@ def roofline(
     peak = cores * _FLOPS_PER_PRODUCT / (costs.MATMUL_PHASE * FIDELITIES[fidelity])
     # Writes take the other NoC, but most of a matmul's bytes are reads.
     rate = min(cores * costs.NOC_BYTES_PER_CYCLE, grid.BANKS * costs.BANK_BYTES_PER_CYCLE)
-    points = {str(name): _intensity_and_speed(name, Window(run)) for name, run in runs.items()}
+    points = {str(name): _intensity_and_speed(name, run) for name, run in runs.items()}
     ridge, intensities = peak / rate, [intensity for intensity, _ in points.values()]
     low, high = min([ridge / 4, *intensities]) / 2, max([ridge * 2, *intensities]) * 2
     words = (
@@ -134,7 +142,15 @@ def roofline(
     return drawing.finish(f"{words} {'; '.join(said)}.")
 
 
-def _intensity_and_speed(name: str, window: Window) -> tuple[float, float]:
+def _intensity_and_speed(name: str, run: Any) -> tuple[float, float]:
+    products, moved, cycles = run if isinstance(run, Workload) else _workload(name, Window(run))
+    if not products or not moved:
+        raise ValueError(f"{name!r} has no tile products or no DRAM traffic, so no intensity")
+    flops = products * _FLOPS_PER_PRODUCT
+    return flops / moved, flops / cycles
+
+
+def _workload(name: str, window: Window) -> Workload:
     trace = window.trace
     if window.failure or not window.events:
         raise ValueError(f"{name!r} did not finish on the card, so it has no speed")
@@ -147,7 +163,4 @@ def _intensity_and_speed(name: str, window: Window) -> tuple[float, float]:
         calls = [s for s in window.spans if s.call.startswith("matmul")]
         products = sum(len(s.subject.registers) for s in calls if isinstance(s.subject, TileStep))
         moved = sum(span.amount for span, _ in window.bank_transfers())
-    if not products or not moved:
-        raise ValueError(f"{name!r} has no tile products or no DRAM traffic, so no intensity")
-    flops = products * _FLOPS_PER_PRODUCT
-    return flops / moved, flops / window.commanded_cycles
+    return Workload(products, moved, window.commanded_cycles)

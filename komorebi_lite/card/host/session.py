@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from komorebi_lite.card import grid
 from komorebi_lite.card.host.command_loop import EntryPoints
+from komorebi_lite.card.host.recording import record
 from komorebi_lite.card.host.run import Run
 from komorebi_lite.card.program import Program
 from komorebi_lite.card.tensor import Memory, Tensor
@@ -88,6 +89,7 @@ class Session:
         entry_points = _entry_points(program)
         self._end_run()
         self._run = Run(self._memory, program, entry_points, deadline, wait)
+        record(self._run.trace, self._memory)
         return self._run
 
     def _require_open(self) -> None:

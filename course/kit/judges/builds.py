@@ -1,0 +1,278 @@
+"""Judging a whole program, host included, by its result and by what the card did.
+
+Nothing here knows the answer's buffers, words or loops, so any sound design passes.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import komorebi_lite as km
+from autograder import Failure, Trial
+from course.given import ladder
+from course.given.measuring import Measured
+from course.kit.compare import expect_tiles
+from course.kit.judges.matmul import Matrix, classic_mistakes, operands
+from course.kit.judges.waiting import what_it_waited_for
+from course.kit.provenance import expect_clean, expect_own, expect_own_host, expect_through
+from komorebi_lite.card.host.recording import Loaded
+from komorebi_lite.engine.faults import counted
+from komorebi_lite.numerics.tiles import TILE, from_pages
+
+RUNNING_PROBLEM = "the running problem"
+"""The case from whose saved costs the student's chart is drawn."""
+DRAM_BYTES = "bytes of DRAM traffic"
+
+# Far more than any format's rounding, and far less than the distance between two random matrices.
+_STORED_WITHIN = 0.4
+
+
+@dataclass(frozen=True)
+class Built:
+    """A run whose result was right."""
+
+    run: Measured
+    inputs: Mapping[str, Matrix]
+    tensors: Mapping[str, km.Tensor]
+    """The tensor that held each input, by the input's name, and `out`."""
+
+    def times_read(self, name: str) -> float:
+        """How often the average tile of an input left DRAM."""
+        tensor = self.tensors[name]
+        read = self.run.count("dram_read_bytes", subject=tensor.address)
+        return read / tensor.page_bytes / _tile_count(self.inputs[name])
+
+    def within(self, trial: Trial, slack: float = 0.1, limit: float | None = None) -> None:
+        """A budget of cycles. A miss says what the run waited for, and what to try."""
+        try:
+            trial.budget(self.run.cycles, slack=slack, limit=limit)
+        except Failure as miss:
+            rereads = max(map(self.times_read, self.inputs))
+            raise Failure(str(miss), cause=what_it_waited_for(self.run, rereads)) from None
+
+
+def judge_matmul(trial: Trial, matmul: Callable[..., Any], shape: Sequence[int]) -> Built:
+    """`matmul(a, b)` gives the exact product of fresh whole numbers of (M, K, N)."""
+    rows, inner, columns = shape
+    return judge_operands(trial, matmul, *operands(trial.rng, (rows, inner, columns)))
+
+
+def judge_running_problem(trial: Trial, matmul: Callable[..., Any]) -> Built:
+    """The case named `RUNNING_PROBLEM`. Its bytes are reported; report or budget its cycles."""
+    built = judge_matmul(trial, matmul, (*ladder.A.shape, ladder.B.shape[1]))
+    trial.report(built.run.dram_bytes, DRAM_BYTES)
+    return built
+
+
+def judge_operands(
+    trial: Trial, matmul: Callable[..., Any], a: Matrix, b: Matrix, tolerance: ArrayLike = 0.0
+) -> Built:
+    def suspects() -> dict[str, Matrix]:
+        made = classic_mistakes(a, b)
+        return {why: values[: len(a), : b.shape[1]] for why, values in made.items()}
+
+    products = _tile_count(a) * -(-b.shape[1] // TILE)
+    expected = a.astype(np.float64) @ b
+    return judge_program(trial, matmul, {"A": a, "B": b}, expected, products, tolerance, suspects)
+
+
+def judge_program(
+    trial: Trial,
+    program: Callable[..., Any],
+    inputs: Mapping[str, Matrix],
+    expected: Matrix,
+    products: int,
+    tolerance: ArrayLike = 0.0,
+    suspects: Callable[[], Mapping[str, Matrix]] = dict,
+) -> Built:
+    """`program(*inputs)` has the card make `expected`, with at least so many tile products.
+
+    The pieces are tried in the order in which data flows, so the first to be missing is named.
+    """
+    sizes = ", ".join(f"{name} is {_shape(values)}" for name, values in inputs.items())
+    try:
+        with km.recording() as loads:
+            result = program(*(values.copy() for values in inputs.values()))
+    except km.KomorebiError as error:
+        error.add_note(f"In this case {sizes}.")
+        for load in loads[-1:]:
+            expect_own_host(load.site)
+            if slip := _slip_with_inputs(loads, inputs):
+                raise Failure.of(error, cause=slip) from None
+        raise
+    run = Measured(result, [load.trace for load in loads])
+    _expect_a_run(loads, run)
+    trial.show(lambda: km.views.timeline(run.event))
+    tensors = {name: _tensor_for(name, values, loads) for name, values in inputs.items()}
+    _expect_each_stage(run, tensors, _slip_with_inputs(loads, inputs))
+    _expect_an_array(result, expected)
+    if not np.all(np.abs(result - expected) <= tolerance):
+        _explain(run, expected, products, tolerance, suspects, sizes)
+    out = _output(run, result)
+    for trace in run.traces:
+        expect_clean(trace)
+    expect_through(next(it for it in run.traces[::-1] if out in _written(it)), out, "matmul")
+    if (made := run.count("tile_products")) < products:
+        raise Failure(f"The card made {made:,} tile products, and this needs {products:,}.")
+    return Built(run, inputs, {**tensors, "out": out})
+
+
+def _expect_a_run(loads: Sequence[Loaded], run: Measured) -> None:
+    if not loads:
+        raise Failure(
+            "Your function loaded no program, so the card did nothing.",
+            cause="The first missing piece is the host: open a session, make the tensors, load a "
+            "program, submit a command and wait for it.",
+        )
+    for load in loads:
+        expect_own_host(load.site)
+        expect_own(load.trace)
+    if not run.trace.events:
+        raise Failure(
+            "Your program was loaded, but it finished no command.",
+            cause="The first missing piece is the command: submit one, and wait for it.",
+        )
+
+
+def _tensor_for(name: str, values: Matrix, loads: Sequence[Loaded]) -> km.Tensor:
+    if holders := _holders(values, loads):
+        touched = [it for it in holders if any(it in load.trace.tensors.values() for load in loads)]
+        return (touched or holders)[0]
+    raise Failure(
+        f"No tensor in DRAM holds {name}.",
+        cause=f"Give {name} to session.tensor, whole. The host may pad or transpose it; all "
+        "arithmetic belongs to the card.",
+    )
+
+
+def _holders(values: Matrix, loads: Sequence[Loaded]) -> list[km.Tensor]:
+    tensors = [it for load in loads for it in [*load.tensors, *load.trace.tensors.values()]]
+    return [it for it in dict.fromkeys(tensors) if not it.cores and _holds(it, values)]
+
+
+def _holds(tensor: km.Tensor, values: Matrix) -> bool:
+    held, wanted = np.atleast_2d(_values(tensor), values)
+    corners = [it[: wanted.shape[0], : wanted.shape[1]] for it in (held, held.T)]
+    near = _STORED_WITHIN * np.linalg.norm(wanted)
+    return any(it.shape == wanted.shape and np.linalg.norm(it - wanted) <= near for it in corners)
+
+
+def _slip_with_inputs(loads: Sequence[Loaded], inputs: Mapping[str, Matrix]) -> str:
+    """A mistake with the inputs' tensors that the run shows, whatever else it led to."""
+    holders = {name: _holders(values, loads) for name, values in inputs.items()}
+    trace = loads[-1].trace
+    for name, tensors in holders.items():
+        if tensors and all(it.layout != "tile" for it in tensors):
+            return f'{name} is stored in rows. Ask session.tensor for the layout "tile".'
+    for name, tensors in holders.items():
+        if any(it in _written(trace) for it in tensors):
+            return f"A kernel wrote into {name}'s tensor. Compare the order of the command's words."
+    filled: dict[int, set[int]] = {}
+    for span in trace.spans:
+        if span.state == "transfer" and span.call == "read" and span.subject[0].memory == "dram":
+            filled.setdefault(span.subject[0].holder, set()).add(span.subject[1][0].holder)
+    unread = [n for n, found in holders.items() if found and found[0].address not in filled]
+    for address, buffers in filled.items():
+        source = next((n for n, it in holders.items() if it and it[0].address == address), "")
+        if unread and (len(buffers) > 1 or not source):
+            found = f"{source} was read into two buffers" if source else "another tensor was"
+            return (
+                f"{unread[0]} was never read, and {found}. Check which address each accessor is "
+                "made from, and the order of the command's words."
+            )
+    return ""
+
+
+def _expect_each_stage(run: Measured, tensors: Mapping[str, km.Tensor], slip: str) -> None:
+    for name, tensor in tensors.items():
+        if not run.count("dram_read_bytes", subject=tensor.address):
+            piece = "The first missing piece is in the reader: it must fetch that input's tiles."
+            raise Failure(f"No kernel read {name} from DRAM.", cause=slip or piece)
+    if not run.count("tile_products"):
+        piece = "The first missing piece is in compute: matmul_tiles or matmul_block."
+        raise Failure("The inputs were read, but the matrix unit multiplied no tiles.", piece)
+    if not run.count("dram_write_bytes"):
+        piece = "The first missing piece is the writer: it must store each finished tile."
+        raise Failure("Tiles were multiplied, but nothing was written to DRAM.", piece)
+
+
+def _expect_an_array(result: Any, expected: Matrix) -> None:
+    if not isinstance(result, np.ndarray):
+        raise Failure(
+            f"The card did its part, but your function returned {result!r:.80}, not an array.",
+            cause="The last piece is missing: stop the run, and return the output's read().",
+        )
+    if result.shape != expected.shape:
+        padded = tuple(-(-size // TILE) * TILE for size in expected.shape)
+        cause = "read() includes the padding. Cut it off." if result.shape == padded else ""
+        raise Failure(f"The result is {_shape(result)}, and should be {_shape(expected)}.", cause)
+
+
+def _explain(
+    run: Measured,
+    expected: Matrix,
+    products: int,
+    tolerance: ArrayLike,
+    suspects: Callable[[], Mapping[str, Matrix]],
+    sizes: str,
+) -> None:
+    try:
+        expect_tiles(run.values, expected, suspects(), tolerance)
+    except Failure as wrong:
+        cause = _slip_with_output(run, expected, products, tolerance) or wrong.cause
+        raise Failure(f"{wrong} In this case {sizes}.", cause, wrong.tile_map) from None
+
+
+def _slip_with_output(run: Measured, expected: Matrix, products: int, tolerance: ArrayLike) -> str:
+    written = _written(run.trace)
+    for tensor in written:
+        if tensor.layout != "tile":
+            return 'The output is stored in rows. Ask session.tensor for the layout "tile".'
+        held = _values(tensor)[: expected.shape[0], : expected.shape[1]]
+        if held.shape == expected.shape and np.all(np.abs(held - expected) <= tolerance):
+            return f"The right result is in {tensor.label}, but you returned something else."
+    if (made := run.count("tile_products")) < products:
+        return (
+            f"The card made {counted(made, 'tile product')}, and this needs {products:,}. "
+            "Check the loops' counts: a tile or a block that is only partly filled counts too."
+        )
+    pages, needed = len(run.trace.origins), _tile_count(expected)
+    if len(written) == 1 and pages < needed:
+        writes = run.count("dram_writes")
+        again = f", in {writes:,} writes: some page numbers repeat" if writes > pages else ""
+        return f"Only {pages:,} of the output's {needed:,} pages were written{again}."
+    return ""
+
+
+def _output(run: Measured, result: Matrix) -> km.Tensor:
+    for tensor in (it for trace in run.traces[::-1] for it in _written(trace)):
+        held = _values(tensor)
+        corners = (it[: result.shape[0], : result.shape[1]] for it in (held, held.T))
+        if not tensor.cores and any(np.array_equal(it, result) for it in corners):
+            return tensor
+    raise Failure(
+        "The result is right, but no tensor that the card wrote holds it.",
+        cause="Let the writer store the whole result in one tensor, and return that tensor's "
+        "values. The host may only cut off the padding.",
+    )
+
+
+def _written(trace: km.CardTrace) -> list[km.Tensor]:
+    addresses = {address for address, _ in trace.origins}
+    return [tensor for address, tensor in trace.tensors.items() if address in addresses]
+
+
+def _values(tensor: km.Tensor) -> Matrix:
+    """`read` refuses while a run is live, and a faulty host may have left one so."""
+    return from_pages(tensor.raw_pages(), tensor.shape, tensor.dtype, tensor.layout)
+
+
+def _tile_count(values: Matrix) -> int:
+    return int(np.prod([-(-size // TILE) for size in values.shape]))
+
+
+def _shape(values: Matrix) -> str:
+    return " x ".join(map(str, values.shape))

@@ -1,0 +1,94 @@
+"""Why a matmul took as long as it did, read from its trace, and what to try next."""
+
+import komorebi_lite as km
+from course.given.measuring import Measured
+from komorebi_lite.card import costs, grid
+from komorebi_lite.engine.faults import counted
+
+_MOVERS = ("reader", "writer")
+_NEARLY_ALL = 0.7
+_UNEVEN = 1.25
+
+
+def what_it_waited_for(run: Measured, times_read: float) -> str:
+    """`times_read` is how often the average tile left DRAM, for the input that is read most."""
+    trace = max(run.traces, key=lambda it: it.count("tile_products"))
+    busiest = max(run.cores, key=lambda core: trace.count("tile_products", core))
+    busy = trace.count("unit_cycles", busiest, "matrix") / run.cycles
+    fed = trace.cycles("wait", "cb_wait_front", busiest, "compute") / run.cycles
+    drained = trace.cycles("wait", "cb_reserve_back", busiest, "compute") / run.cycles
+    found = (
+        f"{counted(len(run.cores), 'core')} multiplied. On core {busiest}, which had the most to "
+        f"do, the matrix unit worked for {busy:.0%} of the time; compute waited for input tiles "
+        f"for {fed:.0%}, and for room for its output for {drained:.0%}."
+    )
+    if len(trace.events) > 1 and sum(it.cycles for it in trace.events) < _NEARLY_ALL * run.cycles:
+        advice = "The card was idle between commands. Do the whole product in one command."
+    elif busy > _NEARLY_ALL:
+        advice = _more_arithmetic(run, trace, busiest)
+    elif fed >= max(drained, 1 - busy - fed - drained):
+        advice = _faster_input(run, trace, busiest, times_read)
+    elif drained > 1 - busy - fed - drained:
+        advice = "The writer is the slow part. Give it more pages, and more writes to a barrier."
+    else:
+        advice = _less_overhead(run, trace, busiest)
+    return f"{found} {advice}"
+
+
+def _more_arithmetic(run: Measured, trace: km.CardTrace, busiest: int) -> str:
+    most, mean = trace.count("tile_products", busiest), run.count("tile_products") / len(run.cores)
+    if most > _UNEVEN * mean:
+        return (
+            f"That core made {most:,} products, and the average core {mean:,.0f}. Try a split "
+            "whose largest share is smaller."
+        )
+    fidelity = trace.program.compute["math_fidelity"]
+    cheaper = "" if fidelity == "LoFi" else f", or a fidelity below {fidelity} if the error allows"
+    return f"The matrix unit is the limit. Try a split that gives each core fewer tiles{cheaper}."
+
+
+def _faster_input(run: Measured, trace: km.CardTrace, busiest: int, times_read: float) -> str:
+    banks = run.count("dram_read_bytes") / (grid.BANKS * costs.BANK_BYTES_PER_CYCLE) / run.cycles
+    reads, barriers = run.count("dram_reads"), run.calls("noc_async_read_barrier")
+    if reads < 4 * barriers:
+        return (
+            f"The movers asked for {reads / barriers:.1f} tiles before each barrier, and each "
+            "barrier is a round trip to DRAM. Ask for more tiles at a time."
+        )
+    if times_read > 1.5:
+        cure = "larger blocks" if len(run.cores) == 1 else "larger or squarer blocks, or multicast"
+        return f"One input left DRAM {times_read:.1f} times over. Read it less often: {cure}."
+    if banks > _NEARLY_ALL:
+        return (
+            f"The DRAM banks were sending for {banks:.0%} of the time, so they are the limit. "
+            "Only fewer bytes can help: a smaller format, if the error allows."
+        )
+    if trace.calls("cb_wait_front", busiest, "compute") <= 2:
+        return (
+            "All of that core's input came in one piece, so nothing was multiplied until the last "
+            "tile was there. Cut K into slices, with room for two in each buffer."
+        )
+    readers = [it for it in _MOVERS if trace.calls("noc_async_read_barrier", actor=it)]
+    split = "" if len(readers) > 1 else " Or let the writer fetch one input, on its own NoC."
+    return (
+        "The input comes more slowly than it is used. Check that each buffer has room for two "
+        f"slices. Try another depth of slice, or squarer blocks.{split}"
+    )
+
+
+def _less_overhead(run: Measured, trace: km.CardTrace, busiest: int) -> str:
+    products, packs = trace.count("tile_products", busiest), trace.calls("pack_tile", busiest)
+    if trace.calls("matmul_tiles", busiest) > products / 2:
+        return "Each product unpacks two tiles. matmul_block uses each unpacked tile several times."
+    if products < 4 * packs:
+        return (
+            f"That core packed a tile after every {products / packs:.1f} products. Deeper slices "
+            "of K need fewer packs."
+        )
+    ends = [span.end for span in trace.spans if span.actor == "compute" and span.state == "work"]
+    if (tail := (trace.events[-1].end - max(ends)) / run.cycles) > 1 - _NEARLY_ALL:
+        return (
+            f"After the last tile was packed, {tail:.0%} of the time was still to come: writing "
+            "it, and ending the command. Send tiles as they finish, with more writes to a barrier."
+        )
+    return "The rest went between products. Try larger sub-blocks, and fewer calls to an init."
