@@ -125,7 +125,8 @@ def _own_answer(exercise: str) -> tuple[list[str], str]:
     for work in reversed(copies):
         if texts := work.answer_to(exercise):
             passed = exercise in work.passed
-            warning = f'. It had not passed when saved: start_from("{exercise}", ours=True) works'
+            ours = f'mine.start_from("{exercise}", ours=True)'
+            warning = f". It had not passed when saved ({ours} gives a working one)"
             return texts, f"your answer to {exercise}{'' if passed else warning}"
     return [], ""
 

@@ -91,8 +91,8 @@ def _included(file: Path) -> str:
 def _folded_hints(text: str) -> str:
     """Each hint folds inside the one before, so that they open one at a time."""
     hints = re.split(r"^\d\. ", text, flags=re.MULTILINE)[1:]
-    if len(hints) not in (2, 3):
-        raise ValueError("hints are a numbered list of two or three")
+    if not 2 <= len(hints) <= 9:
+        raise ValueError("hints are a numbered list of two to nine")
     opened = [
         f"<details><summary>Hint {number} of {len(hints)}</summary>\n\n{hint.strip()}\n\n"
         for number, hint in enumerate(hints, 1)

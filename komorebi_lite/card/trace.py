@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from komorebi_lite.card.commands import Command
 from komorebi_lite.card.grid import CYCLES_PER_MICROSECOND
 from komorebi_lite.card.program import Program
 from komorebi_lite.card.tensor import Tensor
@@ -56,6 +57,8 @@ class CardTrace(Trace):
         self.program = program
         self.tensors: dict[int, Tensor] = {}
         """The tensors that kernels touched, by address."""
+        self.commands: list[Command] = []
+        """All that were submitted, finished or not."""
         self.events: list[Event] = []
         """The commands that finished, in that order."""
         self.notes: list[str] = []

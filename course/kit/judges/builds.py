@@ -100,7 +100,7 @@ def judge_program(
         error.add_note(f"In this case {sizes}.")
         for load in loads[-1:]:
             expect_own_host(load.site)
-            if slip := _slip_with_inputs(loads, inputs):
+            if slip := _slip_with_inputs(loads, inputs) or _slip_with_sizes(error, load, inputs):
                 raise Failure.of(error, cause=slip) from None
         raise
     run = Measured(result, [load.trace for load in loads])
@@ -183,6 +183,19 @@ def _slip_with_inputs(loads: Sequence[Loaded], inputs: Mapping[str, Matrix]) -> 
                 f"{unread[0]} was never read, and {found}. Check which address each accessor is "
                 "made from, and the order of the command's words."
             )
+    return ""
+
+
+def _slip_with_sizes(error: Exception, load: Loaded, inputs: Mapping[str, Matrix]) -> str:
+    if getattr(error, "rule", "") != "past-the-end":
+        return ""
+    sizes = {size for values in inputs.values() for size in values.shape if size >= TILE}
+    sizes -= {-(-size // TILE) for size in sizes}
+    if sent := sizes.intersection(word for it in load.trace.commands for word in it.args):
+        return (
+            f"The command holds {min(sent)}, which is a size in numbers. A page is a tile, so page "
+            "numbers come from sizes in tiles."
+        )
     return ""
 
 

@@ -53,6 +53,7 @@ def classic_mistakes(a: Matrix, b: Matrix, stride_advice: str = _STRIDE) -> dict
     product = as_tiles(a @ b)
     read_by_columns = product.swapaxes(0, 1).reshape(product.shape)
     written_by_columns = product.reshape(Nt, Mt, TILE, TILE).swapaxes(0, 1)
+    k_in_the_middle = (lefts[:, :, None] @ rights[None]).reshape(Mt, Nt, Kt, TILE, TILE)
     mistakes = {
         "The operands are swapped: each tile of B was multiplied by a tile of A. A's tiles go in "
         "LEFT, which the matmul call is given first.": _joined(
@@ -67,6 +68,8 @@ def classic_mistakes(a: Matrix, b: Matrix, stride_advice: str = _STRIDE) -> dict
         "It holds only the first K step. Every step must add to the same register.": summed(
             lefts[:, :1], rights[:1]
         ),
+        "Compute adds up each run of Kt pairs, so the reader's loop over K must be the "
+        "innermost.": _joined(k_in_the_middle.sum(axis=2)),
         "The last K step is missing from the sum.": summed(lefts[:, :-1], rights[:-1]),
         "The first pair of tiles was used at every K step.": Kt * summed(lefts[:, :1], rights[:1]),
         "The numbers inside each tile of B are the wrong way round: look at `transpose` in the "

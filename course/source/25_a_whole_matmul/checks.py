@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 
 import komorebi_lite as km
@@ -8,19 +6,22 @@ from course.given import matmul, naive
 from course.given.host import run_on_tiles
 from course.given.matmul import LEFT, OUT, RIGHT
 from course.kit import expect_value, whole_numbers
-from course.kit.judges.matmul import as_tiles, judge_product, summed
-
-SHAPES = {
-    "3 x 4 x 5 tiles": {"shape": (96, 128, 160), "commands": 1},
-    "4 x 3 x 2 tiles, two commands": {"shape": (128, 96, 64), "commands": 2},
-}
+from course.kit.judges.builds import RUNNING_PROBLEM, judge_matmul, judge_running_problem
+from course.kit.judges.matmul import as_tiles, judge_product, random_shape, summed
 
 
-@exercise("whole-predict-pages", {"a wide output": {"order": 1}, "a tall output": {"order": -1}})
-def predict_pages(trial, pairs_for, order):
+@exercise(
+    "whole-predict-pages",
+    {
+        "a wide output": {"order": 1, "scale": 1},
+        "a tall output": {"order": -1, "scale": 1},
+        "a very large output": {"order": 1, "scale": 9001},
+    },
+)
+def predict_pages(trial, pairs_for, order, scale):
     for _ in range(4):
         sizes = np.sort(trial.rng.choice(np.arange(3, 12), 3, replace=False))
-        Mt, Kt, Nt = sizes[::order].tolist()
+        Mt, Kt, Nt = (sizes[::order] * (scale, 1, scale)).tolist()
         m, n = int(trial.rng.integers(1, Mt)), int(trial.rng.integers(1, Nt))
         page, steps = m * Nt + n, range(Kt)
         suspects = {
@@ -35,36 +36,32 @@ def predict_pages(trial, pairs_for, order):
         expect_value(pairs_for(page, Mt, Kt, Nt), expected, question, suspects)
 
 
-@exercise("whole-reader", SHAPES)
-def whole_reader(trial, reader, shape, commands):
-    def suspects(a, b):
-        products = as_tiles(a)[:, :, None] @ as_tiles(b)[None]
-        Mt, Kt, Nt = products.shape[:3]
-        misgrouped = products.reshape(Mt, Nt, Kt, 32, 32).sum(axis=2)
-        why = "Compute adds up each run of Kt pairs, so the loop over K must be the innermost."
-        return {why: misgrouped.swapaxes(1, 2).reshape(32 * Mt, 32 * Nt)}
-
-    judge_product(trial, partial(naive.run, reader=reader, commands=commands), shape, suspects)
-
-
-@exercise("whole-compute", SHAPES)
-def whole_compute(trial, compute, shape, commands):
-    judge_product(trial, partial(naive.run, compute=compute, commands=commands), shape)
-
-
-@exercise("whole-writer", SHAPES)
-def whole_writer(trial, writer, shape, commands):
-    judge_product(trial, partial(naive.run, writer=writer, commands=commands), shape)
+@exercise(
+    "build-first",
+    {
+        "one tile": {"tiles": (1, 1, 1)},
+        "3 x 4 x 5 tiles": {"tiles": (3, 4, 5)},
+        "another shape": {"tiles": None},
+        RUNNING_PROBLEM: {"tiles": None},
+    },
+)
+def build_first(trial, matmul, tiles):
+    if trial.case == RUNNING_PROBLEM:
+        trial.report(judge_running_problem(trial, matmul).run.cycles)
+    else:
+        judge_matmul(trial, matmul, [32 * n for n in tiles or random_shape(trial.rng, 2, 6)[1]])
 
 
 @exercise(
     "whole-repair-stride",
     {
-        "a window at the left edge": {"shape": (64, 128, 96), "first": 0, "wide": 5},
-        "a window in the middle": {"shape": (128, 96, 64), "first": 3, "wide": 7},
+        "a window at the left edge": {"shape": (64, 128, 96), "first": 0},
+        "a window in the middle": {"shape": (128, 96, 64), "first": None},
     },
 )
-def repair_stride(trial, reader, shape, first, wide):
+def repair_stride(trial, reader, shape, first):
+    first = int(trial.rng.integers(3, 6)) if first is None else first
+    wide = first + shape[2] // 32 + int(trial.rng.integers(2, 5))
     tensor = whole_numbers(trial.rng, (shape[1], 32 * wide), 1)
     leftmost = tensor[:, : shape[2]]
     program = km.Program(

@@ -6,13 +6,17 @@
 # You can make one tile of a product. A whole product is the same thing, again and again, and the
 # arithmetic needs nothing new. Yet this is where most matmuls go wrong, because the card does not
 # know that your tensors are matrices. It has only numbered pages. **Which page comes next?**
+#
+# At the end of this lesson you write a whole matmul, host included, in an empty cell. Keep it: the
+# rest of Part 4 makes *your* program faster, one step at a time.
 
 # %% role="setup"
 import numpy as np
 
 import komorebi_lite as km
-from course import check
+from course import check, mine
 from course.given import ladder
+from course.given.naive import accumulate, fetch_pair
 from course.given.naive import run as run_matmul
 
 LEFT, RIGHT, OUT = 0, 1, 16
@@ -78,7 +82,7 @@ def rehearse(Mt, Kt, Nt):
 square = [rehearse(side, side, side) for side in (1, 2, 4, 8)]
 
 # %% [markdown]
-# Four tests, four passes. Would you ship it? Try the shape from the pictures.
+# Four tests, four passes. Is it right? Try the shape from the pictures.
 
 # %%
 oblong = rehearse(3, 4, 5)
@@ -96,7 +100,7 @@ assert square == [0, 0, 0, 0] and oblong == 15
 #
 # ## Three kernels, one order
 #
-# On the card, that triple loop is dealt out among the three kernels of
+# On the card, those three loops are divided among the three kernels of
 # [lesson 19](19_three_kernels.ipynb).
 #
 # | Kernel | For each output tile, it | It needs to know |
@@ -110,13 +114,13 @@ assert square == [0, 0, 0, 0] and oblong == 15
 # *order*. Ours is the order of the rehearsal: the output row by row, each row from left to right,
 # and K from 0 upwards within each tile.
 #
-# You will write all three below. To let you take them one at a time, `run_matmul(a, b)` has a
-# working set of its own, and `reader=`, `compute=` or `writer=` swaps in yours.
+# The course has a working matmul, `run_matmul(a, b)`, for experiments. `reader=`, `compute=` or
+# `writer=` puts your kernel in place of one of its own. So you can test one kernel at a time.
 #
 # ## A mistake on purpose
 #
-# Compute needs no page numbers, so will lesson 24's kernel do as it is? It made one tile for each
-# command.
+# Compute needs no page numbers. Can we use lesson 24's kernel with no change? It made one output
+# tile for each command. (`accumulate(core, Kt)` is that kernel's round: `Kt` K steps, then a pack.)
 
 
 # %% raises="CommandTimeout" says="Deadlock"
@@ -124,19 +128,7 @@ def one_tile_only(core: km.Compute) -> None:
     core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
     core.matmul_init(LEFT, RIGHT)
     for command in core.commands():
-        core.tile_regs_acquire()
-        for _ in range(command.a1):
-            core.cb_wait_front(LEFT, 1)
-            core.cb_wait_front(RIGHT, 1)
-            core.matmul_tiles(LEFT, RIGHT, 0, 0, 0)
-            core.cb_pop_front(LEFT, 1)
-            core.cb_pop_front(RIGHT, 1)
-        core.tile_regs_commit()
-        core.cb_reserve_back(OUT, 1)
-        core.tile_regs_wait()
-        core.pack_tile(0, OUT)
-        core.tile_regs_release()
-        core.cb_push_back(OUT, 1)
+        accumulate(core, command.a1)
 
 
 run_matmul(np.ones((96, 128)), np.ones((128, 160)), compute=one_tile_only)
@@ -145,7 +137,7 @@ run_matmul(np.ones((96, 128)), np.ones((128, 160)), compute=one_tile_only)
 # The reader and the writer are the ones who are stuck, and neither is at fault. One has tiles that
 # nobody takes; the other waits for a tile that nobody makes. Look for the kernel that is *not*
 # stuck. When the three disagree on an order you get wrong numbers, but when they disagree on a
-# count you get this.
+# count you get a deadlock.
 #
 # ## The running problem
 #
@@ -163,8 +155,8 @@ print(f"{products:,} tile products in {outcome.cycles:,} cycles")
 print(f"{outcome.cycles // products} cycles for each")
 
 # %% [markdown]
-# Is that good? A time means little until you have something to hold it against. The matrix unit
-# needs 64 cycles for a tile product, so no kernel on one core can finish in fewer than 64 times the
+# Is that good? To judge a time, compare it with the best possible time. The matrix unit needs 64
+# cycles for a tile product. So no kernel on one core can finish in fewer cycles than 64 times the
 # number of products. We call that the **floor**.
 
 # %%
@@ -184,13 +176,10 @@ assert ladder.floor() == 64 * products and 0.07 < ladder.floor() / outcome.cycle
 km.views.timeline(run_matmul(np.ones((32, 96)), np.ones((96, 64))).event)
 
 # %% [markdown]
-# The reader asks for two tiles and then waits for them to travel from DRAM. Compute deals with them
-# in a moment, and waits for the reader. We leave it so for now. A slow kernel that you trust is
-# worth having: it is what you test the fast ones against.
+# The reader asks for two tiles and then waits for them to travel from DRAM. Compute multiplies them
+# quickly, and waits for the reader. That is fine for today. First make it right; then make it fast.
 #
 # ## Exercises
-#
-# A command's words are `Mt, Kt, Nt, a, b, out`, as in lesson 24. Each buffer has two pages.
 #
 # ### Exercise 1 · Predict: the pages behind a tile
 #
@@ -215,17 +204,36 @@ check("whole-predict-pages", pairs_for)
 #    column `n` of B.
 
 # %% [markdown]
-# ### Exercise 2 · Write: the three kernels
+# ### Exercise 2 · Build: your matmul
 #
-# Write the whole matmul, in the agreed order. Each kernel has a check of its own, which runs it
-# beside working versions of the other two. First the reader.
+# Write `matmul(a, b)`, and the three kernels that it runs.
+#
+# **What it must do.** `a` is an M × K NumPy array and `b` is K × N. Today all three sizes are
+# multiples of 32. Return the product as an M × N array. The card does all the arithmetic, and all
+# the calls are yours: use none of the course's functions. `LEFT`, `RIGHT` and `OUT` are there if
+# you want them.
+#
+# **A plan.** Any correct design passes. This is the simplest.
+#
+# 1. *The host* counts the tiles. It puts A, B and an output of zeros in DRAM, as bfloat16 tiles. It
+#    makes a program with three kernels and three small buffers, and sends one command to one core.
+#    It waits, stops the run, and reads the output.
+# 2. *The reader* goes through the output's tiles in order. For each one it sends the `Kt` pairs of
+#    tiles that you listed in exercise 1.
+# 3. *Compute* makes one round for each output tile. A round adds up `Kt` products, and packs once.
+# 4. *The writer* stores each tile that reaches it in the next page of the output.
+#
+# This takes about 50 lines, and perhaps half an hour. Run the check as often as you like: it names
+# the first piece that is missing. Its first case is a single tile, so you can begin with no loops.
+# You may look back at [lesson 19](19_three_kernels.ipynb) for the host and at
+# [lesson 24](24_accumulating_over_k.ipynb) for the kernels. You will learn more if you try first.
 
 
-# %% answer="whole-reader"
-def my_reader(core: km.Reader) -> None:
+# %% answer="build-first"
+# BEGIN SOLUTION
+def reader(core: km.Reader) -> None:
     for command in core.commands():
         Mt, Kt, Nt, a, b, out = command.args
-        # BEGIN SOLUTION
         a_tiles, b_tiles = core.accessor(a), core.accessor(b)
         for m in range(Mt):
             for n in range(Nt):
@@ -237,28 +245,13 @@ def my_reader(core: km.Reader) -> None:
                     core.noc_async_read_barrier()
                     core.cb_push_back(LEFT, 1)
                     core.cb_push_back(RIGHT, 1)
-        # END SOLUTION
 
 
-# %% points=2
-check("whole-reader", my_reader)
-
-# %% [markdown] role="hints"
-# 1. Start from lesson 24's reader, which has the innermost loop already. Which two loops go round
-#    it, and which of them is the outer one?
-# 2. Only the two page numbers change, and you worked them out in exercise 1.
-
-# %% [markdown]
-# Then compute.
-
-
-# %% answer="whole-compute"
-def my_compute(core: km.Compute) -> None:
+def compute(core: km.Compute) -> None:
     core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
     core.matmul_init(LEFT, RIGHT)
     for command in core.commands():
         Mt, Kt, Nt, a, b, out = command.args
-        # BEGIN SOLUTION
         for _tile in range(Mt * Nt):
             core.tile_regs_acquire()
             for _step in range(Kt):
@@ -273,40 +266,72 @@ def my_compute(core: km.Compute) -> None:
             core.pack_tile(0, OUT)
             core.tile_regs_release()
             core.cb_push_back(OUT, 1)
-        # END SOLUTION
 
 
-# %% points=1
-check("whole-compute", my_compute)
-
-# %% [markdown] role="hints"
-# 1. `one_tile_only` was right as far as it went. How many tiles does the output have?
-# 2. Each output tile needs a round of its own, so the new loop goes outside the acquire.
-
-# %% [markdown]
-# And the writer.
-
-
-# %% answer="whole-writer"
-def my_writer(core: km.Writer) -> None:
+def writer(core: km.Writer) -> None:
     for command in core.commands():
         Mt, Kt, Nt, a, b, out = command.args
-        # BEGIN SOLUTION
-        for m in range(Mt):
-            for n in range(Nt):
-                core.cb_wait_front(OUT, 1)
-                core.noc_async_write_page(m * Nt + n, core.accessor(out), core.get_read_ptr(OUT))
-                core.noc_async_write_barrier()
-                core.cb_pop_front(OUT, 1)
-        # END SOLUTION
+        for page in range(Mt * Nt):
+            core.cb_wait_front(OUT, 1)
+            core.noc_async_write_page(page, core.accessor(out), core.get_read_ptr(OUT))
+            core.noc_async_write_barrier()
+            core.cb_pop_front(OUT, 1)
 
 
-# %% points=1
-check("whole-writer", my_writer)
+def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    (M, K), N = a.shape, b.shape[1]
+    Mt, Kt, Nt = M // 32, K // 32, N // 32
+    program = km.Program(
+        "matmul",
+        kernels={"reader": reader, "compute": compute, "writer": writer},
+        buffers=[km.Buffer(index, "bfloat16", pages=2) for index in (LEFT, RIGHT, OUT)],
+    )
+    with km.Session() as session:
+        A = session.tensor(a, "bfloat16", "tile")
+        B = session.tensor(b, "bfloat16", "tile")
+        out = session.tensor(np.zeros((M, N)), "bfloat16", "tile")
+        run = session.load(program)
+        words = [Mt, Kt, Nt, A.address, B.address, out.address]
+        run.wait(run.submit(1, group=(0, 1), args=words))
+        run.stop()
+        return out.read()
+
+
+# STARTER
+# # Your three kernels go here, above the host.
+#
+#
+# def matmul(a, b):
+#     raise NotImplementedError
+# END SOLUTION
+
+# %% points=4
+check("build-first", matmul)
 
 # %% [markdown] role="hints"
-# 1. The writer has no loop over K. In what order do the finished tiles reach it?
-# 2. Wait, write, pass the barrier and pop, once for each of the `Mt * Nt` tiles.
+# 1. Begin with the host, and with kernels that only loop over `core.commands()`. The host needs
+#    `km.Buffer`, `km.Program`, `km.Session`, `session.tensor`, `session.load`, `run.submit`,
+#    `run.wait`, `run.stop` and `read`. `help(km.Program)` explains one, and so on.
+# 2. A kernel knows only what the command tells it. Send six words: the three sizes *in tiles*, and
+#    the `address` of each tensor. Ask for each tensor in the layout `"tile"`.
+# 3. The reader, for one pair: reserve a page in each buffer, start the two reads, wait at the
+#    barrier, and push both pages. A read needs a page number, an accessor and a write pointer.
+# 4. Compute starts the hardware up, with `SrcOrder.Reverse`, and calls `matmul_init`, once. A round
+#    is acquire, the loop over K, commit, wait, pack and release. Each K step waits for a page of
+#    each input, multiplies, and pops both. Reserve before the pack, and push after it.
+# 5. The writer, for one tile: wait for a page, start the write, wait at the barrier, and pop.
+# 6. When one tile passes, add the loops. The reader has three: `m`, then `n`, and `k` innermost.
+#    Compute and the writer each repeat their work `Mt * Nt` times.
+
+# %% [markdown]
+# When the check passes, run the next cell. The chart now has a bar of your own. Then **save the
+# notebook**: later lessons find your matmul, and its time, in this file.
+#
+# To study a run of your own, `run = mine.measure(matmul, a, b)` gives you `run.cycles`, and
+# `km.views.timeline(run.event)` draws it.
+
+# %%
+mine.chart(25)
 
 # %% [markdown]
 # ### Exercise 3 · Repair: a window on a wider matrix
@@ -314,10 +339,10 @@ check("whole-writer", my_writer)
 # Networks often keep several matrices side by side in one tensor. Here B is such a window: `Nt`
 # columns of tiles, starting at column `first`, of a tensor that is `wide` tiles across. Those are
 # two more words of the command. This reader works when B is the whole tensor, and at no other time.
-# Mend it.
+# Repair it.
 #
 # `np.ndindex(Mt, Nt, Kt)` is a short way to write three nested loops, with the last one innermost.
-# We shall use it often.
+# `fetch_pair` brings one page of each tensor to compute.
 
 
 # %% answer="whole-repair-stride"
@@ -332,13 +357,7 @@ def window_reader(core: km.Reader) -> None:
             # a_page = m * Kt + first + k
             # b_page = k * Nt + n
             # END SOLUTION
-            core.cb_reserve_back(LEFT, 1)
-            core.cb_reserve_back(RIGHT, 1)
-            core.noc_async_read_page(a_page, core.accessor(a), core.get_write_ptr(LEFT))
-            core.noc_async_read_page(b_page, core.accessor(b), core.get_write_ptr(RIGHT))
-            core.noc_async_read_barrier()
-            core.cb_push_back(LEFT, 1)
-            core.cb_push_back(RIGHT, 1)
+            fetch_pair(core, a, a_page, b, b_page)
 
 
 # %% points=2
@@ -356,18 +375,23 @@ check("whole-repair-stride", window_reader)
 # - **One matrix's stride used for another.** A's is `Kt`. B's and the output's are `Nt`.
 # - **Loops nested one way in the reader and the other way in the writer.** Every tile is computed
 #   correctly, and most are stored in the wrong place.
-# - **Sizes in numbers where tiles are meant.** The reader runs off the end of the tensor.
+# - **Sizes in numbers where tiles are meant.** The reader asks for pages past the tensor's end.
+# - **A tensor in the default layout, `"row"`.** Its pages are rows, not tiles.
 # - **Testing only squares.**
 #
 # ## On a real card
 #
-# These three kernels use only calls that a card has, and [lesson 41](41_kernels_in_cpp.ipynb) shows
-# how such kernels look in its C++. A card does not check page numbers, though. Where the emulator
-# stops you at the end of a tensor, a card reads on into whatever lies next.
+# The calls inside your kernels (`cb_*`, `noc_*`, `tile_regs_*`, `matmul_*` and `pack_tile`) are
+# Tenstorrent's, from its library tt-metal. The loop over `commands()`, and the host's calls, are
+# Komorebi's. Tenstorrent's own first matmul example has this same design. In
+# [lesson 41](41_kernels_in_cpp.ipynb) you will write it in their C++.
+#
+# A card does not check page numbers. Where the emulator stops you at the end of a tensor, a card
+# reads whatever lies next in memory.
 
 # %% [markdown] role="terms"
 # ## New words
 #
 # - **floor**: the cycles that a job would take if the matrix units in use never paused.
 #
-# If you came by the short route, you have arrived: you have written a matmul for an accelerator. Next, [lesson 26](26_ragged_edges_and_transposes.ipynb) lets it take any size, and then we make it fast.
+# You have written a whole matmul for an accelerator. Next, [lesson 26](26_ragged_edges_and_transposes.ipynb) lets it take any size, and then you make it fast.

@@ -3,10 +3,18 @@ from functools import partial
 
 import numpy as np
 
-from autograder import Failure, exercise
-from course.given import matmul, naive, ragged
-from course.kit import expect_tiles, expect_value
-from course.kit.judges.matmul import as_tiles, judge_product, operands, summed
+from autograder import exercise
+from course.given import ragged
+from course.kit import expect_own, expect_value
+from course.kit.judges.builds import RUNNING_PROBLEM, judge_matmul, judge_running_problem
+from course.kit.judges.matmul import as_tiles, judge_product, random_shape, summed
+
+ACCUMULATE = {
+    *("tile_regs_acquire", "tile_regs_commit", "tile_regs_wait", "tile_regs_release"),
+    *("cb_wait_front", "cb_pop_front", "cb_reserve_back", "cb_push_back"),
+    *("matmul_tiles", "pack_tile"),
+}
+"""The calls that `naive.accumulate` makes for an answer."""
 
 
 @exercise(
@@ -14,7 +22,7 @@ from course.kit.judges.matmul import as_tiles, judge_product, operands, summed
     {"ragged all round": {"whole": 0}, "one size fits": {"whole": 1}, "all fit": {"whole": 3}},
 )
 def waste(trial, wasted, whole):
-    for side in (16, 32, 48):
+    for side in (16, 32, 48, 1000):
         counts = trial.rng.choice(np.arange(2, 9), 3, replace=False)
         gaps = trial.rng.integers(1, side, 3)
         gaps[:whole] = 0
@@ -31,42 +39,20 @@ def waste(trial, wasted, whole):
 
 
 @exercise(
-    "ragged-any-shape",
+    "build-any-shape",
     {
         "70 x 100 x 33": {"shape": (70, 100, 33)},
         "64 x 5 x 97": {"shape": (64, 5, 97)},
-        "1 x 96 x 50": {"shape": (1, 96, 50)},
+        "1 x 1 x 1": {"shape": (1, 1, 1)},
+        "another shape": {"shape": None},
+        RUNNING_PROBLEM: {"shape": None},
     },
 )
-def any_shape(trial, host, shape):
-    a, b = operands(trial.rng, shape)
-    launched = []
-
-    def launch(left, right, *counts):
-        needed = matmul.tile_counts(left, right)
-        for name, size, given, fit in zip("MKN", shape, counts, needed, strict=True):
-            if given != fit:
-                raise Failure(
-                    f"{name} is {size}, and launch was told that {name}t is {given}.",
-                    cause="Round up: a part-filled tile holds real numbers too."
-                    if given < fit
-                    else "That is more tiles than the tensor has.",
-                )
-        launched.append(naive.run(left, right).tensors["out"].read())
-        return launched[-1]
-
-    got = host(launch, a, b)
-    if not launched:
-        raise Failure("launch was never called.", cause="The card must do the multiplying.")
-    expect_value(
-        np.shape(got),
-        (shape[0], shape[2]),
-        "The result's shape",
-        {
-            "The padding is still on it. Slice it off.": launched[-1].shape,
-        },
-    )
-    expect_tiles(got, a @ b)
+def any_shape(trial, matmul, shape):
+    if trial.case == RUNNING_PROBLEM:
+        trial.report(judge_running_problem(trial, matmul).run.cycles)
+    else:
+        judge_matmul(trial, matmul, shape or random_shape(trial.rng, 1, 5)[0])
 
 
 @exercise(
@@ -74,6 +60,7 @@ def any_shape(trial, host, shape):
     {
         "70 x 100 x 33": {"shape": (70, 100, 33), "commands": 1},
         "40 x 70 x 130, two commands": {"shape": (40, 70, 130), "commands": 2},
+        "another shape": {"shape": None, "commands": 1},
     },
 )
 def transposed(trial, reader, compute, shape, commands):
@@ -94,7 +81,9 @@ def transposed(trial, reader, compute, shape, commands):
         }
 
     run = partial(ragged.run, reader=reader, compute=compute, commands=commands)
-    judge_product(trial, lambda a, b: run(a, b.T), shape, suspects, advice)
+    shape = shape or random_shape(trial.rng, 2, 5)[0]
+    outcome = judge_product(trial, lambda a, b: run(a, b.T), shape, suspects, advice)
+    expect_own(outcome.trace, ["compute"], allowed=ACCUMULATE)
 
 
 def cheaper(p, q, r, s):

@@ -3,22 +3,22 @@
 #
 # *Part 4. Tiling · lesson 26 of 42 · relies on [lesson 25](25_a_whole_matmul.ipynb)*
 #
-# Every matrix so far has been a whole number of tiles. Real ones are not so obliging: 784 pixels,
+# Every matrix so far has been a whole number of tiles. Real ones have any size: 784 pixels,
 # 10 digits, a batch of 50. **What must change in the kernels to multiply 70 × 100 by 100 × 33?**
-# And while we are dealing with awkward data: what if B arrives lying on its side?
+# And what must change if B arrives with its rows and columns exchanged?
 
 # %% role="setup"
 import numpy as np
 
 import komorebi_lite as km
-from course import check
+from course import check, mine
 from course.given import ladder, naive
 
 LEFT, RIGHT, OUT = 0, 1, 16
 
 # %% [markdown]
-# `naive` is lesson 25's matmul, in working order. Before we change anything, let us see how it
-# fails.
+# `naive` is the course's version of lesson 25's matmul. Its kernels are like yours. Before we change
+# anything, let us see how it fails.
 
 # %%
 rng = np.random.default_rng(26)
@@ -32,7 +32,7 @@ print("shape:", outcome.values.shape, "  the same as a @ b:", np.array_equal(out
 assert np.array_equal(outcome.values, a @ b)
 
 # %% [markdown]
-# It does not fail. Those kernels have no `if` in them, and have never heard of 70 or 33.
+# It does not fail. Those kernels have no `if` in them, and are never told the sizes 70 or 33.
 #
 # ## Zeros do the work
 #
@@ -50,11 +50,11 @@ km.views.tiles(a.shape)
 # - Padding along **K** is *inside the sums*. Every real number of the result gains 28 more terms.
 #   Each is 0 × 0, so no harm is done.
 #
-# That leaves two small jobs, and both fall to the host. It must round the sizes *up* when it counts
+# That leaves two small jobs, and both are the host's. It must round the sizes *up* when it counts
 # tiles, and cut the extra rows and columns off the result. In Python, `(size + 31) // 32` rounds
 # up. `size // 32` drops the last tile, and with it real data.
 #
-# The third point has a catch. It holds only while the padding is zero. A tensor fresh from the host
+# The third point holds only while the padding is zero. A tensor fresh from the host
 # is clean, but one that another kernel made may not be: add 1 to every tile, or take its
 # exponential, and the padding turns to ones. We can imitate that by padding by hand.
 
@@ -79,7 +79,7 @@ assert np.unique(got - a @ b).tolist() == [28]
 # ## What the padding costs
 #
 # The unit cannot multiply part of a tile. It spends 64 cycles on a tile with one real column, as on
-# a full one. So time climbs in stairs. Here A is 64 × 96, and B grows wider.
+# a full one. So the time rises in steps. Here A is 64 × 96, and B grows wider.
 
 # %%
 widths = [1, 16, 32, 33, 48, 64, 65, 80, 96, 97]
@@ -140,18 +140,18 @@ km.views.matrices(
 # What does it cost? Here is the running problem with B stored on its side.
 
 # %%
-ladder.chart(26)
+mine.chart(26)
 
 # %% role="claims"
 assert abs(ladder.result(26).cycles / ladder.result(25).cycles - 1) < 0.02
 
 # %% [markdown]
-# Nothing, near enough. The same tiles are fetched in another order, and turned during a trip that
-# they had to make anyway.
+# Almost nothing. The same tiles are fetched in another order, and the unpacker, which had to move
+# each one in any case, turns it on the way.
 #
 # ## A mistake on purpose
 #
-# Suppose that you exchange `k` and `n` in the page number, and think no further.
+# Suppose that you exchange `k` and `n` in the page number, and change nothing else.
 # (`naive.fetch_pair` is the reserve, read, barrier and push that you wrote last time, given each
 # tensor's address and page.)
 
@@ -196,28 +196,96 @@ check("ragged-waste", wasted)
 # 2. Round each size up to a multiple of `side`. A size that is one already must stay as it is.
 
 # %% [markdown]
-# ### Exercise 2 · Complete: the host's two jobs
+# ### Exercise 2 · Build: any shape
 #
-# `launch(a, b, Mt, Kt, Nt)` pads both matrices, runs lesson 25's kernels with the tile counts that
-# you give it, and returns the whole output tensor. Use it to return `a @ b`, with exactly that
-# shape, for matrices of any size.
+# Make your `matmul(a, b)` right for any M, K and N, from 1 upwards. The result must have exactly
+# the shape of `a @ b`.
+#
+# Run the next cell once. `mine.start_from` replaces its own line with your answer from lesson 25, which
+# it finds in that saved notebook. If you have no answer there, it gives you a working one of ours.
+# Then edit the cell, run it again, and run the check.
 
 
-# %% answer="ragged-any-shape"
-def any_shape(launch, a, b):
-    # BEGIN SOLUTION
+# %% answer="build-any-shape"
+# BEGIN SOLUTION
+def reader(core: km.Reader) -> None:
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out = command.args
+        a_tiles, b_tiles = core.accessor(a), core.accessor(b)
+        for m in range(Mt):
+            for n in range(Nt):
+                for k in range(Kt):
+                    core.cb_reserve_back(LEFT, 1)
+                    core.cb_reserve_back(RIGHT, 1)
+                    core.noc_async_read_page(m * Kt + k, a_tiles, core.get_write_ptr(LEFT))
+                    core.noc_async_read_page(k * Nt + n, b_tiles, core.get_write_ptr(RIGHT))
+                    core.noc_async_read_barrier()
+                    core.cb_push_back(LEFT, 1)
+                    core.cb_push_back(RIGHT, 1)
+
+
+def compute(core: km.Compute) -> None:
+    core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
+    core.matmul_init(LEFT, RIGHT)
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out = command.args
+        for _tile in range(Mt * Nt):
+            core.tile_regs_acquire()
+            for _step in range(Kt):
+                core.cb_wait_front(LEFT, 1)
+                core.cb_wait_front(RIGHT, 1)
+                core.matmul_tiles(LEFT, RIGHT, 0, 0, 0)
+                core.cb_pop_front(LEFT, 1)
+                core.cb_pop_front(RIGHT, 1)
+            core.tile_regs_commit()
+            core.cb_reserve_back(OUT, 1)
+            core.tile_regs_wait()
+            core.pack_tile(0, OUT)
+            core.tile_regs_release()
+            core.cb_push_back(OUT, 1)
+
+
+def writer(core: km.Writer) -> None:
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out = command.args
+        for page in range(Mt * Nt):
+            core.cb_wait_front(OUT, 1)
+            core.noc_async_write_page(page, core.accessor(out), core.get_read_ptr(OUT))
+            core.noc_async_write_barrier()
+            core.cb_pop_front(OUT, 1)
+
+
+def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     (M, K), N = a.shape, b.shape[1]
     Mt, Kt, Nt = ((size + 31) // 32 for size in (M, K, N))
-    return launch(a, b, Mt, Kt, Nt)[:M, :N]
-    # END SOLUTION
+    program = km.Program(
+        "matmul",
+        kernels={"reader": reader, "compute": compute, "writer": writer},
+        buffers=[km.Buffer(index, "bfloat16", pages=2) for index in (LEFT, RIGHT, OUT)],
+    )
+    with km.Session() as session:
+        A = session.tensor(a, "bfloat16", "tile")
+        B = session.tensor(b, "bfloat16", "tile")
+        out = session.tensor(np.zeros((M, N)), "bfloat16", "tile")
+        run = session.load(program)
+        words = [Mt, Kt, Nt, A.address, B.address, out.address]
+        run.wait(run.submit(1, group=(0, 1), args=words))
+        run.stop()
+        return out.read()[:M, :N]
 
+
+# STARTER
+# # Run this cell to fetch your matmul from lesson 25. Then edit it here.
+# matmul = mine.start_from("build-first")
+# END SOLUTION
 
 # %% points=2
-check("ragged-any-shape", any_shape)
+check("build-any-shape", matmul)
 
 # %% [markdown] role="hints"
-# 1. M and K are in `a.shape`, and N is in `b.shape`.
-# 2. Round up on the way in, and slice on the way out. Try your rounding on 31, 32 and 33.
+# 1. The kernels need no change. Which two jobs does the host have?
+# 2. Round each size up when you count its tiles. Try your rounding on 31, 32 and 33.
+# 3. `read()` gives the output with its padding. Return only its first M rows and N columns.
 
 # %% [markdown]
 # ### Exercise 3 · Write: A times the transpose of B
@@ -303,4 +371,4 @@ check("ragged-brackets", cheaper_first)
 # - **ragged**: not a whole number of tiles, or of blocks, so that the last one is only partly filled.
 # - **transpose**: a matrix with its rows and columns exchanged.
 #
-# The matmul is now right for any shape. Next, [lesson 27](27_counting_bytes.ipynb) works out why it is slow.
+# Your matmul is now right for any shape. Next, [lesson 27](27_counting_bytes.ipynb) works out why it is slow.

@@ -1,13 +1,21 @@
 from autograder import Right, Wrong
 
+PADDED_BY_THE_HOST = """
+def matmul(a, b, whole_tiles=matmul):
+    padded = [np.pad(it, [(0, -size % 32) for size in it.shape]) for it in (a, b)]
+    return whole_tiles(*padded)[: len(a), : b.shape[1]]
+"""
+OURS = "from course.given.ragged import compute as sideways_compute"
+
 ANSWERS = [
     Wrong("ragged-waste", "useful ones included", edits={" - M * K * N": ""}),
     Wrong("ragged-waste", "needs no padding", edits={"side - 1)": "side)"}),
     Wrong("ragged-waste", "K is padded too", edits={"Kt * Nt * side**3": "K * Nt * side**2"}),
-    Wrong("ragged-any-shape", "Round up", edits={"(size + 31)": "size"}),
-    Wrong("ragged-any-shape", "more tiles than", edits={"size + 31": "size + 32"}),
-    Wrong("ragged-any-shape", "still on it", edits={"[:M, :N]": ""}),
-    Wrong("ragged-any-shape", "never called", code="def any_shape(launch, a, b): return a @ b"),
+    Wrong("build-any-shape", "partly filled", edits={"(size + 31)": "size"}),
+    Wrong("build-any-shape", "past the end", edits={"size + 31": "size + 32"}),
+    Wrong("build-any-shape", "Cut it off", edits={"[:M, :N]": ""}),
+    Right("build-any-shape", code=PADDED_BY_THE_HOST),
+    Wrong("ragged-transposed", "calls yourself", code=OURS),
     Wrong("ragged-transposed", "look at `transpose`", edits={", transpose=1": ""}),
     Wrong("ragged-transposed", "turned but not moved", edits={"n * Kt + k": "k * Nt + n"}),
     Wrong("ragged-transposed", "both Kt tiles wide", edits={"n * Kt + k": "n * Nt + k"}),

@@ -65,7 +65,6 @@ class Run:
         self._loop = CommandLoop(self._machine, entry_points)
         self._host = Knowledge(HOST, ACTORS)
         self._jobs: dict[int, Job] = {}
-        self._submitted = 0
         self._notes_given = 0
         memory.buffers_end = grid.L1_DATA_START + program.l1_bytes
         # No kernel refers to this object, so a run that is forgotten is found and unwound.
@@ -103,8 +102,8 @@ class Run:
         __tracebackhide__ = True
         self._require_live()
         number, (first, count) = self._handler_number(handler), _checked_group(group)
-        command = Command(number, first, count, _checked_words(args), self._submitted + 1)
-        self._submitted += 1
+        command = Command(number, first, count, _checked_words(args), len(self.trace.commands) + 1)
+        self.trace.commands.append(command)
         self.cycles += costs.HOST_SUBMIT
         job = Job(command, exclusive, result, self.cycles, self._host.known.copy())
         self._jobs[job.handle] = job
@@ -145,7 +144,7 @@ class Run:
     def note_host_read(self, tensor: Tensor) -> None:
         """Remember that the host has copied a tensor, which pending commands may yet write."""
         if any(job.event is None for job in self._jobs.values()):
-            self._machine.read_early[tensor.address] = self._submitted
+            self._machine.read_early[tensor.address] = len(self.trace.commands)
 
     def _require_live(self) -> None:
         if self.stopped:
