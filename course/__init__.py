@@ -20,6 +20,21 @@ COURSE = Course(
     preload=("course", "course.kit", "course.given.host", "komorebi_lite", "komorebi_lite.views"),
 )
 
+SHIPPED = (
+    "course.given",
+    "course.kit",
+    "komorebi_lite.card.compute_unit.vector",
+    "komorebi_lite.card.costs",
+    "komorebi_lite.card.grid",
+    "komorebi_lite.cube",
+    "komorebi_lite.layout",
+    "komorebi_lite.numerics",
+    "komorebi_lite.tensor_core",
+    "komorebi_lite.views",
+    "komorebi_lite.workgroups",
+)
+"""Where a student could find a ready-made answer. `verify` tries each function on every check."""
+
 
 def check(exercise: str, *answers: Any, seed: int = VISIBLE_SEED) -> None:
     """Judge your answer to an exercise, and show what was found."""

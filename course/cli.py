@@ -12,7 +12,7 @@ import typer
 from autograder.errors import LessonError
 from autograder.files import unused_name, write_whole
 from autograder.lessons.catalog import Lesson
-from course import COURSE, START_PAGE, folder, packing, restoring, updating
+from course import COURSE, SHIPPED, START_PAGE, folder, packing, restoring, updating
 from course.progress import next_up, standings, summary
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False)
@@ -129,14 +129,15 @@ def build(
 @app.command()
 def verify(lessons: Numbers = None) -> None:
     """For authors: test the demonstrations, and each check on right and wrong answers."""
+    from autograder.lessons.shortcuts import public_functions
     from autograder.lessons.verification import functions_shown, problems
 
-    found = 0
+    found, shipped = 0, public_functions(SHIPPED)
     with _plain_errors():
         for lesson in _chosen(lessons):
             earlier = [it for it in COURSE.lessons.values() if it.number < lesson.number]
             supplied = dict.fromkeys(f for it in earlier for f in functions_shown(it.cells))
-            for problem in problems(lesson, list(supplied)):
+            for problem in problems(lesson, [*supplied, *shipped]):
                 found += 1
                 print(f"{lesson.name}: {problem}\n")
     print(f"Problems found: {found}")

@@ -1,12 +1,10 @@
-"""Testing a lesson's checks: right answers pass, and stubs, mistakes and copies do not."""
+"""Testing a lesson's checks: right answers pass, and stubs, mistakes and shortcuts do not."""
 
-import _thread
 import ast
 import inspect
 import itertools
 import runpy
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -20,18 +18,15 @@ from autograder.lessons.rehearsal import (
     run_cell,
     solution_texts,
 )
+from autograder.lessons.shortcuts import Function, shortcuts
 from autograder.lessons.source import SourceCell
 from autograder.lessons.stubs import solution_of, stub_of
 
 SEEDS = (0, 1, 2)
-_COPIES_TRIED = 150
-_COPY_SECONDS = 5.0
-
-Function = Callable[..., Any]
 
 
 def problems(lesson: Lesson, supplied: Sequence[Function] = ()) -> Iterator[str]:
-    """All that is wrong with a lesson. `supplied` is what earlier lessons printed or imported."""
+    """All that is wrong with a lesson. `supplied` is what is shipped, or was printed earlier."""
     yield from _demonstration_problems(lesson)
     variants = runpy.run_path(str(lesson.folder / "wrong.py"))["ANSWERS"]
     for unknown in {variant.exercise for variant in variants} - set(lesson.points):
@@ -100,31 +95,17 @@ def _verdict(lesson: Lesson, check: SourceCell, answers: Sequence[Any], seed: in
 def _solution_problems(
     lesson: Lesson, check: SourceCell, copies: Sequence[Function]
 ) -> Iterator[str]:
-    stubs = [stub_of(cell.text) for cell in answer_cells(lesson, check)]
-    if _verdict(lesson, check, answers_from(lesson, check, stubs), SEEDS[0]).status == PASSED:
+    def passes(answers: Sequence[Any], seed: int) -> bool:
+        return _verdict(lesson, check, answers, seed).status == PASSED
+
+    stubs = answers_from(lesson, check, [stub_of(it.text) for it in answer_cells(lesson, check)])
+    if passes(stubs, SEEDS[0]):
         yield "the untouched stub passes"
     answers = answers_from(lesson, check, solution_texts(lesson, check))
     for seed in SEEDS:
         if (verdict := _verdict(lesson, check, answers, seed)).status != PASSED:
             yield f"the solution fails with seed {seed}.\n{verdict}"
-    alike = [[copy for copy in copies if _could_stand_for(copy, answer)] for answer in answers]
-    for chosen in itertools.islice(itertools.product(*alike), _COPIES_TRIED):
-        # A kernel written for other words may take an address for its number of turns.
-        timer = threading.Timer(_COPY_SECONDS, _thread.interrupt_main)
-        timer.start()
-        with suppress(KeyboardInterrupt):
-            passed = _verdict(lesson, check, chosen, SEEDS[0]).status == PASSED
-            timer.cancel()
-            if passed:
-                yield f"is solved by {', '.join(f.__name__ for f in chosen)}, already supplied"
-
-
-def _could_stand_for(copy: Function, answer: Any) -> bool:
-    def takes(function: Function) -> list[Any]:
-        parameters = inspect.signature(function).parameters.values()
-        return [p.annotation for p in parameters if p.default is p.empty]
-
-    return inspect.isfunction(answer) and takes(copy) == takes(answer)
+    yield from shortcuts(passes, answers, stubs, copies, SEEDS[1:])
 
 
 def _variant_problems(
