@@ -45,9 +45,10 @@ async (element, pieceBytes) => {
       for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
       pieces.push(bytes);
     }
-    const href = URL.createObjectURL(new Blob(pieces, { type: "application/zip" }));
+    // In an event handler, a bare `URL` is the document's address.
+    const href = window.URL.createObjectURL(new Blob(pieces, { type: "application/zip" }));
     Object.assign(document.createElement("a"), { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 600000);
+    setTimeout(() => window.URL.revokeObjectURL(href), 600000);
   };
 
   box.dataset.busy = "yes";

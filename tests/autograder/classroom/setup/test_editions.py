@@ -97,7 +97,7 @@ def test_each_student_is_marked_on_what_their_notebook_asked(graded, edition):
 
 def test_the_instructors_edits_are_merged_with_the_lessons(graded, edition):
     def edit(master):
-        cell(master, "demo-1").source = "print('my own')"
+        cell(master, "demo-1").source += "  # my own"
         cell(master, "double").metadata.nbgrader.points = 64
         master.cells.insert(2, nbformat.v4.new_markdown_cell("Bring this to the seminar."))
         add_test(master)
