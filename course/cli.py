@@ -13,7 +13,7 @@ from autograder.errors import LessonError
 from autograder.files import unused_name, write_whole
 from autograder.lessons.catalog import Lesson
 from course import COURSE, SHIPPED, START_PAGE, folder, packing, restoring, updating
-from course.progress import next_up, standings, summary
+from course.progress import best_matmul, next_up, standings, summary
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False)
 
@@ -61,6 +61,8 @@ def progress(directory: Folder = None) -> None:
             left = f"still open: {', '.join(lesson.unsolved)}" if lesson.unsolved else "done"
             count = f"{len(lesson.solved)} of {len(lesson.points)}"
             _say(f"{lesson.title:42} {count}  {left} {lesson.trouble}".rstrip())
+    if best := best_matmul(place, lessons):
+        print(best)
     upcoming = next_up(lessons)
     print(summary(lessons), f"Next: {upcoming.name}.ipynb" if upcoming else "That is all of them.")
     _say(*notice)
@@ -115,8 +117,7 @@ def build(
     with _plain_errors():
         for lesson in _chosen(lessons):
             files |= building.lesson_files(lesson)
-        if not lessons:
-            files |= building.course_files()
+        files |= building.course_files()
     stale = {file: text for file, text in files.items() if building.is_stale(file, text)}
     for file, text in stale.items():
         print("Stale:" if check else "Built:", f"{file.parent.name}/{file.name}")

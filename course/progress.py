@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.matching.reference import Reference
-from course import START_PAGE
+from course import START_PAGE, mine
 from course.work import Work, notebooks_in, references, work_in
+
+_MEDALS = ("bronze", "silver", "gold")
+_WORTH_SAYING = 1.1
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,22 @@ def summary(lessons: list[Standing]) -> str:
         sum(sum(it.points.values()) for it in lessons),
     )
     return f"{solved} of {exercises} exercises solved, for {earned:g} of {points:g} points."
+
+
+def best_matmul(folder: Path, lessons: list[Standing]) -> str:
+    """The student's fastest run of Part 4's running problem, and their best medal."""
+    runs = mine.runs(folder)
+    if not runs:
+        return ""
+    first, best = runs[0], min(runs, key=lambda run: run.cycles)
+    said = f"Your best matmul: {best.cycles:,} cycles for the running problem"
+    said += f" (lesson {best.step.lesson}, {best.step.name})."
+    if best.cycles * _WORTH_SAYING <= first.cycles:
+        said += f" That is {first.cycles / best.cycles:,.1f} times as fast as in lesson"
+        said += f" {first.step.lesson}."
+    solved = {exercise for lesson in lessons for exercise in lesson.solved}
+    medals = [medal for medal in _MEDALS if f"build-{medal}" in solved]
+    return said + "".join(f" Medal: {medal}." for medal in medals[-1:])
 
 
 def _standing(lesson: Reference, copies: dict[str, Work]) -> Standing:

@@ -11,7 +11,7 @@ from IPython.display import HTML, DisplayHandle, display
 from autograder.judging.panel import BLUE, meter
 from course.folder import FolderError, fill, printable, update_notice
 from course.packing import pack
-from course.progress import Standing, next_up, standings, summary
+from course.progress import Standing, best_matmul, next_up, standings, summary
 from course.restoring import restore
 from course.transfer import Transfer
 from course.updating import update
@@ -36,6 +36,7 @@ def progress(folder: str | Path = ".") -> HTML:
     upcoming = next_up(lessons)
     onward = f"Next: {_link(upcoming)}." if upcoming else "That is the whole course."
     rows = "".join(_row(lesson) for lesson in lessons if lesson.solved or lesson.trouble)
+    rows += f"<div>{escape(best_matmul(Path(folder), lessons))}</div>"
     notice = "".join(
         f"<div>⟳ {escape(it)}</div>" for it in update_notice(Path(folder), _HOW_TO_UPDATE)
     )

@@ -128,3 +128,26 @@ def test_moving_the_stepper_changes_its_picture(lab):
     stepper.locator(".noUi-base").click()
     expect(picture).not_to_have_attribute("src", before)
     assert errors == []
+
+
+def test_a_matmul_is_carried_into_the_next_lesson_and_onto_the_start_page(lab, tmp_path):
+    lesson = COURSE.lessons["25_a_whole_matmul"]
+    answer = "# my own\n" + cell(notebooks.solved(COURSE, lesson), "build-first-answer").source
+    page, errors = lab(lesson.name)
+    cell_with(page, "def matmul").locator(".cm-content").click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.insert_text(answer)
+    page.evaluate("async () => { await jupyterapp.commands.execute('notebook:run-all-cells') }")
+    expect(cell_with(page, 'check("build-first"')).to_contain_text("✓ Passed")
+    cell_with(page, "mine.chart").screenshot(path=tmp_path / "chart.png")
+    page.evaluate("async () => { await jupyterapp.commands.execute('docmanager:save') }")
+
+    page, errors = lab("26_ragged_edges_and_transposes")
+    page.evaluate("async () => { await jupyterapp.commands.execute('notebook:run-all-cells') }")
+    expect(cell_with(page, "# my own")).to_contain_text("now holds your answer to build-first")
+    cell_with(page, 'check("build-any-shape"').scroll_into_view_if_needed()
+    page.screenshot(path=tmp_path / "carried.png")
+
+    page, errors = start_page(lab)
+    expect(cell_with(page, "progress()")).to_contain_text("Your best matmul")
+    assert errors == []
