@@ -33,5 +33,5 @@ Part 6. Practice
     layers      a layer as one
     rows        a host that sends a matrix through a strip at a time
     digits      handwritten digits, and a small network that learns them
-    network     the host that runs a learner's design of that network
+    network     that network's first layer on the card, for experiments
 """

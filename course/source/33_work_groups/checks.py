@@ -1,9 +1,12 @@
+import math
+
 import numpy as np
 
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.kit import expect_value, whole_numbers
 from course.kit.compare import expect_elements
+from course.kit.judges.sizes import different_sizes
 from komorebi_lite import workgroups as wg
 
 
@@ -30,14 +33,18 @@ def operands(trial, m, k, n):
     return a, b, np.full((m, n), np.nan, np.float32)
 
 
-@exercise("groups-flat", {"3 × 7 × 5": {"sizes": (3, 7, 5)}, "6 × 2 × 4": {"sizes": (6, 2, 4)}})
-def flat(trial, kernel, sizes):
+@exercise(
+    "groups-flat",
+    {"3 × 7 × 5": {"sizes": (3, 7, 5)}, "6 × 2 × 4": {"sizes": (6, 2, 4)}, "another shape": {}},
+)
+def flat(trial, kernel, sizes=None):
+    sizes = sizes or different_sizes(trial.rng, 2, 10)
     a, b, out = operands(trial, *sizes)
     arrays = {"a": a.ravel(), "b": b.ravel(), "out": out.ravel()}
     launch = wg.parallel_for(wg.range(out.shape), kernel, sizes=sizes, **arrays)
     if np.isnan(out).all() and launch.reads["out"].any():
         raise Failure(
-            "The result was added to the rubbish in `out`.",
+            "The result was added to the old value in `out`.",
             cause="Keep the total in a variable of your own, and store it once.",
         )
     m, k, n = sizes
@@ -55,9 +62,12 @@ def flat(trial, kernel, sizes):
         "8 × 12 × 4, TS 4": {"sizes": (8, 12, 4), "ts": 4},
         "4 × 10 × 6, TS 2": {"sizes": (4, 10, 6), "ts": 2},
         "8 × 16 × 16, TS 8": {"sizes": (8, 16, 16), "ts": 8},
+        "another shape": {},
     },
 )
-def tiled(trial, kernel, sizes, ts):
+def tiled(trial, kernel, sizes=None, ts=None):
+    ts = ts or int(trial.rng.integers(3, 6))
+    sizes = sizes or different_sizes(trial.rng, 1, 5, unit=ts)
     a, b, out = operands(trial, *sizes)
     shape, tile = wg.nd_range(out.shape, (ts, ts)), wg.local_accessor((ts, ts))
     launch = wg.parallel_for(shape, kernel, a=a, b=b, out=out, a_tile=tile, b_tile=tile)
@@ -82,11 +92,19 @@ def tiled(trial, kernel, sizes, ts):
         raise Failure("Nothing was read from local memory, the only place where items can share.")
 
 
-@exercise("groups-reads", {"square groups": {"square": True}, "oblong groups": {"square": False}})
-def reads(trial, answer, square):
+@exercise(
+    "groups-reads",
+    {
+        "square groups": {"square": True},
+        "oblong groups": {"square": False},
+        "too large to run": {"square": False, "scale": 503},
+    },
+)
+def reads(trial, answer, square, scale=1):
     for _ in range(5):
         rows, columns, down, across, k = trial.rng.choice(range(2, 20), 5, replace=False).tolist()
         columns = rows if square else columns
+        down, across = down * scale, across * scale
         m, n = rows * down, columns * across
         suspects = {
             "That is one group's share.": k * (rows + columns),
@@ -97,5 +115,6 @@ def reads(trial, answer, square):
         expected = m * k * across + k * n * down
         got = answer(*arguments)
         # A right formula that divides with / may be out in its last bit.
-        got = round(got, 6) if isinstance(got, float) else got
+        if isinstance(got, float) and math.isclose(got, expected, rel_tol=1e-13):
+            got = expected
         expect_value(got, expected, f"global_reads{arguments}", suspects)

@@ -18,10 +18,10 @@ from komorebi_lite import workgroups as wg
 # %% [markdown]
 # ## One program for each number
 #
-# We will use the names of SYCL, a C++ standard for programming GPUs of many makes, and run them on
-# a small emulator of their own. Each run of the kernel is a **work-item**. All the items have the
-# same code and the same arguments, and differ only in their id. Here the id says which number of
-# the product is theirs.
+# We will use the names of SYCL, a C++ standard for programming GPUs from many makers, and run them
+# on a small emulator of their own. Each run of the kernel is a **work-item**. All the items have
+# the same code and the same arguments, and differ only in their id. Here the id says which number
+# of the product is theirs.
 
 
 # %%
@@ -46,8 +46,8 @@ assert plain.global_reads == 1024 and (plain.reads["a"] == 8).all()
 # %% [markdown]
 # The loops over `i` and `j` have gone. `parallel_for` starts an item for each point of the 8 × 8
 # `range`, in no promised order. Variables such as `total` are private to an item. The arrays lie in
-# **global memory**, the GPU's DRAM, and a kernel reads them a number at a time, so slices and `@`
-# are of no use to it.
+# **global memory**, the GPU's DRAM, and a kernel reads them a number at a time, so it cannot use
+# slices or `@`.
 #
 # Look at the count, though. The two inputs hold 128 numbers, and we made 1,024 reads. Here are the
 # reads of one item:
@@ -57,7 +57,7 @@ km.views.footprint(plain, 2, 5)
 
 # %% [markdown]
 # Its neighbour, item (2, 6), fetches the very same row of `a`, and so do six others. Nobody shares,
-# because in a `range` launch there is nowhere to put a thing for someone else.
+# because a `range` launch has no fast memory that several items can reach.
 #
 # ## Groups
 #
@@ -82,15 +82,16 @@ km.views.matrices({"get_global_id(1)": whole, "get_group(1)": group, "get_local_
 
 # %% [markdown]
 # In every dimension, **global id = group × local size + local id**. The global id says which result
-# is yours. The local id says which part you play in your group.
+# is yours. The local id says where you are in your group.
 #
-# A group has two things that lone items lack. One is **local memory**: a few tens of kilobytes
-# beside the core, quick to reach, and seen by that group alone. It plays the part of our L1. The
-# other is the **group barrier**. An item that calls `item.barrier()` waits until every item of its
-# group has come to that line, and after it each can see what the others wrote. Despite the name it
-# is not lesson 17's barrier, which waited for a kernel's own transfers. This one waits for *others*.
+# A group has two things that single items do not have. One is **local memory**: a few tens of
+# kilobytes beside the core, quick to reach, and seen by that group alone. It does the same job as
+# our L1. The other is the **group barrier**. An item that calls `item.barrier()` waits until every
+# item of its group has come to that line, and after it each can see what the others wrote. Despite
+# the name it is not lesson 17's barrier, which waited for a kernel's own transfers. This one waits
+# for *others*.
 #
-# ## Everyone carries one number
+# ## Each item fetches one number
 #
 # Take a thin product first: 8 × 4 times 4 × 8, in groups of 4 × 4. One group's sixteen results need
 # a 4 × 4 square of `a` and a 4 × 4 square of `b`. GPU programmers call such a square a tile,
@@ -128,8 +129,8 @@ assert (shared.global_reads, shared.local_reads) == (128, 512)
 
 # %% [markdown]
 # The 512 reads are still made, but now from local memory. Global memory sees 128, a quarter as
-# many. Move the item about, and watch its two roles: it *fetches* one number of each input, and it
-# *uses* a whole row and a whole column of the tiles, mostly fetched by others.
+# many. Choose different items, and watch its two roles: it *fetches* one number of each input, and
+# it *uses* a whole row and a whole column of the tiles, mostly fetched by others.
 
 
 # %%
@@ -141,8 +142,8 @@ km.views.explore(one_item, row=range(8), column=range(8))
 
 # %% [markdown]
 # Each number fetched serves TS items, so the global reads fall by a factor of TS. That is the reuse
-# of lesson 28, with the reader's job spread over everybody. Why not make the group enormous, then?
-# Because it must fit on one core. A common limit is 1,024 items, which is 32 × 32.
+# of lesson 28, with the reader's job divided among all the items. Why not make the group enormous,
+# then? Because it must fit on one core. A common limit is 1,024 items, which is 32 × 32.
 #
 # When K is longer than TS, the group does what our compute kernel did in lesson 24. It walks along
 # K a tile at a time, and each item keeps its running total. There is one new danger: the same local
@@ -158,8 +159,8 @@ km.views.explore(one_item, row=range(8), column=range(8))
 wg.nd_range((2, 2), (4, 4))
 
 # %% [markdown]
-# The first size must be (8, 8). CUDA does count groups in its launches, which keeps this slip
-# alive. We were lucky that 2 is no multiple of 4. For a 16 × 16 result the same slip gives
+# The first size must be (8, 8). CUDA does count groups in its launches, so this mistake is common.
+# We were lucky that 2 is no multiple of 4. For a 16 × 16 result the same slip gives
 # `nd_range((4, 4), (4, 4))`, which is legal. It starts one group, and leaves the rest untouched.
 #
 # ## Exercises
@@ -182,16 +183,18 @@ def locate(global_id: tuple, local_size: tuple) -> tuple:
 check("groups-locate", locate)
 
 # %% [markdown] role="hints"
-# 1. Turn *global id = group × local size + local id* round, one dimension at a time.
+# 1. Solve *global id = group × local size + local id* for the group and the local id, one dimension
+#    at a time.
 # 2. Groups need not be square. Each dimension has its own quotient and its own remainder.
 
 # %% [markdown]
 # ### Exercise 2 · Write: flat arrays
 #
-# Real kernels usually get bare pointers. Here `a`, `b` and `out` have *one* dimension: each matrix
-# lies row after row, so you work out the index yourself. `sizes` is (M, K, N), with A of M × K and
-# B of K × N. Write the naive product for a `range((M, N))` launch, whose items have only `get_id`.
-# Here and in exercise 3, `out` starts out full of rubbish, as fresh memory does.
+# Real kernels usually get only addresses, with no shapes. Here `a`, `b` and `out` have *one*
+# dimension: each matrix lies row after row, so you work out the index yourself. `sizes` is (M, K,
+# N), with A of M × K and B of K × N. Write the naive product for a `range((M, N))` launch, whose
+# items have only `get_id`. Here and in exercise 3, `out` holds meaningless values at the start, as
+# new memory does.
 
 
 # %% answer="groups-flat"
@@ -253,8 +256,9 @@ check("groups-tiled", tiled_product)
 #
 # A group of `rows` × `columns` items computes that many results. It fetches each number that it
 # needs from A and B exactly once. How many global reads does the whole M × K × N product take?
-# Assume that the groups fit exactly. When it passes, try it on 64 items arranged as 8 × 8 and as 1
-# × 64. Which shape of block did best in lesson 28?
+# Assume that the groups fit exactly. The check includes products that are far too large to run.
+# When it passes, try it on 64 items arranged as 8 × 8 and as 1 × 64. Which shape of block did best
+# in lesson 28?
 
 
 # %% answer="groups-reads"
@@ -283,7 +287,8 @@ check("groups-reads", global_reads)
 #
 # ## On a real GPU
 #
-# The three common languages have the same ideas under different names.
+# The calls in this lesson follow SYCL. None is Tenstorrent's or Komorebi's. The three common GPU
+# languages have the same ideas under different names.
 #
 # | Here | SYCL | OpenCL C | CUDA |
 # |---|---|---|---|

@@ -8,7 +8,7 @@ ANSWERS = [
         "not a pair for each",
         code="locate = lambda g, n: tuple(map(divmod, g, n))",
     ),
-    Wrong("groups-flat", "added to the rubbish", edits={"] = total": "] += total"}),
+    Wrong("groups-flat", "added to the old value", edits={"] = total": "] += total"}),
     Wrong("groups-flat", "K numbers long", edits={"i * k": "i * m"}),
     Wrong("groups-flat", "column after column", edits={"s * n + j": "j * k + s"}),
     Wrong("groups-flat", "Out of bounds", edits={"s * n + j": "s * k + j"}),

@@ -8,6 +8,7 @@ from autograder import Failure, exercise
 from course.given import forum
 from course.kit import whole_numbers
 from course.kit.compare import expect_elements
+from course.kit.judges.sizes import different_sizes
 from komorebi_lite import workgroups as wg
 
 TS = forum.TS
@@ -21,15 +22,18 @@ CAUSES = {
 
 
 def shapes(*sizes):
-    return {" × ".join(map(str, each)): {"sizes": each} for each in sizes}
+    return {" × ".join(map(str, each)): {"sizes": each} for each in sizes} | {"another shape": {}}
 
 
-@exercise("races-halves", {"groups of 8": {"size": 8}, "groups of 32": {"size": 32}})
-def halves(trial, kernel, size):
-    row, out = whole_numbers(trial.rng, (3 * size,), 99), np.full(3, np.nan)
+@exercise(
+    "races-halves", {"groups of 8": {"size": 8}, "groups of 32": {"size": 32}, "another size": {}}
+)
+def halves(trial, kernel, size=None):
+    size, groups = size or int(trial.rng.choice([2, 4, 16, 64])), int(trial.rng.integers(2, 6))
+    row, out = whole_numbers(trial.rng, (groups * size,), 99), np.full(groups, np.nan)
     slots = wg.local_accessor(size)
     launch = wg.parallel_for(wg.nd_range(len(row), size), kernel, row=row, out=out, slots=slots)
-    expect_elements(out, row.reshape(3, size).sum(axis=1))
+    expect_elements(out, row.reshape(groups, size).sum(axis=1))
     if not launch.local_reads or launch.global_reads > len(row):
         raise Failure("Each item should fetch one number, and share it through `slots`.")
     if size == 8:
@@ -63,6 +67,16 @@ def judge(trial, kernel, sizes):
     trial.budget(launch.global_writes, "global writes", limit=m * n, advice="Store after the loop.")
 
 
-first_draft = exercise("races-first-draft", shapes((4, 4, 4), (8, 8, 8), (12, 12, 12)))(judge)
-oblong = exercise("races-oblong", shapes((8, 12, 4), (4, 8, 12)))(judge)
-any_shape = exercise("races-any-shape", shapes((8, 10, 4), (6, 8, 9), (7, 5, 3), (1, 1, 1)))(judge)
+@exercise("races-first-draft", shapes((4, 4, 4), (8, 8, 8)))
+def first_draft(trial, kernel, sizes=None):
+    judge(trial, kernel, sizes or (TS * int(trial.rng.integers(3, 6)),) * 3)
+
+
+@exercise("races-oblong", shapes((8, 12, 4), (4, 8, 12)))
+def oblong(trial, kernel, sizes=None):
+    judge(trial, kernel, sizes or different_sizes(trial.rng, 1, 5, unit=TS))
+
+
+@exercise("races-any-shape", shapes((8, 10, 4), (6, 8, 9), (7, 5, 3), (1, 1, 1)))
+def any_shape(trial, kernel, sizes=None):
+    judge(trial, kernel, sizes or different_sizes(trial.rng, 2, 15))

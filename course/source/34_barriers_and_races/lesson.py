@@ -51,15 +51,15 @@ print("none after a load:", add_neighbours(after_load=False, stop_at_fault=False
 assert (add_neighbours()[0] == add_neighbours(after_load=False, stop_at_fault=False)[0]).all()
 
 # %% [markdown]
-# The same answer, with a barrier missing! `stop_at_fault=False` told the emulator to carry on
-# whatever it sees, as a GPU does. It happens to run item 0 first, then item 1, and so on, so each
-# item's neighbour had always just finished writing. A GPU promises no such order. Run item 1 before
-# item 0, and it reads a slot that has not been filled.
+# The same answer, with a barrier missing! `stop_at_fault=False` told the emulator to continue after
+# any fault, as a GPU does. It happens to run item 0 first, then item 1, and so on, so each item's
+# neighbour had always just finished writing. A GPU promises no such order. Run item 1 before item
+# 0, and it reads a slot that has not been filled.
 #
 # So a test of the numbers tells you about one order only. The rule that covers them all is short.
-# Call the stretch between two barriers a **phase**. *Within one phase, if an item writes a place, no
-# other item may read or write it.* Anything else is a race. Switch the barriers on and off below,
-# and look for a slot that appears in two rows with no black line between.
+# Call the part of a run between two barriers a **phase**. *Within one phase, if an item writes a
+# place, no other item may read or write it.* Anything else is a race. Switch the barriers on and
+# off below, and look for a slot that appears in two rows with no black line between.
 
 
 # %%
@@ -74,23 +74,23 @@ km.views.explore(barriers, after_load=[True, False], after_use=[True, False])
 # The two barriers do different jobs, and you have met both. The first says *the data is there*,
 # like `cb_push_back` and `cb_wait_front`. The second says *we have finished with it*, like
 # `cb_pop_front` and `cb_reserve_back`. The second is the one that people forget, since nothing goes
-# wrong until the loop comes round again. Left to itself, the emulator applies the rule and ignores
+# wrong until the next turn of the loop. By default, the emulator applies the rule and ignores
 # the numbers:
 
 # %% raises="KernelFault" says="No barrier lies between"
 add_neighbours(after_use=False)
 
 # %% [markdown]
-# It names two items, one place and two lines. The cure is always a barrier on the path from one of
-# those lines to the other. Here the barrier after the load is in place, so the write must belong to
-# the *next* turn of the loop: item 0 has hurried on and refilled its slot before item 1 has read
+# It names two items, one place and two lines. To repair a race, put a barrier on the path from one
+# of those lines to the other. Here the barrier after the load is in place, so the write must belong
+# to the *next* turn of the loop: item 0 has gone ahead and refilled its slot before item 1 has read
 # it. The missing barrier goes at the bottom.
 #
-# ## Everyone must come
+# ## Every item must reach the barrier
 #
 # A barrier waits for the whole group. That matters at the ragged edge of a matrix, where the global
-# size has been rounded up and some items have no result to compute. The obvious thing is to send
-# them home.
+# size has been rounded up and some items have no result to compute. It seems natural to let those
+# items return at once.
 
 
 # %% raises="KernelFault" says="do not all reach the same barrier"
@@ -105,18 +105,18 @@ def leave_early(item, row, slots):
 wg.parallel_for(wg.nd_range(16, 16), leave_early, row=np.ones(12), slots=wg.local_accessor(16))
 
 # %% [markdown]
-# This is a **divergent barrier**: twelve items wait for four that will never come. Keep the spare
-# items in the game, and put the `if` round their *accesses* instead. In a tiled product they are not
-# even idle, since they carry numbers that other items need. Where a tile hangs over the edge, they
-# load a zero, which is lesson 26's padding made on the spot.
+# This is a **divergent barrier**: twelve items wait for four that will never come. Let every item
+# reach every barrier, and put the `if` around the *reads and writes* instead. In a tiled product
+# the extra items still have work, since they load numbers that other items need. Where a tile goes
+# past the matrix's edge, they load a zero. That is lesson 26's padding, made by the kernel.
 #
 # ## Ten bugs, four tests
 #
 # Now for the forum's kernel. `forum.multiply` is a tiled product on flat arrays, with a switch for
-# each bug in that thread and for each missing barrier. As in lesson 25, a matrix's *stride* is the
-# distance from one row to the next. We try every bug alone on four tests, from the laziest to the
-# most careful, and only compare numbers. A dot means that the bug got through. A stray or unwritten
-# read gives NaN here, so these tests are luckier than they would be on a GPU.
+# each bug in that discussion and for each missing barrier. As in lesson 25, a matrix's *stride* is
+# the distance from one row to the next. We try every bug alone on four tests, from the simplest to
+# the most careful, and only compare numbers. A dot means that the test missed the bug. A stray or
+# unwritten read gives NaN here, so these tests find more than they would on a GPU.
 
 # %%
 rng = np.random.default_rng(34)
@@ -147,10 +147,10 @@ assert [bug for bug in forum.BUGS if not caught(bug, *tests["square"])] == [
 ]
 
 # %% [markdown]
-# Each lazy test is blind to something. With one tile, the loop never comes round. With all ones, a
+# Each simple test misses something. With one tile, the loop has only one turn. With all ones, a
 # number from the wrong place is as good as the right one. With square matrices M, K and N are the
 # same, so you may use any for any other: the three wrong strides and the wrong count of tiles are
-# the four bugs that outlived the thread.
+# the four bugs that were still there when the discussion ended.
 #
 # The integer total is a C++ trap. `auto total = 0;` makes an `int`, because 0 is one, and each `+=`
 # then drops the fraction. Whole-number inputs hide it perfectly. NumPy has the same trap, since
@@ -161,8 +161,8 @@ assert [bug for bug in forum.BUGS if not caught(bug, *tests["square"])] == [
 #
 # ## The bug that was not one
 #
-# The thread ended on a puzzle. The asker had stored the result *inside* the loop over tiles, and
-# found that moving the store below the loop changed nothing. Was it something to do with items
+# The discussion ended with a puzzle. Its author had stored the result *inside* the loop over tiles,
+# and found that moving the store below the loop changed nothing. Was it something to do with items
 # running at the same time?
 
 # %%
@@ -219,10 +219,10 @@ check("races-halves", sum_by_halves)
 # %% [markdown]
 # ### Exercise 2 · Repair: the first draft
 #
-# This is the kernel much as it stood early in the thread. The arrays are flat, `sizes` is (M, K,
-# N), and here all three are equal. In this exercise and the next two, groups and tiles are TS × TS,
-# with the `TS = 4` of the first cell. Find four bugs, and make it store each result only once. The
-# check names one fault at a time.
+# This is the kernel nearly as it was early in the discussion. The arrays are flat, `sizes` is (M,
+# K, N), and here all three are equal. In this exercise and the next two, groups and tiles are TS ×
+# TS, with the `TS = 4` of the first cell. Find four bugs, and make it store each result only once.
+# The check names one fault at a time.
 
 
 # %% answer="races-first-draft"
@@ -332,7 +332,7 @@ check("races-any-shape", any_shape)
 
 # %% [markdown] role="hints"
 # 1. There are three accesses to global memory. For each, which row and column does it mean, and do they exist?
-# 2. An item outside the result may still have a real number of A or B to carry. Do not return early.
+# 2. An item outside the result may still have a real number of A or B to load. Do not return early.
 # 3. Load the number if its row and column both exist, and 0 if not. Keep the last, partial tile along K.
 
 # %% [markdown]
@@ -348,8 +348,8 @@ check("races-any-shape", any_shape)
 #
 # None of these messages appear. SYCL and OpenCL call a race, a divergent barrier or a stray index
 # *undefined*: anything may happen, and the right answer is one of the possibilities. A GPU runs its
-# items in bunches that move in step, often of 32, so a race can hide in a small group and come out
-# in a large one.
+# items in sets, often of 32, that do each instruction together. So a race may have no effect in a
+# small group, and give wrong numbers in a large one.
 #
 # Tools exist that apply the rule as we do. For OpenCL there is `oclgrind --data-races`. We ran the
 # forum's kernel under it, in OpenCL C with `barrier(CLK_LOCAL_MEM_FENCE)`, and it agrees with this
@@ -358,7 +358,7 @@ check("races-any-shape", any_shape)
 # %% [markdown] role="terms"
 # ## New words
 #
-# - **phase**: the stretch of a work-group's run between two barriers, within which its items have no order.
+# - **phase**: the part of a work-group's run between two barriers, within which its items have no order.
 # - **divergent barrier**: a barrier that only some items of a work-group reach.
 #
 # Next, [lesson 35](35_tensor_cores.ipynb) turns to a GPU's own matrix unit, and to a kernel that

@@ -4,6 +4,7 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.kit import expect_value
 from course.kit.compare import expect_elements
+from course.kit.judges.sizes import different_sizes
 from komorebi_lite import tensor_core
 from komorebi_lite.numerics.tensor_core import Adder, block_sums
 
@@ -31,7 +32,7 @@ def cut_sum(terms, top, bits, rounding=np.trunc):
 @exercise(
     "tensor-one-step",
     {
-        "narrow paper": {"bits": (4, 12)},
+        "a few bits": {"bits": (4, 12)},
         "both signs": {"bits": (4, 12), "signed": True},
         "small numbers and zeros": {"bits": (6, 14), "zeros": True},
         "as wide as a GPU's": {"bits": (23, 28), "signed": True},
@@ -78,9 +79,11 @@ def one_step(trial, answer, bits, signed=False, zeros=False):
         "square": {"sizes": (32, 48, 32)},
         "wide": {"sizes": (32, 64, 48)},
         "tall": {"sizes": (64, 32, 16)},
+        "another shape": {},
     },
 )
-def warps(trial, kernel, sizes):
+def warps(trial, kernel, sizes=None):
+    sizes = sizes or different_sizes(trial.rng, 1, 6, unit=16)
     m, k, n = sizes
     a, b, zeros = uniform(trial.rng, *sizes)
     out, count = zeros + np.nan, m * n // 256
@@ -130,22 +133,28 @@ def verdict(trial, answer, k, low, high):
         if not isinstance(said, bool | np.bool_):
             raise Failure(f"is_rounding gave {type(said).__name__}, not True or False.")
         if name in honest and not said:
+            error = np.max(abs(result - exact(a, b)) / exact(abs(a), abs(b))) * 2**23
             raise Failure(
-                f"You called an honest result a bug: it came from {name}.",
-                cause="The bound grows with K and with the products' magnitudes. Work in float64.",
+                f"You called a correct result a bug. It came from {name}, with K = {k}. Compared "
+                f"with a product in float64, its largest error is {error:.2g} times S * 2**-23."
             )
         if name in broken and said:
-            raise Failure(
-                f"You called a bug rounding: {name}.", cause=NAN if "NaN" in name else WIDE
-            )
+            cause = NAN if "NaN" in name else ""
+            raise Failure(f"You called a bug rounding: {name}. {'' if cause else WIDE}", cause)
 
 
 @exercise(
     "tensor-pieces",
-    {"pieces of 128": {"k": 1024, "length": 128}, "a short last piece": {"k": 400, "length": 96}},
+    {
+        "pieces of 128": {"k": 1024, "length": 128},
+        "a short last piece": {"k": 400, "length": 96},
+        "other sizes": {},
+    },
 )
-def pieces(trial, answer, k, length):
-    a, b, zeros = uniform(trial.rng, 16, k, 12)
+def pieces(trial, answer, k=None, length=None):
+    k, length = k or int(trial.rng.integers(200, 500)), length or 16 * int(trial.rng.integers(2, 9))
+    rows, columns = trial.rng.integers(10, 20, 2)
+    a, b, zeros = uniform(trial.rng, rows, k, columns)
     cuts = range(length, k, length)
     pairs = list(zip(np.hsplit(a, cuts), np.vsplit(b, cuts), strict=True))
     parts = [tensor_core.mma(left, right, zeros) for left, right in pairs]

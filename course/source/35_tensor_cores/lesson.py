@@ -32,7 +32,7 @@ def cut(x: float, unit: float) -> float:
 # %% [markdown]
 # ## The evidence
 #
-# For once we need no emulator. We ran that experiment on a real GPU, an H200, and kept every bit.
+# This time we need no emulator. We ran that experiment on a real GPU, an H200, and kept every bit.
 # Here is a 32 × 64 matrix times a 64 × 32 one, done both ways.
 
 # %%
@@ -43,9 +43,9 @@ print("results that differ:", np.sum(gpu.wmma != gpu.loop), "of", gpu.loop.size)
 print(f"largest difference:  {np.abs(gpu.wmma - gpu.loop).max():.1e}")
 
 # %% [markdown]
-# There it is. The tempting next step is to hunt for the mistake in the tensor-core kernel. But that
-# assumes the loop is right, and the loop rounds 64 times for each result. So ask a better judge.
-# float64 has room to hold these sums exactly.
+# The difference is there. It is tempting to look for the mistake in the tensor-core kernel. But
+# that assumes the loop is right, and the loop rounds 64 times for each result. So compare both with
+# a better reference. float64 has enough bits to hold these sums exactly.
 
 # %%
 exact = gpu.a.astype(np.float64) @ gpu.b.astype(np.float64)
@@ -59,12 +59,12 @@ assert (gpu.wmma <= exact).all() and abs(errors["loop"].mean()) < 0.1
 assert all(6 < np.abs(each).max() < 7 for each in errors.values()) and 15 < exact.mean() < 17
 
 # %% [markdown]
-# *Both* are wrong, and by much the same amount. The sums are near 16, where one float32 ulp is one
-# or two millionths. A difference of 1e-5 is a handful of ulps, shared between the two.
+# *Both* are wrong, and by nearly the same amount. The sums are near 16, where one float32 ulp is
+# one or two millionths. A difference of 1e-5 is a few ulps, shared between the two.
 #
 # But the shapes differ. The loop's errors fall on both sides of zero. The tensor cores are *never
-# too high*, not once in 1,024 results. An error that leans one way is a **bias**, and it is a clue
-# to how the hardware adds.
+# too high*, not once in 1,024 results. An error that is mostly in one direction is a **bias**, and
+# it is a clue to how the hardware adds.
 #
 # ## One step, by hand
 #
@@ -77,9 +77,9 @@ assert all(6 < np.abs(each).max() < 7 for each in errors.values()) and 15 < exac
 # 4. Add them up exactly.
 # 5. Cut the sum toward zero to fit float32, which keeps 23 bits after the leading one.
 #
-# It is column addition on paper of limited width: line the numbers up under the largest, and tear
-# off whatever sticks out on the right. That takes less circuitry than rounding sixteen times.
-# Here are steps 2 to 4 on narrower paper, with 4 bits in place of 25:
+# So the largest term decides how many bits all the terms keep, and lower bits are dropped. That
+# takes less circuitry than rounding sixteen times. Here are steps 2 to 4 with 4 bits in place of
+# 25:
 
 # %%
 terms = [5.0, 0.9, 0.7, 0.2]
@@ -89,10 +89,11 @@ kept = [cut(term, unit) for term in terms]
 print(f"unit {unit}: {terms} becomes {kept}, so {sum(terms):g} becomes {sum(kept):g}")
 
 # %% [markdown]
-# A cut can only lose, and with positive numbers every loss is downward. There is the bias.
+# A cut always moves a number toward zero, so a positive number can only become smaller. That causes
+# the bias.
 #
 # Is that really what the chip does? `tensor_core.mma(a, b, c)` computes `a @ b + c` by those five
-# steps, and `fma_loop` models the loop. Older GPUs use the same recipe with other numbers: an A100
+# steps, and `fma_loop` models the loop. Older GPUs use the same steps with other numbers: an A100
 # takes 8 products and keeps 24 bits, a V100 takes 4 and keeps 23. The H100 adds as the H200 does.
 
 # %%
@@ -109,11 +110,12 @@ assert (model == gpu.loop).all()
 assert (tensor_core.mma(gpu.a, gpu.b, gpu.c, gpu="v100") != gpu.wmma).any()
 
 # %% [markdown]
-# Every bit is accounted for, so the answer is no: it is not a bug. Notice too that one correct
+# The model gives every bit, so the answer is no: it is not a bug. Notice too that one correct
 # kernel gives different bits on different GPUs.
 #
-# Errors of both signs mostly cancel, while a bias piles up. Go from K = 16 to 1,024 below, and
-# watch the two heaps part. Then try data of both signs, where cutting toward zero goes up as often as down.
+# Errors of both signs mostly cancel, while a bias adds up. Go from K = 16 to 1,024 below, and
+# watch the two histograms move apart. Then try data of both signs, where cutting toward zero goes
+# up as often as down.
 
 
 # %%
@@ -133,13 +135,13 @@ km.views.explore(
 )
 
 # %% [markdown]
-# So no fixed tolerance will do. We need one that follows from the recipe. For one result, let S be
-# the sum of the *magnitudes* of its K products. No term and no running total is larger than S, so
-# on any of these GPUs one cut loses less than `S * 2**-23`.
+# So no fixed tolerance is right for every case. We need one that follows from the five steps. For
+# one result, let S be the sum of the *magnitudes* of its K products. No term and no running total
+# is larger than S, so on any of these GPUs one cut loses less than `S * 2**-23`.
 #
 # Now count the cuts. Each of the K products is cut once. The total is cut twice in each step, and a
 # step takes at least four products. That makes fewer than 2K cuts in all. So if a result is further
-# from the exact one than 2K such losses, rounding is not to blame.
+# from the exact one than 2K such losses, rounding is not the cause.
 #
 # ## The kernel
 #
@@ -172,8 +174,8 @@ print("the recording's top left corner:", np.array_equal(flat["out"], gpu.wmma[:
 assert np.array_equal(flat["out"], gpu.wmma[:16, :16].ravel())
 
 # %% [markdown]
-# It is lesson 24's loop over K in other words. One habit from our card will hurt you, though. There,
-# acquiring the registers gave you zeros.
+# It is lesson 24's loop over K, with other names. There is one important difference. On our card,
+# acquiring the registers gave you zeros. Here you must fill the accumulator yourself.
 
 # %% raises="KernelFault" says="never filled"
 tensor_core.launch(corner, 1, k=64, fill=False, **flat)
@@ -189,7 +191,7 @@ tensor_core.launch(corner, 1, k=64, fill=False, **flat)
 # A cut costs more as the total grows, so keep the tensor core's total small. Give it `length`
 # columns of `a` at a time, starting from zeros each time. Add up those partial products outside it,
 # in order, with ordinary float32 additions, which round to nearest. K need not be a multiple of
-# `length`. Use `tensor_core.mma`, whose default is the H100. The check shows what becomes of the
+# `length`. Use `tensor_core.mma`, whose default is the H100. The check shows what happens to the
 # bias.
 
 
@@ -209,7 +211,7 @@ def in_pieces(a: np.ndarray, b: np.ndarray, length: int) -> np.ndarray:
 check("tensor-pieces", in_pieces)
 
 # %% [markdown] role="hints"
-# 1. Which rows of `b` go with a stretch of columns of `a`?
+# 1. Which rows of `b` go with a range of columns of `a`?
 # 2. If you pass your running total as `c`, the tensor core cuts it, and nothing is gained.
 
 # %% [markdown]
@@ -221,7 +223,7 @@ check("tensor-pieces", in_pieces)
 #
 # First, it reads B row after row, but this B lies *column after column*. A fragment made with
 # `warp.fragment("matrix_b", "col_major")` loads 16 columns, and its stride is from one column to
-# the next. Mend that, and the square test passes. The second mistake shows only when M and N
+# the next. Repair that, and the square test passes. The second mistake shows only when M and N
 # differ.
 
 
@@ -260,8 +262,8 @@ check("tensor-warps", whole_product)
 #
 # You are handed float16 matrices `a` and `b`, and a `result` from some GPU with float32 sums. Return
 # `True` if rounding can explain every number in it, and `False` if not. Use the bound from the text.
-# The check brings honest results from three GPUs and the loop, with data large, small and of both
-# signs. It also brings subtly broken ones.
+# The check brings correct results from three GPUs and the loop, with data large, small and of both
+# signs. It also brings results with small bugs.
 
 
 # %% answer="tensor-verdict"
@@ -284,10 +286,10 @@ check("tensor-verdict", is_rounding)
 # %% [markdown]
 # ### Exercise 4 · Write: one step, bit for bit
 #
-# Last, be the chip. Follow the five steps of *One step, by hand* for one result. `a` and `b` are
-# lists of Python floats, `c` is the total so far, and `bits` stands for the 25. Python's floats
-# hold all of this exactly, and you have `exponent` and `cut`. Values may be negative or zero, but
-# some product is not zero.
+# Last, do what the chip does. Follow the five steps of *One step, by hand* for one result. `a` and
+# `b` are lists of Python floats, `c` is the total so far, and `bits` stands for the 25. Python's
+# floats hold all of this exactly, and you have `exponent` and `cut`. Values may be negative or
+# zero, but some product is not zero.
 
 
 # %% answer="tensor-one-step"
@@ -317,13 +319,14 @@ check("tensor-one-step", one_step)
 # - **Treating the loop as the truth.** Compare both with float64.
 # - **Making the reference from the float32 originals.** Rounding the inputs to float16 changes the
 #   product far more than anything in this lesson. Convert first, then compute the reference.
-# - **Widening a tolerance until the test passes.** Derive it, and see that it rejects a planted bug.
+# - **Widening a tolerance until the test passes.** Derive it, and see that it rejects a bug that
+#   you added on purpose.
 # - **A float16 accumulator.** WMMA offers one, and it has 11 significant bits in place of 24.
 #
 # ## On a real GPU
 #
-# The calls have the same names in CUDA's `nvcuda::wmma`. A fragment's use, sizes, type and layout
-# are template arguments, and the array and offset are one pointer:
+# The warp's calls are NVIDIA's, and have the same names in CUDA's `nvcuda::wmma`. A fragment's use,
+# sizes, type and layout are template arguments, and the array and offset are one pointer:
 # `wmma::load_matrix_sync(left, a + start, k)`.
 #
 # The five steps were worked out by experiment. This kind of model is due to F. A. Khattak and
@@ -335,7 +338,7 @@ check("tensor-one-step", one_step)
 # ## New words
 #
 # - **tensor core**: the matrix unit of an NVIDIA GPU.
-# - **bias**: of errors, a lean to one side, so that they add up instead of cancelling. (A row of numbers added to a product has the same name.)
+# - **bias**: of errors, being mostly in one direction, so that they add up instead of cancelling. (A row of numbers added to a product has the same name.)
 # - **warp**: 32 work-items that move in step, and use a tensor core together.
 # - **fragment**: a 16 × 16 piece of a matrix, held in a warp's registers.
 #

@@ -17,10 +17,10 @@ ANSWERS = [
         "read row after row",
         edits={', "col_major"': "", "column * k + start, k": "start * n + column, n"},
     ),
-    Wrong("tensor-verdict", "honest result a bug", edits={BOUND: "1e-4"}),
+    Wrong("tensor-verdict", "correct result a bug", edits={BOUND: "1e-4"}),
     Wrong("tensor-verdict", "a bug rounding", edits={BOUND: "0.01 * (abs(a) @ abs(b))"}),
-    Wrong("tensor-verdict", "honest result a bug", edits={"np.abs(a) @ np.abs(b)": "abs(a @ b)"}),
-    Wrong("tensor-verdict", "honest result a bug", edits={".astype(np.float64)": ""}),
+    Wrong("tensor-verdict", "correct result a bug", edits={"np.abs(a) @ np.abs(b)": "abs(a @ b)"}),
+    Wrong("tensor-verdict", "correct result a bug", edits={".astype(np.float64)": ""}),
     Wrong("tensor-verdict", "is NaN", edits={WITHIN: "not np.any(abs(result - a @ b) > bound)"}),
     Wrong(
         "tensor-verdict",

@@ -4,7 +4,10 @@ from autograder import Failure, exercise
 from course.kit import expect_value
 from course.kit.compare import expect_elements
 from course.kit.judges.cube import expect_both_cores, launched, operands
+from course.kit.judges.sizes import different_sizes
 from komorebi_lite import cube
+
+BLOCK_BYTES, L1_BYTES = 16 * 16 * 2, 512 * 1024
 
 
 def largest_width(m, k, operand_room, sum_room, copies=2, sum_size=4, multiple=16):
@@ -46,6 +49,14 @@ def multiply(core, a, b, c, tiling):
     matmul.end()
 
 
+def counted_in_a_run(trial, down, deep, across, slots_a, slots_b):
+    a, b, c = operands(trial, 16 * down, 16 * deep, 16 * across)
+    sizes = {"single_core_m": len(a), "single_core_k": len(b), "single_core_n": b.shape[1]}
+    tiling = cube.Tiling(**sizes, base_m=16, base_k=16, base_n=16, step_ka=slots_a, step_kb=slots_b)
+    run = cube.launch(multiply, vector_cores=[0], a=a, b=b, c=c, tiling=tiling)
+    return run.transfers("a"), run.transfers("b")
+
+
 @exercise(
     "cube-transfers",
     {
@@ -53,16 +64,18 @@ def multiply(core, a, b, c, tiling):
         "just enough": {"spare_a": 0, "spare_b": 0},
         "one too few for A": {"spare_a": -1, "spare_b": 0},
         "one too few for B": {"spare_a": 0, "spare_b": -1},
+        "too large to run": {"spare_a": 0, "spare_b": -1, "counts": (33, 50)},
     },
 )
-def transfers(trial, answer, spare_a, spare_b):
-    down, deep, across = trial.rng.choice(range(2, 8), 3, replace=False).tolist()
+def transfers(trial, answer, spare_a, spare_b, counts=(2, 8)):
+    down, deep, across = different_sizes(trial.rng, *counts)
     slots_a, slots_b = down * deep + spare_a, deep + spare_b
-    a, b, c = operands(trial, 16 * down, 16 * deep, 16 * across)
-    sizes = {"single_core_m": len(a), "single_core_k": len(b), "single_core_n": b.shape[1]}
-    tiling = cube.Tiling(**sizes, base_m=16, base_k=16, base_n=16, step_ka=slots_a, step_kb=slots_b)
-    run = cube.launch(multiply, vector_cores=[0], a=a, b=b, c=c, tiling=tiling)
-    of_a, of_b, every_use = run.transfers("a"), run.transfers("b"), down * deep * across
+    every_use = down * deep * across
+    if (slots_a + slots_b) * BLOCK_BYTES <= L1_BYTES:
+        of_a, of_b = counted_in_a_run(trial, down, deep, across, slots_a, slots_b)
+    else:
+        of_a = down * deep if spare_a >= 0 else every_use
+        of_b = deep * across if spare_b >= 0 else every_use
     suspects = {
         "A is reused only if all of it fits.": (down * deep, of_b),
         "B needs room for only one column of blocks, and exactly that will do.": (of_a, every_use),
@@ -73,9 +86,14 @@ def transfers(trial, answer, spare_a, spare_b):
 
 @exercise(
     "cube-two-cores",
-    {"48 × 80 × 128": {"sizes": (48, 80, 128)}, "70 × 48 × 96": {"sizes": (70, 48, 96)}},
+    {
+        "48 × 80 × 128": {"sizes": (48, 80, 128)},
+        "70 × 48 × 96": {"sizes": (70, 48, 96)},
+        "another shape": {},
+    },
 )
-def two_cores(trial, kernel, sizes):
+def two_cores(trial, kernel, sizes=None):
+    sizes = sizes or different_sizes(trial.rng, 1, 6, unit=32)
     m, k, n = sizes
     a, b, product = operands(trial, *sizes)
     c = np.full_like(product, np.nan)

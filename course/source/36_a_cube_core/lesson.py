@@ -36,8 +36,8 @@ def multiply(core, a, b, c, tiling):
 
 
 # %% [markdown]
-# Everything interesting is in `tiling`. A **tiling** is a handful of numbers that tell the library
-# how to cut the work up. The `single_core` sizes give one vector core's share of the product, here
+# All your choices are in `tiling`. A **tiling** is a few numbers that tell the library
+# how to divide the work. The `single_core` sizes give one vector core's share of the product, here
 # all of it. The `base` sizes give the **base block**, the piece that the cube takes in one
 # instruction: `base_m` × `base_k` of A, times `base_k` × `base_n` of B.
 
@@ -65,9 +65,9 @@ km.views.cube_routes(first)
 # Follow the arrows. **GM**, global memory, is the DRAM. Blocks come from there into L1, as on our
 # card. Then they take a further step into **L0**, three small memories that touch the cube: L0A and
 # L0B for the two operands, in float16, and L0C for the sums, in float32. An output block stays in
-# L0C until all of K has been added to it. The bottom row can wait until lesson 38.
+# L0C until all of K has been added to it. Lesson 38 explains the bottom row.
 #
-# Each arrow is worked by a **pipe**, a unit that does its own jobs in order while the others do
+# Each arrow is the job of a **pipe**, a unit that does its own jobs in order while the others do
 # theirs. The names are new, but you know the jobs. (MTE stands for memory transfer engine.)
 #
 # | Pipe | Its job | On our card |
@@ -108,14 +108,14 @@ assert [(r.transfers("a"), r.transfers("b")) for r in counts] == [(24, 24), (24,
 # Four slots halved B's transfers, and did nothing at all for A. The reason is the order of the
 # work. The library goes *down* a column of output blocks before it moves across. Those blocks all
 # use the same column of B, so B's blocks are wanted again at once. A's first row is wanted again
-# only at the top of the next column, after every other row has passed through. For A it is all or
-# nothing: with even one slot too few, each block is thrown out before its turn comes back.
+# only at the top of the next column, after every other row has passed through. So A is reused only
+# if *all* of it fits. With one slot too few, each block is replaced before it is needed again.
 #
 # `iterate_order=1` goes along the rows instead, and the two operands swap roles.
 #
 # ## Keeping the cube busy
 #
-# The last trial fetches every block just once. Surely it is much faster?
+# The last trial fetches every block just once. Is it much faster?
 
 # %%
 frugal = run_with(step_kb=4, step_ka=4, step_m=2)
@@ -127,18 +127,19 @@ km.views.timeline(frugal)
 assert first.cycles == frugal.cycles and 0.22 < frugal.busy("Cube") / frugal.cycles < 0.28
 
 # %% [markdown]
-# Not by one cycle. MTE2 has less to do, but it was never what held us up. Look at MTE1 and the
-# cube: they take turns. L0A and L0B hold one block each, which cannot be replaced while the cube is
-# using it. You know the cure from lesson 23. `db_l0a=2` and `db_l0b=2` double-buffer the operands,
-# and `db_l0c=2` lets FixPipe empty one output block while the next is summed.
+# It is not faster at all. MTE2 has less to do, but it was never the bottleneck. Look at MTE1 and
+# the cube: only one of them works at a time. L0A and L0B hold one block each, which cannot be
+# replaced while the cube is using it. Lesson 23 solved the same problem. `db_l0a=2` and `db_l0b=2`
+# double-buffer the operands, and `db_l0c=2` lets FixPipe empty one output block while the next is
+# summed.
 #
 # L1 has the same setting under another name. `depth_a1` is the number of A's slots. Left out, it is
 # `step_m` × `step_ka`. The only other choice is *twice* that, which lets MTE2 fetch ahead.
 # `depth_b1` does the same for B.
 #
-# Below, all three L0 memories are double-buffered. The turns have gone, and now the cube waits
-# because MTE1 can go no faster. So try larger blocks, which carry fewer bytes through MTE1 for each
-# multiply-add. One choice will be refused, and we come to it next.
+# Below, all three L0 memories are double-buffered. Now the two pipes work at the same time, and the
+# cube waits only because MTE1 can go no faster. So try larger blocks, which carry fewer bytes
+# through MTE1 for each multiply-add. One choice will be refused, and the next section explains why.
 
 
 # %%
@@ -173,8 +174,8 @@ replace(plain, base_m=128, base_n=192, db_l0a=2, db_l0b=2, db_l0c=2)
 # | L0C | `base_m` × `base_n` × 4 bytes × `db_l0c` | 128 KiB |
 # | L1 | all of A's slots and all of B's | 512 KiB |
 #
-# The base sizes must also be multiples of 16, though a block at the matrix's edge may come up short.
-# So this is what is left for you: the same choices as in Part 4, with the typing taken out.
+# The base sizes must also be multiples of 16, though a block at the matrix's edge may be smaller.
+# So this is what is left for you: the same choices as in Part 4, without writing the loops.
 #
 # ## Exercises
 #
@@ -199,7 +200,8 @@ def widest(base_m: int, base_k: int, operand_bytes: int, sum_bytes: int) -> int:
 check("cube-widest", widest)
 
 # %% [markdown] role="hints"
-# 1. Two rows of the table limit `base_n`. One does not mention it, and can still rule everything out.
+# 1. Two rows of the table limit `base_n`. One does not mention it, and can still make every
+#    `base_n` invalid.
 # 2. Take the smaller limit, and round it down to a multiple of 16.
 
 # %% [markdown]
@@ -207,7 +209,8 @@ check("cube-widest", widest)
 #
 # The result is `down` blocks by `across`, and K is `deep` blocks long. A has `slots_a` slots and B
 # has `slots_b`. With the default order, down each column first, return the transfers of A and of B.
-# The second trial above is `transfers(2, 4, 3, 1, 4)`, which is `(24, 12)`.
+# The second trial above is `transfers(2, 4, 3, 1, 4)`, which is `(24, 12)`. Some of the check's
+# cases have more slots than the emulator can hold.
 
 
 # %% answer="cube-transfers"
@@ -298,9 +301,9 @@ check("cube-tune", settings)
 #
 # ## On a real chip
 #
-# The language is Ascend C, and the calls are `SetTensorA`, `SetTensorB`, `IterateAll` and `End`. The
-# tiling has fields such as `baseM` and `stepKa`, and the host usually asks a library to propose one.
-# An Ascend 910B has 20 or 24 of these AI cores.
+# The calls in this lesson follow Huawei's language, Ascend C, where they are `SetTensorA`,
+# `SetTensorB`, `IterateAll` and `End`. The tiling has fields such as `baseM` and `stepKa`, and the
+# host usually asks a library to propose one. An Ascend 910B has 20 or 24 of these AI cores.
 #
 # We have run nothing on one. The sizes and rules here come from Huawei's documentation, and the
 # pipes' speeds from published tables and measurements. The rule for replacing a slot is our own
@@ -319,4 +322,5 @@ check("cube-tune", settings)
 # - **pipe**: a unit that works through its own queue of jobs, at the same time as the others.
 # - **step**: in a tiling, how many base blocks of an operand L1 holds along one axis.
 #
-# Next, [lesson 37](37_sharing_matrix_b.ipynb) catches the two vector cores fetching the same matrix.
+# Next, [lesson 37](37_sharing_matrix_b.ipynb) stops the two vector cores from fetching the same
+# matrix twice.

@@ -4,13 +4,21 @@ from autograder import exercise
 from course.kit import expect_value
 from course.kit.compare import expect_elements
 from course.kit.judges.cube import expect_both_cores, launched, operands
+from course.kit.judges.sizes import different_sizes
 from komorebi_lite import cube
 
 
-@exercise("share-bytes", {f"by {split}": {"split": split} for split in ("rows", "columns")})
-def fetched(trial, answer, split):
+@exercise(
+    "share-bytes",
+    {
+        "by rows": {"split": "rows"},
+        "by columns": {"split": "columns"},
+        "too large to run": {"split": "rows", "most": 900},
+    },
+)
+def fetched(trial, answer, split, most=9):
     for cores in trial.rng.integers(2, 9, 5).tolist():
-        m, k, n = (16 * cores * trial.rng.choice(range(1, 9), 3, replace=False)).tolist()
+        m, k, n = different_sizes(trial.rng, 1, most, unit=16 * cores)
         a, b = 2 * m * k, 2 * k * n
         apart = {"rows": a + cores * b, "columns": cores * a + b}
         expected = apart.pop(split), a + b
@@ -44,13 +52,19 @@ share_a = exercise("share-a", {"128 × 256 × 64": {"sizes": (128, 256, 64)}})(j
 STRIP = cube.Tiling(
     single_core_m=32, single_core_k=96, single_core_n=80, base_m=32, base_k=32, base_n=80, step_kb=3
 )
-strips = exercise(
+
+
+@exercise(
     "share-strips",
     {
-        name: {"sizes": (32 * count, 96, 80), "tiling": STRIP}
-        for name, count in (("four strips", 4), ("five strips", 5), ("one strip", 1))
+        "an even number of strips": {"counts": (4, 6, 8)},
+        "an odd number of strips": {"counts": (3, 5, 7, 9)},
+        "one strip": {"counts": (1,)},
     },
-)(judge)
+)
+def strips(trial, kernel, counts):
+    judge(trial, kernel, (32 * int(trial.rng.choice(counts)), 96, 80), tiling=STRIP)
+
 
 wide = exercise(
     "share-wide", {f"{n} columns": {"sizes": (64, 1024, n), "times_a": 6} for n in (384, 768)}

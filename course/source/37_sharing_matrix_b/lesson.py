@@ -64,13 +64,13 @@ apart = cube.launch(by_rows, a=a, b=b, c=c, tiling=study)
 report(apart)
 
 # %% [markdown]
-# Neither core fetches anything twice, but between them they do. Each Matmul object has slots of its
-# own, and knows nothing of the other's. Both send their requests to the *same* cube, so its L1 ends
-# up with two identical copies of B, side by side. And B is the big one: a block of it is eight times
-# the size of a block of A.
+# Neither core fetches anything twice, but together they fetch B twice. Each Matmul object has slots
+# of its own, and knows nothing of the other's. Both send their requests to the *same* cube, so its
+# L1 ends up with two identical copies of B, side by side. And B is the big one: a block of it is
+# eight times the size of a block of A.
 #
-# **IBShare**, short for intra-block share, tells the library that the two cores' operand is one and
-# the same. The first request brings it into L1, and the second finds it there.
+# **IBShare**, short for intra-block share, tells the library that the two cores' operand is the
+# same matrix. The first request brings it into L1, and the second finds it there.
 
 # %%
 shared = cube.launch(by_rows, a=a, b=b, c=c_shared, tiling=study, share="b")
@@ -88,9 +88,9 @@ assert (
 
 # %% [markdown]
 # Twenty-four transfers have become eighteen, just as the study reports. That is a quarter fewer, but
-# the six that went were large ones, so the bytes fall by 44%. It is the aim of lesson 31's
-# multicast, reached by other means. There, one read was copied to many L1s. Here there is only one
-# L1, and the trick is to notice.
+# the six that went were large ones, so the bytes fall by 44%. Lesson 31's multicast had the same
+# aim. There, one read was copied to many L1s. Here there is only one L1, and both cores use one
+# copy in it.
 #
 # ## And the time?
 #
@@ -117,21 +117,21 @@ assert pair[1].cycles == pair[0].cycles and apart.microseconds < 0.4 * 10.29
 assert shared.busy("MTE1") == apart.busy("MTE1") > apart.busy("MTE2")
 
 # %% [markdown]
-# On the chip, 44% fewer bytes bought 3.5% of the time. Was your guess close? Two separate things
+# On the chip, 44% fewer bytes saved 3.5% of the time. Was your guess close? Two separate things
 # shrink the gain, and our model has only one of them.
 #
 # The first is overlap. MTE2 fetches while the other pipes work, so its time is mostly hidden
 # already. In the timeline above the busiest pipe is MTE1, which must still carry B from L1 to L0B
 # for *each* request. Sharing does nothing for it, and so the model gains nothing.
 #
-# The second is fixed cost. Our MTE2 has a speed and nothing else, so its time falls in step with the
-# bytes. The real one's fell by only 15%, less than the bytes and less even than the transfers. Much
-# of its time must go on something that sharing leaves alone. The whole real kernel, too, takes
-# nearly three times as long as ours, which pays nothing to start up or to pass a request. We could
-# add constants until the numbers agreed, but two measurements fitted with two constants would prove
-# nothing.
+# The second is fixed cost. Our MTE2 has a speed and nothing else, so its time falls in proportion
+# to the bytes. The real one's fell by only 15%, less than the bytes and less even than the
+# transfers. Much of its time must be spent on something that sharing does not change. The whole
+# real kernel, too, takes nearly three times as long as ours, which pays nothing to start up or to
+# pass a request. We could add constants until the numbers agreed, but two measurements fitted with
+# two constants would prove nothing.
 #
-# So when does sharing pay? When MTE2 is the bottleneck, as it can be when many AI cores draw on GM at
+# So when does sharing help? When MTE2 is the bottleneck, as it can be when many AI cores read GM at
 # once. It also frees L1. See how the saving in bytes depends on the shape:
 
 
@@ -157,12 +157,12 @@ assert "saves 44%" in saving().alt and "saves 2%" in saving(512, 16).alt
 #
 # ## The conditions
 #
-# To share is to make a promise, and it has three parts.
+# An operand can be shared only if three conditions hold.
 #
 # 1. **The same address.** Both cores must bind the very same part of GM. The copy in L1 is known by
 #    its address, and is dropped when both move on to another. Equal numbers elsewhere do not count.
 # 2. **The whole operand in L1.** The second request starts from the first block again, so none may
-#    have been thrown out. For B, `base_k` × `step_kb` must equal `single_core_k`, and `base_n` ×
+#    have been replaced. For B, `base_k` × `step_kb` must equal `single_core_k`, and `base_n` ×
 #    `step_n` must equal `single_core_n`. For A, the same goes for `step_ka` along K, and for
 #    `base_m` × `step_m` and `single_core_m`.
 # 3. **The same number of requests.** They go in pairs. A core with nothing left to do must still
@@ -182,7 +182,7 @@ cube.launch(by_rows, a=a, b=b, c=c, tiling=study, share="a")
 #
 # ## Exercises
 #
-# ### Exercise 1 · Predict: more mouths
+# ### Exercise 1 · Predict: more vector cores
 #
 # Imagine a chip with `cores` vector cores to a cube. They split an M × K × N product in float16
 # evenly, by `"rows"` or by `"columns"` of the result, and share the operand that they have in
@@ -245,7 +245,7 @@ check("share-a", share_a)
 # 3. A core's part of B is used by two output blocks. Give it enough slots to last from one to the next.
 
 # %% [markdown]
-# ### Exercise 3 · Write: the odd one out
+# ### Exercise 3 · Write: an odd number of strips
 #
 # A is a stack of strips, each of 32 rows, and there may be any number of them. Core 0 takes strips
 # 0, 2, 4 and so on, and core 1 takes the others. One Matmul object can serve many requests: bind
@@ -274,7 +274,7 @@ check("share-strips", strips)
 
 # %% [markdown] role="hints"
 # 1. With five strips, how many requests does each core make? Read the third condition again.
-# 2. Make the object once, before the loop. When the count is odd, core 1 owes one dummy call.
+# 2. Make the object once, before the loop. When the count is odd, core 1 must make one dummy call.
 
 # %% [markdown]
 # ### Exercise 4 · Write: when B does not fit
@@ -321,10 +321,11 @@ check("share-wide", wide_b)
 #
 # ## On a real chip
 #
-# In Ascend C, IBShare is an option in the operand's `MatmulType`, and sharing one operand goes with
-# the configuration `CFG_IBSHARE_NORM`. The dummy call is `IterateAll` with `fakeMsg` set. The
-# conditions are the manual's, but do not expect our messages when you break one. The published
-# times above are from its IBShare case study. We have measured none ourselves.
+# These calls follow Huawei's Ascend C. There, IBShare is an option in the operand's `MatmulType`,
+# and sharing one operand goes with the configuration `CFG_IBSHARE_NORM`. The dummy call is
+# `IterateAll` with `fakeMsg` set. The conditions are the manual's, but do not expect our messages
+# when you break one. The published times above are from its IBShare case study. We have measured
+# none ourselves.
 
 # %% [markdown] role="terms"
 # ## New words

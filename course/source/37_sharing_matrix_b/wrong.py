@@ -11,7 +11,7 @@ ANSWERS = [
     Wrong("share-strips", "waits for ever", edits={" and count % 2 == 1": ""}),
     Wrong(
         "share-strips",
-        "B was fetched 4 times",
+        "does not share it",
         edits={', share="b"': "", "matmul.iterate_all(fake=True)": "pass"},
     ),
     Wrong("share-wide", "L1 holds", edits={"width = 128": "width = 256"}),

@@ -4,7 +4,7 @@
 # *Part 5. Other machines · lesson 38 of 42 · relies on [lesson 34](34_barriers_and_races.ipynb), [lesson 35](35_tensor_cores.ipynb) and [lesson 36](36_a_cube_core.ipynb)*
 #
 # A layer of a network often ends by adding its product to a matrix that is there already:
-# D += A × B + bias, where the bias is one row of numbers that goes on to every row. With K = 256,
+# D += A × B + bias, where the bias is one row of numbers that is added to every row. With K = 256,
 # that last `+=` is one addition for every 256 multiply-adds. **How can so little arithmetic cause
 # more traffic than both inputs together?**
 
@@ -25,12 +25,12 @@ def order(core, pipes: str) -> None:
 
 
 # %% [markdown]
-# ## The long way round
+# ## The long way
 #
 # This is a second case study from the Ascend C manual, with sizes 64 × 256 × 256. The bias is easy:
-# `set_bias` makes the cube start each sum from it instead of from zero. D is the trouble. Adding two
-# matrices is a job for a vector core, which works in its own memory, the unified buffer or **UB**.
-# And no wire leads from the cube to UB. The product has to go out to GM and come back.
+# `set_bias` makes the cube start each sum from it instead of from zero. D is the difficult part.
+# Adding two matrices is a job for a vector core, which works in its own memory, the unified buffer
+# or **UB**. And the cube has no connection to UB. The product has to go out to GM and come back.
 #
 # A vector core has three pipes: its own MTE2 copies from GM to UB, V computes, and MTE3 copies
 # back. A call only puts a job in one pipe's queue, and the pipes do not wait for each other unless
@@ -81,8 +81,8 @@ km.views.cube_routes(before, "A separate add")
 # ## The short way
 #
 # The product passes through FixPipe on its way to GM in any case. An ordinary write replaces what is
-# at the address. An **atomic add** asks the memory to add to it instead. So aim the product straight
-# at D, and change one argument.
+# at the address. An **atomic add** asks the memory to add to it instead. So write the product
+# directly to D, and change one argument.
 
 # %%
 d_atomic = start.copy()
@@ -120,11 +120,11 @@ assert (
 # %% [markdown]
 # They agree on which way is faster, and on nothing else. The published run is more than twenty
 # times as long as ours, and over a hundred times the cube's own work. Moving these bytes at the
-# pipes' published speeds cannot take so long. Most of that time must go on things that our model
-# lacks, perhaps starting the kernel and passing messages between the cores. We cannot tell from two
-# totals. The chip saved about eight times as many cycles as our model, but out of so many more that
-# its gain is 12% and ours nearly 40%. The bytes carry over to a chip. The percentage belongs to one
-# measurement.
+# pipes' published speeds cannot take so long. Most of that time must be spent on things that our
+# model lacks, perhaps starting the kernel and passing messages between the cores. We cannot tell
+# from two totals. The chip saved about eight times as many cycles as our model, but out of so many
+# more that its gain is 12% and ours nearly 40%. The count of bytes is true of a chip too. The
+# percentage is true only of that one measurement.
 #
 # ## A mistake on purpose
 #
@@ -136,16 +136,16 @@ cube.launch(separately, c=c, d=start.copy(), careful=False, **inputs)
 
 # %% [markdown]
 # The two lines stand one after the other in the kernel, but they went into different queues. MTE3
-# had nothing else to do, and would have sent `total` off before V had added to it.
+# had nothing else to do, and would have sent `total` before V had added to it.
 #
 # ## Two cores, one result
 #
-# *Atomic* means indivisible: nobody can get in between the reading of the old value and the writing
-# of the new. So two cores may add to the same place with no race. That allows a new way to divide a
-# product, for when the result is small and K is long. In **split K**, each core takes half of K, and
-# computes a partial product as large as the whole result. Both add theirs to D.
+# *Atomic* means indivisible: no other write can happen between the reading of the old value and the
+# writing of the new. So two cores may add to the same place with no race. That allows a new way to
+# divide a product, for when the result is small and K is long. In **split K**, each core takes half
+# of K, and computes a partial product as large as the whole result. Both add theirs to D.
 #
-# Which of them arrives first is up to the chip. Here we can choose.
+# The chip decides which of them arrives first. Here we can choose.
 
 
 # %%
@@ -176,7 +176,7 @@ assert both_orders("zeros").alt.startswith("0 of") and not both_orders().alt.sta
 # (D + P₀) + P₁, and the other (D + P₁) + P₀, and each addition rounds. Starting from zeros hides it,
 # since P₀ + P₁ equals P₁ + P₀, but a third part would bring it back. On a chip, then, the same
 # program with the same inputs can give different bits on different days. That is usually harmless,
-# and a nuisance when you are chasing a bug.
+# but it makes a bug harder to find.
 #
 # ## Exercises
 #
@@ -208,7 +208,7 @@ check("atomic-bytes", output_bytes)
 #
 # Sometimes the long way is the only one, and D is too large for UB. This kernel does D += C in
 # strips of 16 rows, and reuses its two tensors. It is right for one strip, and has a race as soon
-# as there are two. Mend it with `order`. One more call is enough, if you choose its pipes well.
+# as there are two. Repair it with `order`. One more call is enough, if you choose its pipes well.
 
 
 # %% answer="atomic-flags"
@@ -271,8 +271,8 @@ check("atomic-layer", layer)
 #
 # `a` holds several matrices stacked one above another, each with as many rows as `best`. Multiply
 # each by B, and leave in every place of `best` the largest value that any of those products has
-# there. Whatever `best` holds at the start is rubbish, and must not count. There is one vector core,
-# the tiling suits one product, and each product may leave the core only once.
+# there. The values in `best` at the start mean nothing, and must not affect the result. There is
+# one vector core, the tiling suits one product, and each product may leave the core only once.
 
 
 # %% answer="atomic-best"
@@ -322,16 +322,32 @@ check("atomic-best", best_of)
 #
 # ## On a real chip
 #
-# In Ascend C the argument is `enAtomic`: 0 overwrites, 1 adds, 2 takes the maximum and 3 the
-# minimum. `GetTensorC` takes it too. That call, `get_tensor_c` here, stores one block at a time in
-# a `while matmul.iterate():` loop. The flags are `SetFlag` and `WaitFlag`. The published cycles
-# come from the manual's AtomicAdd case study, which gives no tiling, so we chose one. Its kernel
-# fetches several blocks in one transfer, as `core.matmul(tiling, template="mdl")` does here, while
-# ours fetched them singly. The bytes are the same.
+# These calls follow Huawei's Ascend C. There the argument is `enAtomic`: 0 overwrites, 1 adds, 2
+# takes the maximum and 3 the minimum. `GetTensorC` takes it too. That call, `get_tensor_c` here,
+# stores one block at a time in a `while matmul.iterate():` loop. The flags are `SetFlag` and
+# `WaitFlag`. The published cycles come from the manual's AtomicAdd case study, which gives no
+# tiling, so we chose one. Its kernel fetches several blocks in one transfer, as
+# `core.matmul(tiling, template="mdl")` does here, while ours fetched them singly. The bytes are the
+# same.
 #
-# You have now seen three machines: our card, a GPU and a cube core. The same three questions served
-# on each. How often does each byte travel? What makes one step wait for another? In what order are
-# the sums rounded?
+# You have now seen three machines: our card, a GPU and a cube core. The same three questions were
+# useful on each. How often does each byte travel? What makes one step wait for another? In what
+# order are the sums rounded?
+#
+# ## The real documents
+#
+# The other machines are described in the *SYCL 2020 Specification* (Khronos), the *CUDA C++
+# Programming Guide* (NVIDIA), and Huawei's manual for Ascend C, which has both case studies. To
+# compare them with our card, read Tenstorrent's own documents on the same subjects:
+#
+# - [The Metalium guide](https://github.com/tenstorrent/tt-metal/blob/main/METALIUM_GUIDE.md): cores,
+#   memories and kernels.
+# - [The matrix engine](https://github.com/tenstorrent/tt-metal/blob/main/tech_reports/matrix_engine/matrix_engine.md)
+#   and [data formats](https://github.com/tenstorrent/tt-metal/blob/main/tech_reports/data_formats/data_formats.md),
+#   for lesson 35.
+# - [Reuse in a matmul](https://github.com/tenstorrent/tt-metal/blob/main/tech_reports/prog_examples/matmul_multi_core_optimized/data_reuse.md)
+#   and [multicast](https://github.com/tenstorrent/tt-metal/blob/main/tech_reports/prog_examples/matmul_multi_core_optimized/data_mcast.md),
+#   for lessons 33, 36 and 37.
 
 # %% [markdown] role="terms"
 # ## New words

@@ -11,7 +11,7 @@ ANSWERS = [
     Wrong("atomic-layer", "bias is missing", edits={"matmul.set_bias(bias)": "pass"}),
     Wrong("atomic-layer", "Race", edits={'"add"': '"add" if core.index else None'}),
     Right("atomic-layer", edits={"core.index == 0": "core.index == 1"}),
-    Wrong("atomic-best", "rubbish", edits={" if top > 0 else None": ""}),
+    Wrong("atomic-best", "old values", edits={" if top > 0 else None": ""}),
     Wrong("atomic-best", "overwrote", edits={'"max"': "None"}),
     Wrong("atomic-best", "added up", edits={'"max"': '"add"'}),
 ]

@@ -1,17 +1,19 @@
+import inspect
+
 import numpy as np
 
-from autograder import exercise
+from autograder import Failure, exercise
 from course.given import layers
 from course.given.layers import BIAS, OUT, W, X
+from course.given.measuring import measure
 from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
-from course.kit.judges.matmul import tiles_read
+from course.kit.judges.builds import DRAM_BYTES, judge_program
+from course.kit.judges.matmul import classic_mistakes, operands, random_shape
 
-SQUARE_CASES = {"one strip": {"Mt": 1, "Nt": 2}, "five strips": {"Mt": 5, "Nt": 3}}
-READ_AGAIN = {
-    "w": "The weights are the same for every strip: fetch them once, and pop them at the end.",
-    "bias": "The bias is the same for every strip: fetch it once, and pop it at the end.",
-    "x": "The tiles to add back are still at the front of X. Copy them from there.",
-}
+ROUND_TRIP = (
+    "A result that is not finished goes to DRAM. Add the bias and apply ReLU while the tile is in "
+    "its register, before the last pack."
+)
 
 
 def relu(values):
@@ -31,10 +33,18 @@ def expect_layer(outcome, expected, suspects):
     expect_through(outcome.trace, outcome.tensors["out"], "matmul", "vector")
 
 
-@exercise("fusing-bytes-saved", {"whole tiles": {"short": 0}, "ragged edges": {"short": 19}})
-def bytes_saved(trial, answer, short):
+@exercise(
+    "fusing-bytes-saved",
+    {
+        "whole tiles": {"ragged": False},
+        "ragged edges": {"ragged": True},
+        "too large to run": {"ragged": True, "most": 90_000},
+    },
+)
+def bytes_saved(trial, answer, ragged, most=9):
     for tile_bytes in (2048, 1088, 4096):
-        down, across, maps = map(int, trial.rng.integers(2, 9, 3))
+        down, across, maps, short = trial.rng.integers(2, (most, most, 9, 32)).tolist()
+        short *= ragged
         rows, columns = 32 * down - short, 32 * across - short
         result_bytes = down * across * tile_bytes
         suspects = {
@@ -51,8 +61,10 @@ def bytes_saved(trial, answer, short):
         expect_value(answer(*given), 2 * maps * result_bytes, f"bytes_saved{given}", suspects)
 
 
-@exercise("fusing-leaky", {"a slope of 1/4": {"slope": 0.25}, "a slope of 1/16": {"slope": 0.0625}})
+@exercise("fusing-leaky", {"a slope of 1/4": {"slope": 0.25}, "a smaller slope": {"slope": None}})
 def leaky(trial, activate, slope):
+    slope = slope or 0.5 ** int(trial.rng.integers(3, 8))
+
     def strip(core, Kt, Nt):
         for n in range(Nt):
             core.tile_regs_acquire()
@@ -81,8 +93,12 @@ def leaky(trial, activate, slope):
     expect_layer(outcome, np.maximum(before, slope * before), suspects)
 
 
-@exercise("fusing-two-layers", SQUARE_CASES)
-def two_layers(trial, strip, Mt, Nt):
+@exercise(
+    "fusing-two-layers",
+    {"one strip": {"tiles": (1, 2)}, "five strips": {"tiles": (5, 3)}, "another shape": {}},
+)
+def two_layers(trial, strip, tiles=None):
+    Mt, Nt = tiles or trial.rng.integers((2, 1), (7, 5)).tolist()
     x, w, bias = drawn(trial.rng, Mt, Nt, Nt)
     first = x @ w + bias
     y = relu(first) @ w + bias
@@ -97,22 +113,98 @@ def two_layers(trial, strip, Mt, Nt):
     expect_layer(outcome, y, suspects)
 
 
-@exercise(
-    "fusing-byte-budget", {"four strips": {"Mt": 4, "Nt": 2}, "five wider": {"Mt": 5, "Nt": 3}}
-)
-def byte_budget(trial, reader, compute, Mt, Nt):
-    x, w, bias = drawn(trial.rng, Mt, Nt, Nt)
-    outcome = layers.run(compute, x, w, bias, reader, commands=2)
-    layer = x @ w + bias
-    suspects = {
-        "x was never added back.": relu(layer),
-        "x was added before the ReLU, and belongs after it.": relu(x + layer),
+def bytes_read_back(run):
+    written = {trace.tensors[address] for trace in run.traces for address, _ in trace.origins}
+    return sum(
+        trace.count("dram_read_bytes", subject=address)
+        for trace in run.traces
+        for address, tensor in trace.tensors.items()
+        if tensor in written
+    )
+
+
+def slips_in_a_layer(a, b, bias, finish):
+    product, Kt = a @ b, -(-len(b) // 32)
+    first_row = np.zeros_like(product)
+    first_row[::32] = bias
+    stepwise = bias
+    for k in range(0, len(b), 32):
+        stepwise = finish(stepwise + a[:, k : k + 32] @ b[k : k + 32])
+    padded = np.pad(bias, (0, -len(bias) % 32)).reshape(-1, 32)
+    down, across = np.indices(product.shape)
+    rows, columns = product.shape
+    return {
+        "ReLU was not applied, although `relu` is true.": product + bias,
+        "ReLU was applied, although `relu` is false.": relu(product + bias),
+        "The bias is missing from the sum.": finish(product),
+        "Only the first row of each tile has the bias. Store it as 32 equal rows.": finish(
+            product + first_row
+        ),
+        "The bias replaced the product. copy_tile overwrites its register, so copy first.": finish(
+            0 * product + bias
+        ),
+        "The bias was added at every K step. Add it once.": finish(product + Kt * bias),
+        "The bias was added after ReLU, and belongs before it.": finish(product) + bias,
+        "ReLU was applied to partial sums. It belongs after the last K step.": stepwise,
+        "Every tile got page 0 of the bias. Its page is the tile's column.": finish(
+            product + padded[0, across % 32]
+        ),
+        "The bias's page was chosen by the tile's row, and not by its column.": finish(
+            product + padded[down // 32 % len(padded), across % 32]
+        ),
+        **{why: finish(it[:rows, :columns] + bias) for why, it in classic_mistakes(a, b).items()},
     }
-    expect_layer(outcome, x + relu(layer), suspects)
-    tensors = outcome.tensors
-    wasted = [
-        why for name, why in READ_AGAIN.items() if tiles_read(outcome, name) > tensors[name].pages
-    ]
-    least = sum(tensor.pages * tensor.page_bytes for tensor in tensors.values())
-    spent = outcome.trace.dram_bytes / len(outcome.events)
-    trial.budget(spent, "bytes", limit=least, advice=" ".join(wasted[:1]))
+
+
+@exercise(
+    "build-fused",
+    {
+        "one tile, no ReLU": {"shape": (32, 32, 32), "with_relu": False},
+        "70 x 100 x 130": {"shape": (70, 100, 130), "with_relu": True},
+        "another shape": {"shape": None, "with_relu": True},
+        "another shape, no ReLU": {"shape": None, "with_relu": False},
+    },
+)
+def fused(trial, matmul, shape, with_relu):
+    a, b = operands(trial.rng, shape or random_shape(trial.rng, 2, 5)[0])
+    bias = whole_numbers(trial.rng, (b.shape[1],), 4)
+    try:
+        inspect.signature(matmul).bind(a, b, bias, with_relu)
+    except TypeError:
+        raise Failure(
+            "Your function cannot be called as matmul(a, b, bias, relu).",
+            cause="The first missing piece is in the host: give it the two new arguments.",
+        ) from None
+    finish = relu if with_relu else np.asarray
+    expected, results = finish(a @ b + bias), []
+
+    def shown_by_the_whole_result():
+        slips = slips_in_a_layer(a, b, bias, finish)
+        return {why: made for why, made in slips.items() if np.array_equal(made, results[0])}
+
+    def layer(*inputs):
+        run = measure(matmul, *inputs, with_relu)
+        if np.array_equal(run.values, expected) and (size := bytes_read_back(run)):
+            message = f"The result is right, but {size:,} bytes came from a tensor that you wrote."
+            raise Failure(message, cause=ROUND_TRIP)
+        results.append(run.values)
+        return run.values
+
+    inputs = {"A": a, "B": b, "the bias": bias}
+    products = int(np.prod([-(-size // 32) for size in (*a.shape, b.shape[1])]))
+    built = judge_program(
+        trial,
+        layer,
+        inputs,
+        expected,
+        products,
+        0,
+        shown_by_the_whole_result,
+    )
+    run, out = built.run, built.tensors["out"]
+    trial.report(run.dram_bytes, DRAM_BYTES)
+    of_inputs = sum(
+        run.count("dram_read_bytes", subject=built.tensors[it].address) for it in inputs
+    )
+    once = out.pages * out.page_bytes
+    trial.budget(run.dram_bytes - of_inputs, "bytes besides the inputs", limit=once)

@@ -1,35 +1,37 @@
 # %% [markdown]
 # # 39. Fusing
 #
-# *Part 6. Practice · lesson 39 of 42 · relies on [lesson 28](28_blocks_in_l1.ipynb)*
+# *Part 6. Practice · lesson 39 of 42 · relies on [lesson 26](26_ragged_edges_and_transposes.ipynb) and [lesson 28](28_blocks_in_l1.ipynb)*
 #
-# A neural network is made of **layers**, and a layer is a matmul with two finishing touches:
+# A neural network is made of **layers**, and a layer is a matmul followed by two small steps:
 #
 # ```python
 # y = np.maximum(x @ w + bias, 0)
 # ```
 #
 # The matrix `w` holds the **weights**. One row of numbers, the bias, is added to every row of the
-# product. Then an **activation** bends each number. This one, which turns negatives into zero, is
-# called **ReLU**. Without a bend, a stack of layers would be no cleverer than a single matmul.
+# product. Then a function, called the **activation**, is applied to each number. This one turns
+# negative numbers into zero, and is called **ReLU**. Without activations, many layers could compute
+# no more than a single layer can.
 #
-# With K = 64, each result takes 128 operations for the product and two for the finishing touches.
+# With K = 64, each result takes 128 operations for the product and two for the small steps.
 # That is under 2% of the arithmetic. **What share of the time do they take?**
 
 # %% role="setup"
 import numpy as np
 
 import komorebi_lite as km
-from course import check
+from course import check, mine  # noqa: F401
 from course.given import layers, unfused
-from course.given.layers import Job, fetch, send
+from course.given.layers import send
 
 X, W, BIAS, SPARE, OUT = 0, 1, 2, 3, 16
+LEFT, RIGHT = X, W  # your matmul's names for the same two buffers
 
 # %% [markdown]
 # ## Three programs
 #
-# The tidy way is one program for each step, just as NumPy does it. `unfused.run` has lesson 28's
+# The simple way is one program for each step, just as NumPy does it. `unfused.run` has lesson 28's
 # matmul, then a map that adds the bias, then a map for ReLU, all on one core.
 
 # %%
@@ -43,7 +45,7 @@ km.views.matrices(corners, title="A layer, step by step")
 
 # %% [markdown]
 # These are the first 64 rows. The bias makes stripes, since each column gets a number of its own,
-# and ReLU wipes out the amber. Now the bill.
+# and ReLU removes the negative numbers, which are amber. Now see what each step costs.
 
 # %%
 for name, step in steps.items():
@@ -63,8 +65,8 @@ assert all(
 # given one addition, packed and written again. Then it makes the same round trip once more, only
 # to have its negatives removed.
 #
-# The cure is to finish the tile while we still hold it. Doing several steps in one kernel, so that
-# what passes between them never visits DRAM, is called **fusing**.
+# It is better to finish the tile while it is still in the register. Doing several steps in one
+# kernel, so that what passes between them never visits DRAM, is called **fusing**.
 #
 # ## A unit that works on registers
 #
@@ -131,7 +133,7 @@ assert fused.trace.dram_bytes == 2048 * (32 + 8 + 4 + 64)
 # and every output tile written once, and no program can move less than that.
 #
 # Did you notice that nothing *adds* the bias? A matmul adds to whatever its register holds. So we
-# start the accumulator at the bias instead of at zero, and the addition comes free.
+# start the accumulator at the bias instead of at zero, and need no separate addition.
 #
 # ## Fused is not free
 #
@@ -173,13 +175,13 @@ assert 1_500 < fused.cycles - activated("relu").cycles < 2_500
 
 # %% [markdown]
 # On one tile, tanh takes nearly as long as forty tile products, and even ReLU as long as two.
-# Fusing removes the journeys. The work is still there, and with a small K the activation can be
+# Fusing removes the traffic. The work is still there, and with a small K the activation can be
 # most of it.
 #
 # ## A mistake on purpose
 #
 # With ReLU, that kernel is some 2,000 cycles faster than `relu_layer`, just because it sets up the
-# activation before its loop. Inits take time. So why not lift them all out?
+# activation before its loop. Inits take time. Can we move all of them out of the loop?
 
 
 # %% raises="KernelFault" says="last set up by matmul_init"
@@ -207,8 +209,9 @@ layers.run(layers.each_strip(hasty), x, w, bias)
 # compute kernel may be both producer and consumer of a buffer. It pushes tiles there, waits for
 # them, uses them and pops them, exactly as if a reader had sent them.
 #
-# That buffer must have room for the whole strip. If it fills up, compute waits for a consumer that
-# is itself. `layers.run` gives you such a buffer, `SPARE`, with `Nt` pages.
+# That buffer must have room for the whole strip. If it fills up earlier, compute waits for room,
+# and only compute could make room. That is a deadlock. `layers.run` gives you such a buffer,
+# `SPARE`, with `Nt` pages.
 #
 # ## Exercises
 #
@@ -313,87 +316,134 @@ check("fusing-two-layers", two_layers)
 # 3. Wait for `Nt` pages of `SPARE` between the loops, and pop them after the second.
 
 # %% [markdown]
-# ### Exercise 4 · Tune: a layer within a byte budget
+# ### Exercise 4 · Build: your matmul becomes a layer
 #
-# Deep networks often add a layer's input back on to its output: `y = x + relu(x @ w + bias)`, with
-# `w` square. This reader and compute kernel get it right, in one program, but they waste traffic in
-# two ways. Rewrite them so that **each tile of `x`, `w` and the bias is read just once** for a
-# command. Leave every buffer empty at the end of a command.
+# Give your own matmul two more arguments: `matmul(a, b, bias, relu)`. In lesson 42 it will run a
+# network.
 #
-# `Job` gives names to a command's words: the sizes in tiles, and the tensors' addresses.
-# `fetch(core, buffer, address, first, count)` reads `count` pages from page `first` on, and pushes
-# them. The arithmetic, in `skip_strip`, can stay as it is.
+# **What it must do.** `a` is M × K and `b` is K × N, for any sizes. `bias` is an array of N numbers.
+# Return `a @ b + bias` as an M × N array. If `relu` is true, apply ReLU to it first. The card does
+# all the arithmetic, and all the calls are yours: do not use `send` or the course's other functions.
+#
+# **The byte budget.** You may read the three inputs from DRAM, and you may write the output once.
+# Nothing else may go to DRAM or come from it.
+#
+# **A plan.** Any correct design passes. This is the simplest.
+#
+# 1. *The host* stores the bias as a third input, and adds a buffer for it. The command tells the
+#    kernels where the bias is, and whether to apply ReLU.
+# 2. *The reader* sends one tile of the bias for each output tile, before that tile's pairs.
+# 3. *Compute* starts each sum from that tile. After the last K step, it applies ReLU if asked.
+# 4. *The writer* works as before.
+#
+# Run the next cell once, to fetch your matmul from lesson 26. Any later step of yours will also do:
+# put its exercise's id in the call. If that step cuts K into slices, add the bias in one slice only,
+# and apply ReLU only in the last.
 
 
-# %% answer="fusing-byte-budget"
-def skip_reader(core: km.Reader) -> None:
+# %% answer="build-fused"
+# BEGIN SOLUTION
+def reader(core: km.Reader) -> None:
     for command in core.commands():
-        job = Job(*command.args)
-        # BEGIN SOLUTION
-        fetch(core, W, job.w, 0, job.Kt * job.Nt)
-        fetch(core, BIAS, job.bias, 0, job.Nt)
-        for m in range(job.Mt):
-            fetch(core, X, job.x, m * job.Kt, job.Kt)
-        # STARTER
-        # for m in range(job.Mt):
-        #     fetch(core, W, job.w, 0, job.Kt * job.Nt)
-        #     fetch(core, BIAS, job.bias, 0, job.Nt)
-        #     fetch(core, X, job.x, m * job.Kt, job.Kt)
-        #     fetch(core, SPARE, job.x, m * job.Nt, job.Nt)
-        # END SOLUTION
+        Mt, Kt, Nt, a, b, bias, out, relu = command.args
+        a_tiles, b_tiles, bias_tiles = core.accessor(a), core.accessor(b), core.accessor(bias)
+        for m in range(Mt):
+            for n in range(Nt):
+                core.cb_reserve_back(BIAS, 1)
+                core.noc_async_read_page(n, bias_tiles, core.get_write_ptr(BIAS))
+                core.noc_async_read_barrier()
+                core.cb_push_back(BIAS, 1)
+                for k in range(Kt):
+                    core.cb_reserve_back(LEFT, 1)
+                    core.cb_reserve_back(RIGHT, 1)
+                    core.noc_async_read_page(m * Kt + k, a_tiles, core.get_write_ptr(LEFT))
+                    core.noc_async_read_page(k * Nt + n, b_tiles, core.get_write_ptr(RIGHT))
+                    core.noc_async_read_barrier()
+                    core.cb_push_back(LEFT, 1)
+                    core.cb_push_back(RIGHT, 1)
 
 
-def skip_strip(core: km.Compute, Kt: int, Nt: int, skip: int) -> None:
-    """One strip of the layer, plus the tiles at the front of the buffer `skip`."""
-    for n in range(Nt):
-        core.tile_regs_acquire()
-        core.copy_init(BIAS)
-        core.copy_tile(BIAS, n, 0)
-        core.copy_init(skip)
-        core.copy_tile(skip, n, 1)
-        core.matmul_init(X, W)
-        for k in range(Kt):
-            core.matmul_tiles(X, W, k, k * Nt + n, 0)
-        core.relu_tile_init()
-        core.relu_tile(0)
-        core.add_binary_tile_init()
-        core.add_binary_tile(0, 1, 0)
-        send(core, OUT)
-
-
-def skip_compute(core: km.Compute) -> None:
-    core.compute_kernel_hw_startup(X, W, OUT, order=km.SrcOrder.Reverse)
+def compute(core: km.Compute) -> None:
+    core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
+    core.relu_tile_init()
     for command in core.commands():
-        job = Job(*command.args)
-        # BEGIN SOLUTION
-        core.cb_wait_front(W, job.Kt * job.Nt)
-        core.cb_wait_front(BIAS, job.Nt)
-        for _ in range(job.Mt):
-            core.cb_wait_front(X, job.Kt)
-            skip_strip(core, job.Kt, job.Nt, X)
-            core.cb_pop_front(X, job.Kt)
-        core.cb_pop_front(W, job.Kt * job.Nt)
-        core.cb_pop_front(BIAS, job.Nt)
-        # STARTER
-        # needed = {W: job.Kt * job.Nt, BIAS: job.Nt, X: job.Kt, SPARE: job.Nt}
-        # for _ in range(job.Mt):
-        #     for buffer, pages in needed.items():
-        #         core.cb_wait_front(buffer, pages)
-        #     skip_strip(core, job.Kt, job.Nt, SPARE)
-        #     for buffer, pages in needed.items():
-        #         core.cb_pop_front(buffer, pages)
-        # END SOLUTION
+        Mt, Kt, Nt, a, b, bias, out, relu = command.args
+        for _tile in range(Mt * Nt):
+            core.tile_regs_acquire()
+            core.cb_wait_front(BIAS, 1)
+            core.copy_init(BIAS)
+            core.copy_tile(BIAS, 0, 0)
+            core.cb_pop_front(BIAS, 1)
+            core.matmul_init(LEFT, RIGHT)
+            for _step in range(Kt):
+                core.cb_wait_front(LEFT, 1)
+                core.cb_wait_front(RIGHT, 1)
+                core.matmul_tiles(LEFT, RIGHT, 0, 0, 0)
+                core.cb_pop_front(LEFT, 1)
+                core.cb_pop_front(RIGHT, 1)
+            if relu:
+                core.relu_tile(0)
+            core.tile_regs_commit()
+            core.cb_reserve_back(OUT, 1)
+            core.tile_regs_wait()
+            core.pack_tile(0, OUT)
+            core.tile_regs_release()
+            core.cb_push_back(OUT, 1)
 
 
-# %% points=3
-check("fusing-byte-budget", skip_reader, skip_compute)
+def writer(core: km.Writer) -> None:
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, bias, out, relu = command.args
+        for page in range(Mt * Nt):
+            core.cb_wait_front(OUT, 1)
+            core.noc_async_write_page(page, core.accessor(out), core.get_read_ptr(OUT))
+            core.noc_async_write_barrier()
+            core.cb_pop_front(OUT, 1)
+
+
+def matmul(a: np.ndarray, b: np.ndarray, bias: np.ndarray, relu: bool) -> np.ndarray:
+    (M, K), N = a.shape, b.shape[1]
+    Mt, Kt, Nt = ((size + 31) // 32 for size in (M, K, N))
+    program = km.Program(
+        "matmul",
+        kernels={"reader": reader, "compute": compute, "writer": writer},
+        buffers=[km.Buffer(index, "bfloat16", pages=2) for index in (LEFT, RIGHT, BIAS, OUT)],
+    )
+    with km.Session() as session:
+        A = session.tensor(a, "bfloat16", "tile")
+        B = session.tensor(b, "bfloat16", "tile")
+        rows = session.tensor(np.tile(bias, (32, 1)), "bfloat16", "tile")
+        out = session.tensor(np.zeros((M, N)), "bfloat16", "tile")
+        run = session.load(program)
+        words = [Mt, Kt, Nt, A.address, B.address, rows.address, out.address, int(relu)]
+        run.wait(run.submit(1, group=(0, 1), args=words))
+        run.stop()
+        return out.read()[:M, :N]
+
+
+# STARTER
+# # Run this cell to fetch your matmul from lesson 26. Then edit it here.
+# matmul = mine.start_from("build-any-shape")
+# END SOLUTION
+
+# %% points=4
+check("build-fused", matmul)
 
 # %% [markdown] role="hints"
-# 1. Run the check: it says which tensor is read too often. What in L1 is the same for every strip?
-#    What is in L1 twice?
-# 2. A tile stays in L1 until it is popped, and may be unpacked any number of times. Whatever the
-#    reader fetches once a command, compute must pop once a command.
-# 3. The tiles to add back are already at the front of `X`, so `SPARE` is not needed at all.
+# 1. Begin with the host. A tile has 32 rows, and each needs the bias, so store 32 equal rows.
+#    `np.tile` makes them. Use the layout `"tile"`, and add a buffer `BIAS`.
+# 2. The command needs two more words: the bias's address, and 1 or 0 for ReLU. All three kernels
+#    receive the same words, so change each line that unpacks them.
+# 3. The bias tensor is one tile high. Which of its pages belongs to the output tile in row `m` and
+#    column `n`? The reader fetches that page once for each output tile, outside the loop over K.
+# 4. In compute, after the acquire: wait for the bias tile, copy it into the register, and pop it.
+#    The products are then added to it.
+# 5. The copy and the products share the matrix unit. So each round needs `copy_init` before the
+#    copy, and `matmul_init` after it.
+# 6. ReLU goes after the loop over K and before the commit. Its init is needed only once.
+
+# %% [markdown]
+# Save the notebook when this passes: lesson 42 finds your layer in this file.
 
 # %% [markdown]
 # ## Common mistakes
@@ -408,21 +458,22 @@ check("fusing-byte-budget", skip_reader, skip_compute)
 #
 # ## On a real card
 #
-# The vector unit is called the SFPU, and these calls have the same names in C++. We give the true
-# function, rounded, and have compared it with NumPy only. A card may well differ in the last bits,
-# so compare with a tolerance. Our times for exp, sigmoid and tanh come from others' published
-# measurements, and the time for ReLU is an estimate. The packer has a ReLU setting of its own,
-# which we do not emulate.
+# The vector unit is called the SFPU. Its calls, and `copy_tile`, are Tenstorrent's, and have the
+# same names in C++. The loop over `commands()` and the host's calls are Komorebi's. `send` and
+# `layers` belong to this course. For an activation, we give the true function, rounded, and have
+# compared it with NumPy only. A card may well differ in the last bits, so compare with a tolerance.
+# Our times for exp, sigmoid and tanh come from others' published measurements, and the time for
+# ReLU is an estimate. The packer has a ReLU setting of its own, which we do not emulate.
 
 # %% [markdown] role="terms"
 # ## New words
 #
 # - **layer**: one step of a neural network: a matmul, a row of biases added, and usually an activation.
 # - **weights**: the matrix by which a layer multiplies its input. It is the same for every input.
-# - **activation**: a function that bends each number of a layer's result.
+# - **activation**: a function, such as ReLU, that is applied to each number of a layer's result.
 # - **ReLU**: the activation max(x, 0).
 # - **fusing**: doing several steps in one kernel, so that what passes between them stays in registers or L1.
 # - **vector unit**: the part of a core that applies functions to tiles that are already in registers.
 #
-# Next, [lesson 40](40_rows_and_softmax.ipynb) takes on a step in which each number depends on its
+# Next, [lesson 40](40_rows_and_softmax.ipynb) teaches a step in which each number depends on its
 # whole row.

@@ -4,7 +4,7 @@ from autograder import Failure, exercise
 from course.given import rows
 from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
 
-WIDTHS = {"rows of one tile": {"Wt": 1}, "rows of three tiles": {"Wt": 3}}
+WIDTHS = {"rows of one tile": {"Wt": 1}, "rows of three tiles": {"Wt": 3}, "another width": {}}
 
 
 def softmax(scores):
@@ -19,9 +19,10 @@ def expect_reduced(outcome, *steps):
 
 @exercise(
     "softmax-padding",
-    {"ten scores": {"count": 10}, "past one tile": {"count": 41}, "no padding": {"count": 64}},
+    {"ten scores": {"count": 10}, "past one tile": {"count": None}, "no padding": {"count": 64}},
 )
 def padding(trial, answer, count):
+    count = count or int(trial.rng.integers(33, 53))
     scores = trial.rng.integers(-3, 2, count).tolist()
     real, places = np.exp(scores).sum(), -count % 32
     shares = {
@@ -41,7 +42,8 @@ def padding(trial, answer, count):
 
 
 @exercise("softmax-repair-centring", WIDTHS)
-def centring(trial, step, Wt):
+def centring(trial, step, Wt=None):
+    Wt = Wt or int(trial.rng.choice([2, 4, 5]))
     x = whole_numbers(trial.rng, (96, 32 * Wt), 2) + whole_numbers(trial.rng, (96, 1), 3)
     means = x.mean(axis=1, keepdims=True)
     first_columns = np.zeros_like(x)
@@ -58,7 +60,8 @@ def centring(trial, step, Wt):
 
 
 @exercise("softmax-row-smallest", WIDTHS)
-def row_smallest(trial, step, Wt):
+def row_smallest(trial, step, Wt=None):
+    Wt = Wt or int(trial.rng.choice([2, 4, 5]))
     x = whole_numbers(trial.rng, (96, 32 * Wt), 60) + whole_numbers(trial.rng, (96, 1), 150)
     smallest = x.min(axis=1, keepdims=True)
     suspects = {
@@ -78,12 +81,13 @@ def row_smallest(trial, step, Wt):
 @exercise(
     "softmax-large-inputs",
     {
-        "small scores": {"Wt": 2, "apart": 0, "peak": 0},
+        "small scores": {"Wt": None, "apart": 0, "peak": 0},
         "rows far apart": {"Wt": 1, "apart": 240, "peak": 0},
         "two scores far above their row": {"Wt": 3, "apart": 100, "peak": 140},
     },
 )
 def large_inputs(trial, step, Wt, apart, peak):
+    Wt = Wt or int(trial.rng.integers(2, 5))
     x = whole_numbers(trial.rng, (64, 32 * Wt), 3) + whole_numbers(trial.rng, (64, 1), apart)
     places = trial.rng.integers(32 * Wt - 1, size=(64, 1)) + np.arange(2)
     x[np.arange(64)[:, None], places] += peak

@@ -35,15 +35,15 @@ print(softmax([2, 1, -1]).round(3), softmax([102, 101, 99]).round(3))
 # %% [markdown]
 # Each row of a matrix is one set of scores. Last lesson's activations treated every number alone,
 # but here a number needs the total of its row, and the row may run across several tiles. So we
-# need two new moves: from a row to one number, and from one number back to a row.
+# need two new operations: from a row to one number, and from one number back to a row.
 #
 # ## From a row to a number
 #
-# Boiling many numbers down to one is a **reduction**, and the matrix unit has a call for it.
+# Combining many numbers into one is a **reduction**, and the matrix unit has a call for it.
 # `reduce_tile(buffer, scaler, i, j, register, pool=..., dim=...)` reduces tile `i` of the buffer.
 # `pool` chooses a sum or a maximum, and `dim` the direction. Our dictionaries `ROW_SUM` and
 # `ROW_MAX` hold both, so that `**ROW_SUM` passes the two keywords at once. A second call on the
-# same register carries on from the first, which is how a row can be longer than a tile.
+# same register continues from the first, which is how a row can be longer than a tile.
 #
 # The unit multiplies as it reduces, so it wants a second tile, the *scaler*, filled with one
 # number; `j` is its place in its buffer. We keep a tile of ones in the buffer `ONES`. The init,
@@ -72,9 +72,10 @@ km.views.matrices({"two tiles in": stairs.astype(float), "one tile out": sums}, 
 assert (sums[:, 0] == stairs.sum(axis=1)).all() and not sums[:, 1:].any()
 
 # %% [markdown]
-# The card deals only in tiles, so the 32 sums come as a whole tile. They are in **column 0**, each
-# in its own row. The rest is zero because `reduce_init` tells the packer to blank it, and the
-# packer goes on doing so until `reduce_uninit`. No other init in this course has to be undone.
+# The card works only with whole tiles, so the 32 sums come as a whole tile. They are in **column
+# 0**, each in its own row. The rest is zero because `reduce_init` tells the packer to write zeros
+# there, and the packer goes on doing so until `reduce_uninit`. No other init in this course has to
+# be undone.
 #
 # ## From a number to a row
 #
@@ -84,7 +85,7 @@ assert (sums[:, 0] == stairs.sum(axis=1)).all() and not sums[:, 1:].any()
 # `sub` for `mul` in both names, and it adds or subtracts the repeated tile. Write `rows` for
 # `cols`, and it repeats row 0 downwards instead.
 #
-# The names are easy to mix up. Reducing each *row* leaves a *column*, so `REDUCE_ROW` is followed
+# The names are easy to confuse. Reducing each *row* leaves a *column*, so `REDUCE_ROW` is followed
 # by `bcast_cols`. Here we add those same sums to a blank tile. What will you see if you choose
 # `rows`?
 
@@ -200,17 +201,17 @@ assert 88 < np.log(np.finfo(np.float32).max) < 89
 # is about 3 × 10³⁸, which e⁸⁹ already exceeds. That is **overflow**: the power becomes infinity, so
 # does the total, and 1 / infinity is 0. (NumPy would then call infinity × 0 a NaN. Our matrix unit
 # gives 0, which is easier to miss.) At the other end the powers are too small to hold, and become 0
-# themselves. float32 would not help, since it has the same range. NumPy got away with it only by
-# using float64, which fails in its turn at 710.
+# themselves. float32 would not help, since it has the same range. NumPy was right only because it
+# used float64, which fails at 710.
 #
-# The fact that exposed the problem also cures it. If a shift changes nothing, we may choose the
-# shift. **Subtract from each row its own largest score.** Then the largest power is e⁰ = 1, so
-# nothing overflows, and the total is at least 1. A power may still vanish, but only one that was
-# too small to matter. Every serious softmax does this, and in exercise 4 so will yours.
+# In exact arithmetic a shift changes nothing, so we may choose the shift. **Subtract from each row
+# its own largest score.** Then the largest power is e⁰ = 1, so nothing overflows, and the total is
+# at least 1. A power may still become 0, but only one that was too small to matter. Softmax
+# libraries all do this, and in exercise 4 so will yours.
 #
 # ## A mistake on purpose
 #
-# Here is the slip that everyone makes once: going straight on after a reduction.
+# Here is a common mistake: starting the next operation without `reduce_uninit`.
 
 
 # %% raises="KernelFault" says="reduce_uninit"
@@ -225,9 +226,9 @@ def unfinished(core: km.Compute, Wt: int) -> None:
 rows.run(unfinished, scores)
 
 # %% [markdown]
-# The message quotes the new init, and the reduction that is still in force. On a card you would get
-# tiles with one good column and 31 of zeros, from code that looks blameless. Mind the order, too:
-# it is the packer that does the blanking, so pack first and call `reduce_uninit` afterwards.
+# The message quotes the new init, and the reduction that is still set up. On a card you would get
+# tiles with one good column and 31 of zeros, from code that looks correct. The order matters too.
+# It is the packer that writes the zeros, so pack first and call `reduce_uninit` afterwards.
 #
 # ## Exercises
 #
@@ -260,9 +261,9 @@ check("softmax-padding", share_left)
 # %% [markdown]
 # ### Exercise 2 · Repair: centring
 #
-# This step should subtract from each number the mean of its row, which is how many networks begin
-# to tidy their values between layers. It has three faults. The card reports only one of them as a
-# broken rule; for the others, read what the check says about the numbers.
+# This step should subtract from each number the mean of its row, as many networks do between
+# layers. It has three faults. The card reports only one of them as a broken rule; for the others,
+# read what the check says about the numbers.
 
 
 # %% answer="softmax-repair-centring"
@@ -347,7 +348,7 @@ check("softmax-row-smallest", row_smallest)
 #    send it.
 
 # %% [markdown]
-# ### Exercise 4 · Write: a softmax that survives
+# ### Exercise 4 · Write: a softmax for large scores
 #
 # Write a softmax for whole-number scores anywhere from −250 to 250, in rows of any whole number of
 # tiles. Rows may lie far apart, and so may the scores within one row. Each probability must be
@@ -417,13 +418,14 @@ check("softmax-large-inputs", safe_softmax)
 #
 # ## On a real card
 #
-# In C++ the pool and the direction are template arguments, as in
+# The calls for reductions and broadcasts are Tenstorrent's; `rows.run` and `send` belong to this
+# course. In C++ the pool and the direction are template arguments, as in
 # `reduce_tile<PoolType::SUM, ReduceDim::REDUCE_ROW>(...)`. Our reductions and our exp are
 # approximations of the card's, checked against NumPy only, so expect other last bits, and perhaps
-# other rubbish after an overflow. Nor have we confirmed, on a card or a simulator, that a second
-# `reduce_tile` carries on from the first as ours does.
+# other wrong values after an overflow. Nor have we confirmed, on a card or a simulator, that a
+# second `reduce_tile` carries on from the first as ours does.
 #
-# We kept a whole strip in L1, and real rows may be too long for that. One way out, which we have
+# We kept a whole strip in L1, and real rows may be too long for that. One solution, which we have
 # not tried here, is to carry a running maximum and a running total, and to rescale the total
 # whenever the maximum rises.
 
@@ -431,7 +433,7 @@ check("softmax-large-inputs", safe_softmax)
 # ## New words
 #
 # - **softmax**: turns a row of scores into probabilities: e to each score, divided by the total of those powers.
-# - **reduction**: boiling many numbers down to one, such as a row's sum or its maximum.
+# - **reduction**: combining many numbers into one, such as a row's sum or its maximum.
 # - **broadcast**: repeating one row, column or number of a tile, to fill a tile for an element-wise operation.
 # - **overflow**: a result too large for its format. A float becomes infinity.
 #

@@ -12,6 +12,7 @@ from course.given.host import run_on_tiles
 from course.given.matmul import LEFT, OUT, RIGHT, tile_counts
 from course.kit import expect_clean, expect_tiles, expect_value, whole_numbers
 from course.kit.judges.matmul import judge_product
+from course.kit.judges.sizes import different_sizes
 from komorebi_lite.cpp import CppKernel
 from komorebi_lite.scripts import run_script
 
@@ -19,6 +20,7 @@ MAP = Path(naive.__file__).with_name("cpp") / "map"
 SHAPES = {
     "3 x 4 x 5 tiles": {"shape": (96, 128, 160), "commands": 1},
     "4 x 3 x 2 tiles, two commands": {"shape": (128, 96, 64), "commands": 2},
+    "another shape": {"shape": None, "commands": 1},
 }
 MIXED = {"B in bfp8_b": {"shape": (96, 64, 32), "commands": 1, "right": "bfp8_b"}}
 
@@ -31,6 +33,7 @@ def require_cpp(kernel):
 def judge_port(role, trial, kernel, shape, commands, right="bfloat16"):
     """Lesson 25's check, from a host that also gives the compile-time arguments."""
     require_cpp(kernel)
+    shape = shape or different_sizes(trial.rng, 1, 5, unit=32)
     formats = {LEFT: "bfloat16", RIGHT: right, OUT: "bfloat16"}
     with km.Session() as session:
         words = {
@@ -73,10 +76,12 @@ def send_rows(core):
 
 @exercise(
     "cpp-repair-pointer",
-    {"one page": {"counts": [1], "words": 16}, "two commands": {"counts": [5, 2], "words": 48}},
+    {"one page": {"counts": [1], "words": 16}, "two commands": {"counts": None, "words": None}},
 )
 def repair_pointer(trial, writer, counts, words):
     require_cpp(writer)
+    counts = counts or trial.rng.integers((3, 1), (9, 5)).tolist()
+    words = words or 16 * int(trial.rng.integers(2, 6))
     rows = trial.rng.integers(0, 2**32, (max(counts), words))
     with km.Session() as session:
         tensor = session.tensor(rows, "uint32")
@@ -99,12 +104,13 @@ def repair_pointer(trial, writer, counts, words):
     "cpp-export-host",
     {
         "one tile": {"shape": (32, 32), "operation": "sub"},
-        "3 x 5 tiles, and other kernels": {"shape": (96, 160), "operation": "mul"},
+        "more tiles, and other kernels": {"shape": None, "operation": "mul"},
     },
 )
 def export_host(trial, script, shape, operation):
     if not isinstance(script, str):
         raise Failure("The answer should be the script's text, as a string.")
+    shape = shape or different_sizes(trial.rng, 2, 6, unit=32)[:2]
     a, b = whole_numbers(trial.rng, (2, *shape), 9)
     rule, handler = {"sub": (np.subtract, 7), "mul": (np.multiply, 12)}[operation]
     with tempfile.TemporaryDirectory() as name:

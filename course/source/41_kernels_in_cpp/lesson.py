@@ -4,7 +4,7 @@
 # *Part 6. Practice · lesson 41 of 42 · relies on [lesson 25](25_a_whole_matmul.ipynb)*
 #
 # Every kernel that you have written is Python, and a card cannot run a line of Python. Its CPUs
-# run compiled C++. **How much of what you know survives the move?**
+# run compiled C++. **How much of what you know is still true in C++?**
 #
 # You need no C++ to begin. You do need the compiler, which Binder and `environment.yml` include;
 # if it is missing, the first run below gives the line that installs it.
@@ -100,8 +100,8 @@ km.views.timeline(after.event)
 assert np.array_equal(before.values, after.values) and before.cycles == after.cycles
 
 # %% [markdown]
-# The same bits, in the same cycles. You have been making the card's own calls all along, and only
-# the grammar round them is new:
+# The same bits, in the same cycles. Your Python kernels already made the card's own calls. Only the
+# grammar around them is new:
 #
 # | Python | C++ |
 # |---|---|
@@ -114,9 +114,9 @@ assert np.array_equal(before.values, after.values) and before.cycles == after.cy
 # | `f(x, order=km.SrcOrder.Reverse)` | `f<SrcOrder::Reverse>(x)` |
 # | `a // b` | `a / b`, since `//` begins a comment |
 #
-# The odd one is `[&](...) { ... }`. It is a function without a name, which can see the variables
-# round it, and `run` calls it once for each command. So where Python says `continue` to skip a
-# command, C++ says `return`.
+# The unusual one is `[&](...) { ... }`. It is a function without a name, which can see the
+# variables around it, and `run` calls it once for each command. So where Python says `continue` to
+# skip a command, C++ says `return`.
 #
 # ## Accessors and pointers
 #
@@ -182,7 +182,7 @@ assert run_on_row(find_largest, row).result == 97  # noqa: F821
 # ## A mistake on purpose
 #
 # Leave out a `;` above, and the compiler tells you the cell and the line. Those are the easy
-# mistakes. This kernel compiles without a murmur. It is meant to clear a page, from its last word
+# mistakes. This kernel compiles with no warning. It is meant to clear a page, from its last word
 # down to word 0. Can you see why it does not stop there?
 
 # %% [raw]
@@ -205,16 +205,16 @@ run_on_row(clear_backwards, row)  # noqa: F821
 
 # %% [markdown]
 # A `uint32_t` is never below zero. One less than 0 is 4,294,967,295, so `i >= 0` is always true,
-# and the next store lands just before the buffer. A Python view knows its length; a pointer has no
-# idea where its page ends. The emulator stops at the first stray word and quotes the line. A card
-# would carry on, wiping out everything below the buffer, the kernel's own code included.
+# and the next store lands just before the buffer. A Python view knows its length; a pointer does
+# not know where its page ends. The emulator stops at the first stray word and quotes the line. A
+# card would continue, and overwrite everything below the buffer, the kernel's own code included.
 #
 # ## Exercises
 #
 # To *port* a kernel is to put it into another language. The first three exercises port the
 # matmul that you wrote in [lesson 25](25_a_whole_matmul.ipynb), so open that notebook beside this
-# one. Each port faces the check that its Python original passed, with the other two kernels still
-# in Python. At the end of the lesson you will put the three together.
+# one. Each port is checked beside the course's other two kernels, which are in Python. So use the
+# simple design from that lesson's plan. At the end of the lesson you will put the three together.
 #
 # A command's words `a0` to `a5` are Mt, Kt, Nt and the addresses of A, B and the output. Replace
 # each `KM_NOT_ATTEMPTED();` with your own lines. Errors from the compiler appear when you run the
@@ -222,7 +222,7 @@ run_on_row(clear_backwards, row)  # noqa: F821
 #
 # ### Exercise 1 · Port: the compute kernel
 #
-# Put your `my_compute` into C++. The two matmul calls are declared in `api/compute/matmul.h`. In
+# Put your compute kernel into C++. The two matmul calls are declared in `api/compute/matmul.h`. In
 # case you no longer have it, this was its outline:
 #
 # ```python
@@ -277,7 +277,7 @@ check("cpp-port-compute", ported_compute)  # noqa: F821
 # %% [markdown]
 # ### Exercise 2 · Port: the writer
 #
-# Now `my_writer`, which stores the tiles from `OUT` in the output's pages, in order. The host gives
+# Now the writer, which stores the tiles from `OUT` in the output's pages, in order. The host gives
 # this kernel `out.accessor_args()` as its compile-time arguments.
 
 # %% [raw] answer="cpp-port-writer"
@@ -307,7 +307,8 @@ check("cpp-port-compute", ported_compute)  # noqa: F821
 check("cpp-port-writer", ported_writer)  # noqa: F821
 
 # %% [markdown] role="hints"
-# 1. Only `core.accessor(out)` has no twin. `find_largest` shows what takes its place.
+# 1. Only `core.accessor(out)` has no C++ call of the same name. `find_largest` shows what takes its
+#    place.
 # 2. Each kernel has compile-time arguments of its own, so the output's begin at `<0>`. Its address
 #    is `command.a5`.
 # 3. For each of the Mt × Nt pages: wait, `noc_async_write_page`, pass the barrier, pop.
@@ -315,7 +316,7 @@ check("cpp-port-writer", ported_writer)  # noqa: F821
 # %% [markdown]
 # ### Exercise 3 · Port: the reader
 #
-# And `my_reader`. For each output tile, row by row, and for each K step, it brings one tile of A
+# Last, the reader. For each output tile, row by row, and for each K step, it brings one tile of A
 # into `LEFT` and one of B into `RIGHT`. The host gives this kernel
 # `a.accessor_args() + b.accessor_args()` as its compile-time arguments. A and B need not have the
 # same format.
@@ -363,8 +364,8 @@ check("cpp-port-reader", ported_reader)  # noqa: F821
 # ### Exercise 4 · Repair: a checksum
 #
 # A reader sends `a0` pages, each of `a1` words, through buffer 0, which has room for two. This
-# writer should report the sum of all the words, wrapping round as a `uint32_t` does. It has two
-# pointer bugs. Run the check, read the message, mend one, and repeat.
+# writer should report the sum of all the words, modulo 2³², as a `uint32_t` does. It has two
+# pointer bugs. Run the check, read the message, repair one, and repeat.
 
 # %% [raw] answer="cpp-repair-pointer"
 # %%kernel checksum
@@ -531,8 +532,8 @@ check("cpp-export-host", my_host)
 # %% [markdown]
 # ## Your matmul, ready for a card
 #
-# A kernel's `save` writes out its C++. This cell exports your answers to exercises 1 to 3 just as
-# they stand, so run it again whenever you change one. The folder is a temporary one. To have it
+# A kernel's `save` writes out its C++. This cell exports your answers to exercises 1 to 3 exactly
+# as they are, so run it again whenever you change one. The folder is a temporary one. To have it
 # beside this notebook, where you can keep or download it, change the first line as it says.
 
 # %%
@@ -552,7 +553,7 @@ for file in sorted(folder.rglob("*.*")):
 
 # %% [markdown]
 # In a terminal in that folder, `komorebi-lite run matmul.py 2 4 3` runs the script with the
-# emulator standing in for `komorebi`. From a notebook, `run_script` does the same. Now there is no
+# emulator in place of `komorebi`. From a notebook, `run_script` does the same. Now there is no
 # Python left on the card: all three kernels are C++, and all three are yours.
 
 # %%
@@ -574,13 +575,15 @@ except NotImplementedError:
 #
 # ## On a real card
 #
-# With Komorebi installed, the exported folder would be run as `python matmul.py 2 4 3`. **We have
-# not run it on a card.** It follows Komorebi's documented layout and calls, but our headers are our
-# own, and a card's compiler may ask for an `#include` that ours did not. Komorebi's own kernels
-# also prefer the timed waits, as in `if (!core.wait_front(0, 1)) return false;`, which let a stuck
-# run be stopped cleanly. They work here too.
+# The headers under `api/`, and their calls, are Tenstorrent's. The header under `komorebi/`,
+# everything that begins with `km`, and the host's calls are Komorebi's. With Komorebi installed,
+# the exported folder would be run as `python matmul.py 2 4 3`. **We have not run it on a card.** It
+# follows Komorebi's documented layout and calls, but our headers are our own, and a card's compiler
+# may ask for an `#include` that ours did not. Komorebi's own kernels also prefer the timed waits,
+# as in `if (!core.wait_front(0, 1)) return false;`, which let a stuck run be stopped cleanly. They
+# work here too.
 #
-# None of the emulator's checks comes with you: on a card, a race or a stray pointer is silent. So
+# A card has none of the emulator's checks: a race or a stray pointer gives no message. So
 # it is worth running a folder here first.
 
 # %% [markdown] role="terms"

@@ -7,19 +7,18 @@
 # shrunk to 8 × 8 pixels. Today the card is going to read them, with a program that is all yours.
 # **How fast can it read 960 digits, and still get them right?**
 #
-# You know all that you need, and there is no single right answer. There is a problem, a clock, and
-# three medals.
+# You know all that you need. First you will run the network with your own matmul. Then you will
+# write a faster program from an empty cell, and try for three medals.
 
 # %% role="setup"
 import numpy as np
 
 import komorebi_lite as km
-from course import check
-from course.given import digits, grid, network
-from course.given.layers import fetch, send, store
-from course.given.network import Design, Job
+from course import check, mine  # noqa: F401
+from course.given import digits, network
 
-X, W1, B1, W2, B2, HIDDEN, OUT = 0, 1, 2, 3, 4, 5, 16
+LEFT, RIGHT, BIAS, SPARE, OUT = 0, 1, 2, 3, 16  # as in lesson 39
+X, W = LEFT, RIGHT
 Mt, Kt, Ht = 30, 2, 8  # 960 digits, 64 pixels and 256 hidden numbers, in tiles
 
 # %%
@@ -45,10 +44,10 @@ digits.gallery(seen.images, [str(label) for label in seen.labels[:24]], "Digits 
 # so we leave it out.
 #
 # The weights come from **training**: start with random ones, show the network some digits, and
-# nudge every weight in the direction that would have made its answers less wrong. A few hundred
-# nudges take NumPy a moment; `digits.train??` shows the code. Using the finished weights is called
-# **inference**, and that will be the card's job. We test on 960 digits that were held back from the
-# training.
+# change every weight a little, in the direction that makes its answers less wrong. NumPy does a few
+# hundred such steps in a moment; `digits.train??` shows the code. Using the finished weights is
+# called **inference**, and that will be the card's job. We test on 960 digits that were held back
+# from the training.
 
 # %%
 weights = digits.train(seen)
@@ -61,13 +60,13 @@ assert len(held_back.labels) == 32 * Mt and weights.w1.shape == (32 * Kt, 32 * H
 assert 95 < digits.accuracy(numpy_scores, held_back.labels) < 97.5
 
 # %% [markdown]
-# About 96 in 100, and you might hesitate over some of the rest yourself. That is the mark to match.
+# About 96 in 100, and some of the rest are hard for a person too. Your program must be as accurate.
 #
 # ## How much precision does it need?
 #
-# NumPy used float64, with 53 significant bits. Before you write a kernel, find out what you can
-# throw away. Here we round the images and all the weights to a format, and let NumPy do the rest.
-# At which format do you expect the network to fail?
+# NumPy used float64, with 53 significant bits. Before you write a kernel, find out how few bits are
+# enough. Here we round the images and all the weights to a format, and let NumPy do the rest. At
+# which format do you expect the network to fail?
 
 # %%
 from komorebi_lite.numerics.formats import rounded
@@ -97,89 +96,28 @@ assert np.linalg.norm(in_format("bfp4_b") - numpy_scores) > 0.1 * np.linalg.norm
 # %% [markdown]
 # The seven bits of `bfp8_b` do as well as 53. Even the three of `bfp4_b` get most digits right,
 # though the scores are then more than a tenth off. The winning score is usually far ahead of the
-# second, so small errors seldom change the answer. It is work like this that makes narrow formats
-# and LoFi worth having.
+# second, so small errors seldom change the answer. Narrow formats and LoFi exist for work like
+# this.
 #
-# ## Half a network
+# ## The first layer, as an experiment
 #
-# `network.run` is the host. It puts seven tensors in DRAM, in tiles, and gives every command their
-# addresses as its words, which `Job` names.
+# Before you design your program, study one of ours. It computes only the first layer. These are the
+# network's matrices, with their sizes in tiles:
 #
 # | Tensor | Tiles | Holds |
 # |---|---|---|
 # | `images` | `Mt` × `Kt` | the digits |
 # | `w1`, `b1` | `Kt` × `Ht`, 1 × `Ht` | the first layer; a bias is 32 equal rows, as in lesson 39 |
 # | `w2`, `b2` | `Ht` × 1, 1 × 1 | the second layer, padded from 10 columns to 32 |
-# | `hidden` | `Mt` × `Ht` | zeros; use it or ignore it |
-# | `scores` | `Mt` × 1 | zeros, for your result |
+# | `hidden` | `Mt` × `Ht` | the first layer's result |
+# | `scores` | `Mt` × 1 | the second layer's result |
 #
-# You hand the host a `Design`: a program, a list of commands, and the format of any tensor that is
-# not bfloat16. Each command is `(handler, cores)`: it goes to that many cores, from core 0 up, and
-# finishes before the next begins. The handler is a number of your choosing, which the kernels find
-# in `command.handler`. Here is a design for the first layer alone. Its cores share out the strips
-# of 32 digits.
-#
-# It uses four helpers.
-#
-# | Helper | What it does |
-# |---|---|
-# | `grid.part(items, rank, count)` | gives one core's share, as a `range` |
-# | `fetch(core, buffer, address, first, count)` | reads `count` pages from page `first` on, and pushes them |
-# | `store(core, buffer, address, first, count)` | waits for `count` pages, writes them from page `first` on, and pops them |
-# | `send(core, buffer, count=1)` | ends a round: packs the first `count` registers, and pushes them |
-
+# A *strip* is one row of tiles, so it holds 32 digits. No strip depends on another, and the cores
+# divide the strips among them. Each core first fetches all of `w1` and `b1`, and keeps them in L1.
+# Then it multiplies its strips, and writes them to `hidden`. Here it is on three cores.
 
 # %%
-def first_layer(cores: int, formats: dict[str, str]) -> Design:
-    def reader(core: km.Reader) -> None:
-        for command in core.commands():
-            job = Job(*command.args)
-            fetch(core, W1, job.w1, 0, Kt * Ht)
-            fetch(core, B1, job.b1, 0, Ht)
-            for m in grid.part(Mt, core.me(), command.count):
-                fetch(core, X, job.images, m * Kt, Kt)
-
-    def compute(core: km.Compute) -> None:
-        core.compute_kernel_hw_startup(X, W1, OUT, order=km.SrcOrder.Reverse)
-        core.relu_tile_init()
-        for command in core.commands():
-            core.cb_wait_front(W1, Kt * Ht)
-            core.cb_wait_front(B1, Ht)
-            for _ in grid.part(Mt, core.me(), command.count):
-                core.cb_wait_front(X, Kt)
-                for n in range(Ht):
-                    core.tile_regs_acquire()
-                    core.copy_init(B1)
-                    core.copy_tile(B1, n, 0)
-                    core.matmul_init(X, W1)
-                    for k in range(Kt):
-                        core.matmul_tiles(X, W1, k, k * Ht + n, 0)
-                    core.relu_tile(0)
-                    send(core, OUT)
-                core.cb_pop_front(X, Kt)
-            core.cb_pop_front(W1, Kt * Ht)
-            core.cb_pop_front(B1, Ht)
-
-    def writer(core: km.Writer) -> None:
-        for command in core.commands():
-            for m in grid.part(Mt, core.me(), command.count):
-                store(core, OUT, Job(*command.args).hidden, m * Ht, Ht)
-
-    program = km.Program(
-        "first layer",
-        kernels={"reader": reader, "compute": compute, "writer": writer},
-        buffers=[
-            km.Buffer(X, "bfloat16", pages=2 * Kt, name="images"),
-            km.Buffer(W1, "bfloat16", pages=Kt * Ht, name="w1"),
-            km.Buffer(B1, "bfloat16", pages=Ht, name="b1"),
-            km.Buffer(OUT, "bfloat16", pages=2 * Ht, name="out"),
-        ],
-        compute={"math_fidelity": "HiFi4"},
-    )
-    return Design(program, commands=[(1, cores)], formats=formats)
-
-
-half = network.run(first_layer(3, {}), weights, held_back.images)
+half = network.run(network.first_layer(cores=3), weights, held_back.images)
 finished_by_numpy = half.tensors["hidden"].read() @ weights.w2 + weights.b2
 print(f"{digits.accuracy(finished_by_numpy, held_back.labels):.1f}% right,", half)
 
@@ -197,19 +135,19 @@ assert half.cycles > network.MEDALS["bronze"]
 
 # %%
 def on_cores(cores=30):
-    result = network.run(first_layer(cores, {}), weights, held_back.images)
+    result = network.run(network.first_layer(cores), weights, held_back.images)
     return km.views.timeline(result.events, cores=[0, cores - 1])
 
 
 km.views.explore(on_cores, cores=[3, 6, 10, 15, 30, 60])
 
 # %% role="claims"
-on_30, on_60 = (network.run(first_layer(n, {}), weights, held_back.images) for n in (30, 60))
+on_30, on_60 = (network.run(network.first_layer(n), weights, held_back.images) for n in (30, 60))
 assert 2.5 < half.cycles / on_30.cycles < 3.5 and on_30.cycles < on_60.cycles
 
 # %% [markdown]
 # Ten times the cores are only about three times as fast. Every core fetches its own copy of the
-# weights, and compute stands idle until the last of them is in. At 60, half the cores have no
+# weights, and compute waits until the last of them has arrived. At 60, half the cores have no
 # digits, and only add to the queue at DRAM. Read your own timelines in this way: find the longest
 # wait, and ask what it is for.
 #
@@ -218,15 +156,15 @@ assert 2.5 < half.cycles / on_30.cycles < 3.5 and on_30.cycles < on_60.cycles
 # Smaller tiles would shorten that wait. Let us ask for the weights in `bfp8_b`.
 
 # %% raises="KernelFault" says="bfp8_b"
-network.run(first_layer(3, {"w1": "bfp8_b"}), weights, held_back.images)
+network.run(network.first_layer(3, {"w1": "bfp8_b"}), weights, held_back.images)
 
 # %% [markdown]
-# We changed the tensor and forgot its buffer. A format is named twice, in the design's `formats`
-# and in `km.Buffer`, and the two must agree. That goes for `scores` and the buffer that it is
-# written from, too.
+# We changed the tensor and forgot its buffer. A format is named twice, in `session.tensor` and in
+# `km.Buffer`, and the two must agree. The same is true of an output and the buffer that it is
+# written from.
 #
-# The easy road is one format for every tensor and every buffer, and it leads all the way to gold.
-# You may mix them, but the unpacker and the packer are set for one format at a time. Each change
+# The simplest choice is one format for every tensor and every buffer. That is enough for gold. You
+# may mix formats, but the unpacker and the packer are set for one format at a time. Each change
 # then needs a call such as `reconfig_data_format_srca(buffer)`, and the card's message will tell
 # you which.
 #
@@ -258,41 +196,200 @@ check("network-traffic", design_bytes)
 # 2. The weights and biases come to 33 tiles. Do not forget that the scores are written.
 
 # %% [markdown]
-# ### Exercise 2 · Write: the whole network
+# ### Exercise 2 · Build: the network, with your matmul
 #
-# Make `my_design()` return a design that fills `scores`. Copy what you like from `first_layer`, but
-# do not call it: grading runs only the setup cell and your answers. Any speed will do for now. The
-# check trains a network of its own, of the same shape, and shuffles the held-back digits. It asks
-# that:
+# First make it right. Write `classify(images, w1, b1, w2, b2)`, which returns the scores: one row
+# for each image, and ten columns. Use the fused matmul that you built in
+# [lesson 39](39_fusing.ipynb). It must work for any number of images and of hidden numbers.
 #
-# - your accuracy is within one point of NumPy's, and your scores are off by at most 10%, measured
-#   as above;
-# - the matrix unit makes all the products, the vector unit does ReLU, and no score is stored
-#   through `core.l1`;
-# - tiles are moved and computed only during commands, and every buffer is left empty.
+# The check trains a network of its own. This exercise and the next have the same rules:
 #
-# It then shows you the digits that *your* program misread. To experiment, add a cell with
-# `mine = network.run(my_design(), weights, held_back.images)`, and look at `mine.scores`,
-# `mine.cycles` and `km.views.timeline(mine.events)`.
+# - Your scores differ from NumPy's by at most 10%, measured as above. On all 960 digits, your
+#   accuracy is at most one point below NumPy's.
+# - The card does all the arithmetic. The matrix unit makes the products, and the vector unit
+#   applies ReLU. The host may only pad, repeat and cut arrays.
+# - The kernels and the host are yours. Use none of the course's functions.
+# - Tiles are moved and computed only during commands, and every buffer is left empty.
+#
+# Run the next cell once to fetch your matmul, and then fill in `classify`. The check shows you the
+# digits that *your* program misread.
 
 
-# %% answer="network-design"
+# %% answer="build-network"
+# BEGIN SOLUTION
+def reader(core: km.Reader) -> None:
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, bias, out, relu = command.args
+        a_tiles, b_tiles, bias_tiles = core.accessor(a), core.accessor(b), core.accessor(bias)
+        for m in range(Mt):
+            for n in range(Nt):
+                core.cb_reserve_back(BIAS, 1)
+                core.noc_async_read_page(n, bias_tiles, core.get_write_ptr(BIAS))
+                core.noc_async_read_barrier()
+                core.cb_push_back(BIAS, 1)
+                for k in range(Kt):
+                    core.cb_reserve_back(LEFT, 1)
+                    core.cb_reserve_back(RIGHT, 1)
+                    core.noc_async_read_page(m * Kt + k, a_tiles, core.get_write_ptr(LEFT))
+                    core.noc_async_read_page(k * Nt + n, b_tiles, core.get_write_ptr(RIGHT))
+                    core.noc_async_read_barrier()
+                    core.cb_push_back(LEFT, 1)
+                    core.cb_push_back(RIGHT, 1)
+
+
+def compute(core: km.Compute) -> None:
+    core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
+    core.relu_tile_init()
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, bias, out, relu = command.args
+        for _tile in range(Mt * Nt):
+            core.tile_regs_acquire()
+            core.cb_wait_front(BIAS, 1)
+            core.copy_init(BIAS)
+            core.copy_tile(BIAS, 0, 0)
+            core.cb_pop_front(BIAS, 1)
+            core.matmul_init(LEFT, RIGHT)
+            for _step in range(Kt):
+                core.cb_wait_front(LEFT, 1)
+                core.cb_wait_front(RIGHT, 1)
+                core.matmul_tiles(LEFT, RIGHT, 0, 0, 0)
+                core.cb_pop_front(LEFT, 1)
+                core.cb_pop_front(RIGHT, 1)
+            if relu:
+                core.relu_tile(0)
+            core.tile_regs_commit()
+            core.cb_reserve_back(OUT, 1)
+            core.tile_regs_wait()
+            core.pack_tile(0, OUT)
+            core.tile_regs_release()
+            core.cb_push_back(OUT, 1)
+
+
+def writer(core: km.Writer) -> None:
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, bias, out, relu = command.args
+        for page in range(Mt * Nt):
+            core.cb_wait_front(OUT, 1)
+            core.noc_async_write_page(page, core.accessor(out), core.get_read_ptr(OUT))
+            core.noc_async_write_barrier()
+            core.cb_pop_front(OUT, 1)
+
+
+def matmul(a: np.ndarray, b: np.ndarray, bias: np.ndarray, relu: bool) -> np.ndarray:
+    (M, K), N = a.shape, b.shape[1]
+    Mt, Kt, Nt = ((size + 31) // 32 for size in (M, K, N))
+    program = km.Program(
+        "matmul",
+        kernels={"reader": reader, "compute": compute, "writer": writer},
+        buffers=[km.Buffer(index, "bfloat16", pages=2) for index in (LEFT, RIGHT, BIAS, OUT)],
+    )
+    with km.Session() as session:
+        A = session.tensor(a, "bfloat16", "tile")
+        B = session.tensor(b, "bfloat16", "tile")
+        rows = session.tensor(np.tile(bias, (32, 1)), "bfloat16", "tile")
+        out = session.tensor(np.zeros((M, N)), "bfloat16", "tile")
+        run = session.load(program)
+        words = [Mt, Kt, Nt, A.address, B.address, rows.address, out.address, int(relu)]
+        run.wait(run.submit(1, group=(0, 1), args=words))
+        run.stop()
+        return out.read()[:M, :N]
+
+
+def classify(images, w1, b1, w2, b2):
+    hidden = matmul(images, w1, b1, True)
+    return matmul(hidden, w2, b2, False)
+
+
+# STARTER
+# # Run this cell to fetch your matmul from lesson 39. Then fill in classify.
+# matmul = mine.start_from("build-fused")
+#
+#
+# def classify(images, w1, b1, w2, b2):
+#     raise NotImplementedError
+# END SOLUTION
+
+# %% points=2
+check("build-network", classify)
+
+# %% [markdown] role="hints"
+# 1. The network is two layers, and your matmul is one layer. What is the second layer's `a`?
+# 2. Only the first layer has ReLU.
+
+# %% [markdown]
+# ### Exercise 3 · Build: three medals
+#
+# Now make it fast. A general matmul does not know that a second layer follows. A program that is
+# written for this one network can use that. Write it in the empty cell below: three kernels, and
+# the host `fast_classify(images, w1, b1, w2, b2)`.
+#
+# **What it must do.** It gives the same result as `classify`, under the same rules. The sizes are
+# always those of the table above, so you may use `Mt`, `Kt` and `Ht`. You choose the formats, the
+# fidelity and the cores. The check adds up the cycles of all your commands.
+#
+# | Medal | Cycles |
+# |---|--:|
+# | bronze | 30,000 |
+# | silver | 17,000 |
+# | gold | 9,500 |
+#
+# **A plan.** Any correct design passes. This one can reach gold.
+#
+# 1. *The host* puts the five inputs and an output in DRAM. It makes a buffer for each of them, and
+#    one more for a strip of hidden numbers. It sends one command to a group of cores.
+# 2. *The reader* fetches the weights and biases once, and the strips of images that belong to its
+#    core.
+# 3. *Compute* makes a strip's hidden tiles, and packs them into its own buffer. From them it then
+#    makes the strip's one tile of scores.
+# 4. *The writer* stores each tile of scores.
+#
+# Get the right scores first, with bfloat16 everywhere. Then change one thing at a time, and note the
+# cycles for exercise 4. Each check shows your timeline, and a missed medal suggests a next step. For
+# your own experiments, use `run = mine.measure(fast_classify, held_back.images, *weights)`, and look
+# at `run.cycles` and `km.views.timeline(run.event)`. (With several commands, `run.cycles` also
+# counts the waits for the host between them. The check does not.)
+
+# %% role="claims"
+assert network.MEDALS == {"bronze": 30_000, "silver": 17_000, "gold": 9_500}
+
+
+# %% answer="build-fast-network"
 # BEGIN SOLUTION
 CORES, FORMAT, FIDELITY = 30, "bfp8_b", "LoFi"
 PER_ROUND = 8
+W1, B1, W2, B2, HIDDEN = 1, 2, 3, 4, 5
 KEPT = {B1: Ht, W1: Kt * Ht, W2: Ht, B2: 1}
 
 
-def my_reader(core: km.Reader) -> None:
+def fetch(core: km.Reader, buffer: int, address: int, first: int, count: int) -> None:
+    core.cb_reserve_back(buffer, count)
+    tensor, start = core.accessor(address), core.get_write_ptr(buffer)
+    for n in range(count):
+        core.noc_async_read_page(first + n, tensor, start + n * tensor.page_bytes)
+    core.noc_async_read_barrier()
+    core.cb_push_back(buffer, count)
+
+
+def send(core: km.Compute, buffer: int, count: int) -> None:
+    core.tile_regs_commit()
+    core.cb_reserve_back(buffer, count)
+    core.tile_regs_wait()
+    for register in range(count):
+        core.pack_tile(register, buffer)
+    core.tile_regs_release()
+    core.cb_push_back(buffer, count)
+
+
+def network_reader(core: km.Reader) -> None:
     for command in core.commands():
-        job = Job(*command.args)
-        first, *rest = grid.part(Mt, core.me(), command.count)
+        images, w1, b1, w2, b2, hidden, scores = command.args
+        first, *rest = range(core.me(), Mt, command.count)
         # In the order of use, so that compute can start while the second layer is on its way.
-        fetch(core, X, job.images, first * Kt, Kt)
-        for buffer, address in {B1: job.b1, W1: job.w1, W2: job.w2, B2: job.b2}.items():
+        fetch(core, X, images, first * Kt, Kt)
+        for buffer, address in {B1: b1, W1: w1, W2: w2, B2: b2}.items():
             fetch(core, buffer, address, 0, KEPT[buffer])
         for m in rest:
-            fetch(core, X, job.images, m * Kt, Kt)
+            fetch(core, X, images, m * Kt, Kt)
 
 
 def hidden_strip(core: km.Compute, to: int) -> None:
@@ -322,102 +419,85 @@ def score_strip(core: km.Compute) -> None:
     core.matmul_init(HIDDEN, W2)
     for k in range(Ht):
         core.matmul_tiles(HIDDEN, W2, k, k, 0)
-    send(core, OUT)
+    send(core, OUT, 1)
     core.cb_pop_front(HIDDEN, Ht)
 
 
-def my_compute(core: km.Compute) -> None:
+def network_compute(core: km.Compute) -> None:
     core.compute_kernel_hw_startup(X, W1, OUT, order=km.SrcOrder.Reverse)
     core.relu_tile_init()
     for command in core.commands():
-        for _ in grid.part(Mt, core.me(), command.count):
+        for _ in range(core.me(), Mt, command.count):
             hidden_strip(core, HIDDEN)
             score_strip(core)
         for buffer, pages in KEPT.items():
             core.cb_pop_front(buffer, pages)
 
 
-def my_writer(core: km.Writer) -> None:
+def network_writer(core: km.Writer) -> None:
     for command in core.commands():
-        for m in grid.part(Mt, core.me(), command.count):
-            store(core, OUT, Job(*command.args).scores, m, 1)
+        images, w1, b1, w2, b2, hidden, scores = command.args
+        for m in range(core.me(), Mt, command.count):
+            core.cb_wait_front(OUT, 1)
+            core.noc_async_write_page(m, core.accessor(scores), core.get_read_ptr(OUT))
+            core.noc_async_write_barrier()
+            core.cb_pop_front(OUT, 1)
+
+
+def fast_classify(images, w1, b1, w2, b2):
+    sizes = {X: 2 * Kt, **KEPT, HIDDEN: Ht, OUT: Ht}
+    program = km.Program(
+        "network",
+        kernels={"reader": network_reader, "compute": network_compute, "writer": network_writer},
+        buffers=[km.Buffer(index, FORMAT, pages=pages) for index, pages in sizes.items()],
+        compute={"math_fidelity": FIDELITY},
+    )
+    inputs = [images, w1, np.tile(b1, (32, 1)), w2, np.tile(b2, (32, 1))]
+    outputs = [np.zeros((32 * Mt, 32 * Ht)), np.zeros((32 * Mt, 10))]
+    with km.Session() as session:
+        tensors = [session.tensor(array, FORMAT, "tile") for array in inputs + outputs]
+        run = session.load(program)
+        words = [tensor.address for tensor in tensors]
+        run.wait(run.submit(1, group=(0, CORES), args=words))
+        run.stop()
+        return tensors[-1].read()[:, :10]
 
 
 # STARTER
-# def my_reader(core: km.Reader) -> None:
-#     raise NotImplementedError
+# # Your three kernels go here, above the host.
 #
 #
-# def my_compute(core: km.Compute) -> None:
-#     raise NotImplementedError
-#
-#
-# def my_writer(core: km.Writer) -> None:
+# def fast_classify(images, w1, b1, w2, b2):
 #     raise NotImplementedError
 # END SOLUTION
 
-
-def my_design() -> Design:
-    # BEGIN SOLUTION
-    sizes = {X: 2 * Kt, **KEPT, HIDDEN: Ht, OUT: Ht}
-    names = {X: "images", W1: "w1", B1: "b1", W2: "w2", B2: "b2", HIDDEN: "hidden", OUT: "out"}
-    program = km.Program(
-        "network",
-        kernels={"reader": my_reader, "compute": my_compute, "writer": my_writer},
-        buffers=[km.Buffer(n, FORMAT, pages=sizes[n], name=names[n]) for n in sizes],
-        compute={"math_fidelity": FIDELITY},
-    )
-    return Design(program, [(1, CORES)], dict.fromkeys(Job._fields, FORMAT))
-    # END SOLUTION
-
-
-# %% points=3
-check("network-accuracy", my_design)
-
-# %% [markdown] role="hints"
-# 1. The second layer is the first with other sizes: `Ht` K steps, one tile out for each strip, and
-#    no ReLU. Where will its left tiles come from?
-# 2. One way is a second command, with another handler, that reads `hidden` back from DRAM. The
-#    other is lesson 39's third exercise: send the strip to a buffer `HIDDEN` of `Ht` pages.
-# 3. Add buffers for `W2`, `B2` and `HIDDEN`. Fetch the first two once, and pop them at the end of
-#    the command. The writer stores one tile for strip `m`, at page `m` of `scores`.
-
-# %% [markdown]
-# ### Exercise 3 · Tune: three medals
-#
-# Now make it fast. Go on editing the cell above, and run these three checks. Each has exercise 2's
-# conditions, and a limit on the card time of all your commands together. They show the timeline of
-# your first and last cores. Change one thing at a time, and let the timeline choose the next. Note
-# the cycles after each change, for exercise 4. No one change will win gold.
-#
-# | Medal | Cycles |
-# |---|--:|
-# | bronze | 30,000 |
-# | silver | 17,000 |
-# | gold | 9,500 |
-
-# %% role="claims"
-assert network.MEDALS == {"bronze": 30_000, "silver": 17_000, "gold": 9_500}
-
-# %% points=1
-check("network-bronze", my_design)
+# %% points=2
+check("build-network-bronze", fast_classify)
 
 # %% points=2
-check("network-silver", my_design)
+check("build-network-silver", fast_classify)
 
 # %% points=3
-check("network-gold", my_design)
+check("build-network-gold", fast_classify)
 
 # %% [markdown] role="hints"
-# 1. Bronze: no strip of digits depends on another ([lesson 29](29_matmul_on_the_grid.ipynb)).
-#    Silver: nobody asked to see `hidden` ([lesson 39](39_fusing.ipynb)), and each command has a
-#    fixed cost.
-# 2. Gold takes several ideas together. Shrink the tiles and the passes
-#    ([lesson 32](32_fidelity_and_the_accumulator.ipynb)). Fetch things in the order of their use,
-#    and wait for each only when it is needed ([lesson 23](23_keeping_the_pipeline_full.ipynb)).
-# 3. A round has eight registers, so one pair of inits can serve eight tiles
-#    ([lesson 28](28_blocks_in_l1.ipynb)). And the writer, idle until the end, can `fetch` too,
-#    into buffers that the reader leaves alone.
+# 1. Begin with the host. Store each bias as 32 equal rows, and send the tensors' addresses as the
+#    command's words. `read()` gives 32 columns, and you return ten.
+# 2. Size the buffers from the table. Each weight and bias stays whole in L1. The buffer for the
+#    hidden numbers needs a whole strip: `Ht` pages.
+# 3. All three kernels must agree on which strips are this core's. Work that out from `core.me()` and
+#    `command.count` ([lesson 9](09_partitions.ipynb)).
+# 4. Write two small functions of your own. One fetches several pages into a buffer, with one
+#    barrier. The other ends a round: it packs registers into a buffer, and pushes them.
+# 5. Compute is lesson 39's third exercise, with other sizes. The second layer has `Ht` K steps, and
+#    step `k` uses tile `k` of both operands. Pop the weights once, at the end of the command.
+# 6. Bronze needs many cores. Silver also needs the hidden numbers to stay in L1, and one command.
+# 7. Gold takes several ideas together. First use a smaller format and a lower fidelity
+#    ([lesson 32](32_fidelity_and_the_accumulator.ipynb)).
+# 8. Fetch things in the order of their use, and wait for each only when it is needed. The writer has
+#    nothing to do until the end, so it can fetch too, into buffers that the reader does not fill.
+# 9. A round has eight registers, so one pair of inits can serve eight tiles
+#    ([lesson 28](28_blocks_in_l1.ipynb)).
 
 # %% [markdown]
 # ### Exercise 4 · Explain: where the time goes
@@ -441,7 +521,7 @@ check("network-gold", my_design)
 # %% [markdown]
 # ## Common mistakes
 #
-# - **Tuning before it is right.** Pass exercise 2 first, and keep a copy of that design.
+# - **Tuning before it is right.** Get the right scores first, and keep a copy of that program.
 # - **ReLU on the scores.** The accuracy hardly moves, but the scores are wrong.
 # - **A core with no strip** that pops weights for which it never waited.
 # - **Trusting an idea without measuring it.** Multicast would save most of this traffic, but its
@@ -449,12 +529,14 @@ check("network-gold", my_design)
 #
 # ## On a real card
 #
-# These cycles come from a model, fitted to others' published measurements; we have not run this
-# network on a card. A real host would also have to send the images over. And by the published
-# figures, waiting for one command would cost it far more than the command itself
-# ([lesson 6](06_many_commands.ipynb)). So on a card you would probably fetch the weights once, and
-# keep many large batches in flight. Expect a network far larger than our nineteen thousand weights
-# to need what you have just written, many times over: tiles, products, and a bend before the pack.
+# In your program, the calls on buffers, the NoC, registers and tiles are Tenstorrent's.
+# `commands()`, `me()` and the host's calls are Komorebi's. The cycles come from a model, fitted to
+# others' published measurements; we have not run this network on a card. A real host would also
+# have to send the images over. And by the published figures, waiting for one command would cost it
+# far more than the command itself ([lesson 6](06_many_commands.ipynb)). So on a card you would
+# probably fetch the weights once, and keep many large batches in flight. Real networks are far
+# larger than our nineteen thousand weights. They repeat what you have just written: products of
+# tiles, with a bias and an activation before the pack.
 
 # %% role="claims"
 assert round(sum(array.size for array in weights), -3) == 19_000
@@ -462,14 +544,29 @@ assert round(sum(array.size for array in weights), -3) == 19_000
 # %% [markdown] role="terms"
 # ## New words
 #
-# - **training**: finding a network's weights, by nudging them again and again towards right answers on examples.
+# - **training**: finding a network's weights, by many small changes that improve its answers on examples.
 # - **inference**: running a trained network on new inputs.
+#
+# ## The real documents
+#
+# Tenstorrent's own documents continue from here.
+#
+# - [The Metalium guide](https://github.com/tenstorrent/tt-metal/blob/main/METALIUM_GUIDE.md): the
+#   card and its kernels, in their words.
+# - [tt-metal's calls](https://docs.tenstorrent.com/tt-metal/latest/tt-metalium/tt_metal/apis/index.html),
+#   with those of the vector unit, reductions and broadcasts.
+# - [An example for the vector unit](https://github.com/tenstorrent/tt-metal/blob/main/tt_metal/programming_examples/eltwise_sfpu/eltwise_sfpu.md),
+#   in C++.
+# - [FlashAttention](https://github.com/tenstorrent/tt-metal/blob/main/tech_reports/FlashAttention/FlashAttention.md):
+#   matmuls and a softmax, fused.
+# - [TT-NN](https://docs.tenstorrent.com/tt-metal/latest/ttnn/index.html): their library of finished
+#   operations, from which whole networks are built.
 #
 # ## The end of the course
 #
 # In lesson 1 you ran a program that someone else had written, and looked at a timeline that you
 # could not yet read. Now you have divided work among cores, chosen how its numbers are stored, kept
-# a pipeline fed, and had a card read handwriting.
+# a pipeline full, and had a card read handwriting.
 #
 # The calls will be different on the next machine that you meet. The questions will be the same.
 # Where is the data? How often does it move? Who is waiting, and for what? How exact must the answer

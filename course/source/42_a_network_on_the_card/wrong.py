@@ -2,60 +2,73 @@ from autograder import Right, Wrong
 
 PLAIN = 'FORMAT, FIDELITY, PER_ROUND = "bfloat16", "HiFi4", 1\n'
 ONE_CORE = PLAIN + "CORES = 1"
+SUBMIT = "run.wait(run.submit(1, group=(0, CORES), args=words))"
 
 # Many cores, but a command for each layer, with `hidden` in DRAM between them.
-BRONZE = (
-    PLAIN
-    + """
+TWO_COMMANDS = {SUBMIT: f"{SUBMIT}; {SUBMIT.replace('(1,', '(2,')}"}
+THROUGH_DRAM = """
 LAYERS = {1: (W1, B1), 2: (W2, B2)}
 
-def my_reader(core):
+def network_reader(core):
     for command in core.commands():
-        job = Job(*command.args)
-        addresses = {W1: job.w1, B1: job.b1, W2: job.w2, B2: job.b2}
+        images, w1, b1, w2, b2, hidden, scores = command.args
         for buffer in LAYERS[command.handler]:
-            fetch(core, buffer, addresses[buffer], 0, KEPT[buffer])
-        for m in grid.part(Mt, core.me(), command.count):
+            fetch(core, buffer, {W1: w1, B1: b1, W2: w2, B2: b2}[buffer], 0, KEPT[buffer])
+        for m in range(core.me(), Mt, command.count):
             if command.handler == 1:
-                fetch(core, X, job.images, m * Kt, Kt)
+                fetch(core, X, images, m * Kt, Kt)
             else:
-                fetch(core, HIDDEN, job.hidden, m * Ht, Ht)
+                fetch(core, HIDDEN, hidden, m * Ht, Ht)
 
-def my_compute(core):
+def network_compute(core):
     core.compute_kernel_hw_startup(X, W1, OUT, order=km.SrcOrder.Reverse)
     core.relu_tile_init()
     for command in core.commands():
-        for _ in grid.part(Mt, core.me(), command.count):
+        for _ in range(core.me(), Mt, command.count):
             hidden_strip(core, OUT) if command.handler == 1 else score_strip(core)
         for buffer in LAYERS[command.handler]:
             core.cb_pop_front(buffer, KEPT[buffer])
 
-def my_writer(core):
+def network_writer(core):
     for command in core.commands():
-        job = Job(*command.args)
-        address, width = (job.hidden, Ht) if command.handler == 1 else (job.scores, 1)
-        for m in grid.part(Mt, core.me(), command.count):
-            store(core, OUT, address, m * width, width)
-
-one_command = my_design
-
-def my_design():
-    return one_command()._replace(commands=[(1, CORES), (2, CORES)])
+        address, width = (command.a5, Ht) if command.handler == 1 else (command.a6, 1)
+        tensor = core.accessor(address)
+        for m in range(core.me(), Mt, command.count):
+            core.cb_wait_front(OUT, width)
+            for n in range(width):
+                place = core.get_read_ptr(OUT) + n * tensor.page_bytes
+                core.noc_async_write_page(m * width + n, tensor, place)
+            core.noc_async_write_barrier()
+            core.cb_pop_front(OUT, width)
 """
-)
-SILVER = PLAIN
 
-# Gold by another road: HiFi4, with the writer fetching half of the weights.
+# Gold by another design: HiFi4, with the writer fetching half of the weights.
 BOTH_MOVERS = {
     '"LoFi"': '"HiFi4"',
-    "{B1: job.b1, W1: job.w1, W2: job.w2, B2: job.b2}": "{W1: job.w1}",
-    "def my_writer(core: km.Writer) -> None:\n    for command in core.commands():": """
-def my_writer(core):
-    for command in core.commands():
-        job = Job(*command.args)
-        for buffer, address in {B1: job.b1, W2: job.w2, B2: job.b2}.items():
-            fetch(core, buffer, address, 0, KEPT[buffer])""",
+    "{B1: b1, W1: w1, W2: w2, B2: b2}": "{W1: w1}",
+    "for m in range(core.me(), Mt, command.count):": """
+        for buffer, address in {B1: b1, W2: w2, B2: b2}.items():
+            fetch(core, buffer, address, 0, KEPT[buffer])
+        for m in range(core.me(), Mt, command.count):""",
 }
+
+# One session and one program, with a command for each layer.
+HIDDEN_STAYS_IN_DRAM = """
+def classify(images, w1, b1, w2, b2):
+    Mt, Ht = -(-len(images) // 32), -(-len(b1) // 32)
+    buffers = [km.Buffer(n, "bfloat16", pages=2) for n in (LEFT, RIGHT, BIAS, OUT)]
+    kernels = {"reader": reader, "compute": compute, "writer": writer}
+    arrays = [images, w1, np.tile(b1, (32, 1)), np.zeros((len(images), len(b1)))]
+    arrays += [w2, np.tile(b2, (32, 1)), np.zeros((len(images), 10))]
+    with km.Session() as session:
+        tensors = [session.tensor(it, "bfloat16", "tile") for it in arrays]
+        at = [it.address for it in tensors]
+        run = session.load(km.Program("layers", kernels=kernels, buffers=buffers))
+        run.wait(run.submit(1, group=(0, 1), args=[Mt, 2, Ht, *at[:4], 1]))
+        run.wait(run.submit(1, group=(0, 1), args=[Mt, Ht, 1, *at[3:], 0]))
+        run.stop()
+        return tensors[-1].read()[: len(images), :10]
+"""
 
 AFTER_THE_CLOCK = """
 class Late:
@@ -66,31 +79,56 @@ class Late:
     def commands(self):
         return list(self.core.commands())
 
-kernels = my_reader, my_compute, my_writer
-my_reader, my_compute, my_writer = (lambda core, k=k: k(Late(core)) for k in kernels)
+kernels = network_reader, network_compute, network_writer
+network_reader, network_compute, network_writer = (lambda core, k=k: k(Late(core)) for k in kernels)
 """
+
+OURS = """
+def fast_classify(images, *weights):
+    half = network.run(network.first_layer(30), digits.Weights(*weights), images)
+    return half.tensors["hidden"].read() @ weights[2] + weights[3]
+"""
+FIRST_LAYER, SECOND_LAYER = "matmul(images, w1, b1, True)", "matmul(hidden, w2, b2, False)"
+BRONZE, SILVER, GOLD = (f"build-network-{it}" for it in ("bronze", "silver", "gold"))
 
 ANSWERS = [
     Wrong("network-traffic", "its own copy", edits={"cores * for_each": "for_each"}),
     Wrong("network-traffic", "crosses twice", edits={"2 * Mt * Ht": "Mt * Ht"}),
     Wrong("network-traffic", "Writing the scores", edits={"Kt + Mt": "Kt"}),
-    Right("network-accuracy", code=ONE_CORE),
-    Wrong("network-accuracy", "second layer's bias", edits={"core.copy_tile(B2, 0, 0)": ""}),
-    Wrong("network-accuracy", "ReLU is missing", edits={"core.relu_tile(r)": ""}),
-    Wrong("network-accuracy", "too coarse", edits={"bfp8_b": "bfp4_b"}),
-    Wrong("network-accuracy", "still zero", edits={"scores, m, 1)": "hidden, m, 1)"}),
-    Right("network-bronze", code=BRONZE),
-    Wrong("network-bronze", "on 1 of the card's cores", code=ONE_CORE),
-    Wrong("network-bronze", "outside any command", code=AFTER_THE_CLOCK),
-    Right("network-silver", code=SILVER),
-    Wrong("network-silver", "is written to DRAM", code=BRONZE),
-    Wrong("network-silver", "on 8 of the card's cores", code=SILVER + "CORES = 8"),
-    Right("network-gold", edits=BOTH_MOVERS),
-    Wrong("network-gold", "Over budget", code=SILVER),
+    Right("build-network", code=HIDDEN_STAYS_IN_DRAM),
+    Wrong("build-network", "should have no ReLU", edits={"b2, False": "b2, True"}),
+    Wrong("build-network", "ReLU is missing", edits={"b1, True": "b1, False"}),
+    Wrong("build-network", "holds w2", edits={SECOND_LAYER: "hidden @ w2 + b2"}),
+    Wrong(
+        "build-network",
+        "Let the card apply ReLU",
+        edits={FIRST_LAYER: "np.maximum(matmul(images, w1, b1, False), 0)"},
+    ),
+    Right(BRONZE, edits=TWO_COMMANDS, code=PLAIN + THROUGH_DRAM),
+    Wrong(BRONZE, "was the host", code=OURS),
+    Wrong(BRONZE, "second layer's bias", edits={"core.copy_tile(B2, 0, 0)": ""}),
+    Wrong(BRONZE, "32 equal rows", edits={", (32, 1))": ", (1, 1))"}),
+    Wrong(BRONZE, "too coarse", edits={"bfp8_b": "bfp4_b"}),
+    Wrong(BRONZE, "the tensor that the host reads", edits={"accessor(scores)": "accessor(hidden)"}),
+    Wrong(
+        BRONZE,
+        "must fit there whole",
+        edits={"HIDDEN: Ht, OUT": "HIDDEN: 2, OUT", "HIDDEN: Ht, W2": "HIDDEN: 2, W2"},
+        code=PLAIN,
+    ),
+    Wrong(BRONZE, "tile 0 of w2", edits={"W2, k, k, 0": "W2, k, 0, 0"}),
+    Wrong(BRONZE, "scores of strip 0", edits={"first * Kt": "0"}),
+    Wrong(BRONZE, "on 1 of the card's cores", code=ONE_CORE),
+    Wrong(BRONZE, "outside any command", code=AFTER_THE_CLOCK),
+    Right(SILVER, code=PLAIN),
+    Wrong(SILVER, "is written to DRAM", edits=TWO_COMMANDS, code=PLAIN + THROUGH_DRAM),
+    Wrong(SILVER, "on 8 of the card's cores", code=PLAIN + "CORES = 8"),
+    Right(GOLD, edits=BOTH_MOVERS),
+    Wrong(GOLD, "Over budget", code=PLAIN),
     # Gold, less one idea: small tiles, low fidelity, many cores, and fusing.
-    Wrong("network-gold", "fewer bytes", edits={"bfp8_b": "bfloat16"}),
-    Wrong("network-gold", "that many passes", edits={"LoFi": "HiFi4"}),
-    Wrong("network-gold", "on 15 of the card's cores", code="CORES = 15"),
-    Wrong("network-gold", "is written to DRAM", code=BRONZE.removeprefix(PLAIN)),
-    Wrong("network-gold", "how many inits", code="PER_ROUND = 1"),
+    Wrong(GOLD, "fewer bytes", edits={"bfp8_b": "bfloat16"}),
+    Wrong(GOLD, "that many passes", edits={"LoFi": "HiFi4"}),
+    Wrong(GOLD, "on 15 of the card's cores", code="CORES = 15"),
+    Wrong(GOLD, "is written to DRAM", edits=TWO_COMMANDS, code=THROUGH_DRAM),
+    Wrong(GOLD, "how many inits", code="PER_ROUND = 1"),
 ]
