@@ -48,7 +48,7 @@ def run_check(course: Course, exercise: str, answers: Sequence[Any], seed: int) 
     cells = _cells_judged()
     verdict = replace(attempt.verdict, cells=tuple(map(digest, cells)))
     checked[exercise] = Checked(verdict, cells)
-    shown = {"text/html": panel(attempt), "text/plain": str(verdict)}
+    shown = {"text/html": panel(attempt), "text/plain": f"{verdict}\n{attempt.gap}".strip()}
     display({**shown, VERDICT_TYPE: verdict.as_json()}, raw=True)
     # The first failure is the simplest to read; of passes, the last is the most telling.
     ranked = [trial for trial in attempt.trials if trial.failure] or attempt.trials[::-1]

@@ -1,21 +1,26 @@
 """An exercise: named cases, and a judge that runs an answer on one of them."""
 
+import copy
 import io
 import math
-import traceback
+import reprlib
 import warnings
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from autograder.judging.errors import cause_of, described, own_lines, text_at
+from autograder.judging.returns import Returns
+from autograder.judging.slips import leftover_in, slip_in
 from autograder.judging.verdict import FAILED, NOT_ATTEMPTED, PASSED, Case, Cost, Verdict, proof_of
 
 VISIBLE_SEED = 0
 _PRINTED_CHARACTERS = 4000
+_OF_WRONG_TYPES = (TypeError, ValueError, AttributeError, IndexError)
 
 Limits = Mapping[str, Mapping[str, float]]
 """An exercise's stored budgets, by case and then by unit."""
@@ -32,7 +37,7 @@ class Failure(Exception):
     @classmethod
     def of(cls, error: BaseException, cause: str = "") -> "Failure":
         """An answer's own error, with the learner's line, and the cause that a judge has found."""
-        return cls(_described(error), cause)
+        return cls(described(error), cause or cause_of(error))
 
 
 @dataclass
@@ -84,6 +89,8 @@ class Attempt:
 
     verdict: Verdict
     trials: list[Trial]
+    gap: str = ""
+    """What is still to be filled in, if the exercise is not attempted."""
 
 
 @dataclass(frozen=True)
@@ -102,12 +109,13 @@ class Exercise:
         """Judge the answers on each case, with values drawn from the seed."""
         trials: list[Trial] = []
         status = NOT_ATTEMPTED if any(answer is ... for answer in answers) else PASSED
+        gap = "An answer is still `...`. Replace it." if status == NOT_ATTEMPTED else ""
         for number, (name, settings) in enumerate(self.cases.items()):
             if status == NOT_ATTEMPTED or (status == FAILED and to_first_failure):
                 break
             rng = np.random.default_rng([seed, zlib.crc32(self.id.encode()), number])
             trial = Trial(name, rng, None if limits is None else limits.get(name, {}))
-            if not self._try(trial, answers, settings):
+            if gap := self._try(trial, answers, settings):
                 status, trials = NOT_ATTEMPTED, []
                 continue
             trials.append(trial)
@@ -120,11 +128,11 @@ class Exercise:
         )
         costs = tuple(cost for trial in trials for cost in trial.costs)
         hidden, proof = seed != VISIBLE_SEED, proof_of(self.id, seed)
-        return Attempt(Verdict(self.id, status, hidden, proof, cases, costs), trials)
+        return Attempt(Verdict(self.id, status, hidden, proof, cases, costs), trials, gap)
 
-    def _try(self, trial: Trial, answers: Sequence[Any], settings: Mapping[str, Any]) -> bool:
-        """Run one case. False if it reached a gap that the learner has yet to fill."""
-        printed = _Head()
+    def _try(self, trial: Trial, answers: Sequence[Any], settings: Mapping[str, Any]) -> str:
+        """Run one case. If it reaches a gap that the learner has yet to fill, say which."""
+        printed, again = _Head(), Trial(trial.case, copy.deepcopy(trial.rng), trial.limits)
         # nbgrader fails a cell that writes to stderr, even a right answer's warning.
         with redirect_stdout(printed), redirect_stderr(printed), warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -134,10 +142,32 @@ class Exercise:
                 trial.failure = failure.with_traceback(None)
             except (Exception, SystemExit) as error:
                 if NotImplementedError in (type(error), type(error.__cause__)):
-                    return False
+                    return _gap(error)
                 trial.failure = Failure.of(error)
+                if type(error) in _OF_WRONG_TYPES and not own_lines(error):
+                    with redirect_stdout(_Head()):
+                        trial.failure = self._unusable(again, answers, settings, error)
+        if failure := trial.failure:
+            cause = " ".join(filter(None, [slip_in(answers), failure.cause]))
+            failure.cause = cause or leftover_in(answers)
         trial.printed = printed.getvalue()
-        return True
+        return ""
+
+    def _unusable(
+        self,
+        trial: Trial,
+        answers: Sequence[Any],
+        settings: Mapping[str, Any],
+        error: BaseException,
+    ) -> Failure:
+        """The judge itself broke. Run the case again, to see what the answer had handed it."""
+        returns = Returns()
+        with suppress(Exception):
+            self.judge(trial, *map(returns.watching, answers), **settings)
+        if not returns.call:
+            return Failure.of(error)
+        message = f"{returns.call} gave {reprlib.repr(returns.value)}, which the check cannot use."
+        return Failure(f"{message}\n{described(error)}", returns.cause(error))
 
 
 def exercise(
@@ -163,15 +193,12 @@ def _rounded_up(value: float) -> int:
     return int(math.ceil(value / step) * step)
 
 
-def _described(error: BaseException) -> str:
-    lines = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", [])]
-    # An error with notes, or with a display of its own, has already quoted the learner's line.
-    if len(lines) == 1 and not hasattr(error, "_render_traceback_"):
-        frames = zip(
-            traceback.extract_tb(error.__traceback__),
-            traceback.walk_tb(error.__traceback__),
-            strict=True,
-        )
-        own = [text for text, (frame, _) in frames if frame.f_globals.get("__name__") == "__main__"]
-        lines += [f"Raised by line {text.lineno} of your cell:  {text.line}" for text in own[-1:]]
-    return "\n".join(lines)[:_PRINTED_CHARACTERS]
+def _gap(error: BaseException) -> str:
+    for frame, line in own_lines(error)[-1:]:
+        if text_at(frame, line).startswith("raise"):
+            return (
+                f"Line {line} of your cell, in `{frame.f_code.co_name}`, still says `raise "
+                "NotImplementedError`. Put your code in its place, or delete it if your code is "
+                "already there."
+            )
+    return "Fill in the gap in the cell above."

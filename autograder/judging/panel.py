@@ -21,7 +21,7 @@ def panel(attempt: Attempt) -> str:
     name = verdict.exercise + (", hidden cases" if verdict.hidden else "")
     parts = [f'<div><b>{head}</b> <span style="color:{GREY}">· {escape(name)}</span></div>']
     if verdict.status == NOT_ATTEMPTED:
-        parts.append("<div>Fill in the gap in the cell above, run it, then run this one.</div>")
+        parts.append(f"<div>{escape(attempt.gap)} Run that cell, and then this one.</div>")
     failed = [trial for trial in attempt.trials if trial.failure]
     parts += [_case(trial, opened=trial in failed[:1]) for trial in attempt.trials]
     for trial in [trial for trial in failed + attempt.trials if trial.printed][:1]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from autograder import Failure
+from course.kit.differences import difference, tile_difference
 from komorebi_lite.numerics.tiles import TILE, padded_shape
 
 
@@ -31,7 +32,7 @@ def expect_value(
         causes = (cause for cause, value in (suspects or {}).items() if _same(got, value))
         raise Failure(
             f"{question} gave {_short(got)}, but should give {_short(expected)}.",
-            cause=next(causes, ""),
+            cause=next(causes, "") or difference(got, expected),
         )
 
 
@@ -144,10 +145,8 @@ def _cause(
 def _general_cause(
     tile: NDArray[Any], expected: NDArray[Any], window: tuple[slice, slice], tolerance: ArrayLike
 ) -> str:
-    if not tile.any():
-        return "It is all zeros, like a register that no operation has written to."
-    if np.array_equal(tile, expected[window].T):
-        return "It is the transpose of the right tile."
+    if relation := tile_difference(tile, expected[window]):
+        return relation
     columns = -(-expected.shape[1] // TILE)
     for number in range(-(-expected.shape[0] // TILE) * columns):
         top, left = (TILE * position for position in divmod(number, columns))

@@ -1,11 +1,13 @@
 """Judging how a result was made, from the trace."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
 import komorebi_lite as km
 from autograder import Failure
 from komorebi_lite.card.grid import ROLES
+from komorebi_lite.card.trace import Place, TileStep
 from komorebi_lite.engine.sites import Site, quote
 
 _COURSE = Path(__file__).parents[1]
@@ -54,6 +56,40 @@ def expect_own_host(loaded_at: Site | None) -> None:
             f"One of the course's functions was the host, at {quote(loaded_at)}",
             cause="This exercise asks for a host of your own: session, tensors, load and command.",
         )
+
+
+def lost_result(trace: km.CardTrace) -> str:
+    """Says so if an operation wrote a register that no other call ever used."""
+    written: dict[int, Site | None] = {}
+    used: set[int] = set()
+    for span in trace.spans:
+        if isinstance(span.subject, TileStep):
+            if span.call in ("add_tiles", "sub_tiles", "mul_tiles", "matmul_tiles"):
+                written.update(dict.fromkeys(span.subject.registers, span.site))
+            else:
+                used.update(span.subject.registers)
+    for register in sorted(written.keys() - used):
+        return (
+            f"Register {register} is never packed: compare the last argument of each operation "
+            f"with the first of each pack_tile. It was written at {quote(written[register])}"
+        )
+    return ""
+
+
+def shared_source(trace: km.CardTrace) -> str:
+    """Says so if one tensor was read into two buffers."""
+    fed: dict[int, set[int]] = defaultdict(set)
+    for span in trace.spans:
+        match span.subject:
+            case (Place("dram", _, address, _), [Place("buffer", _, buffer, _)]):
+                fed[address].add(buffer)
+    for address, buffers in fed.items():
+        if len(buffers) > 1:
+            return (
+                f"Buffers {' and '.join(map(str, sorted(buffers)))} were both filled from "
+                f"{trace.tensors[address].label}. Check the address that each accessor is given."
+            )
+    return ""
 
 
 def expect_through(trace: km.CardTrace, tensor: km.Tensor, *steps: str) -> None:

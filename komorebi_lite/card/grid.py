@@ -80,9 +80,10 @@ def partition(items: int, rank: int, count: int) -> Partition:
     if items < 0:
         raise ValueError(f"cannot share out {items} items")
     if not 0 <= rank < count:
+        advice = "" if rank < 0 else ". In a command's group, it is core.me() - command.first"
         raise ValueError(
-            f"rank {rank} is not in a group of {count}: a rank counts from the group's first "
-            "core, so it is core.me() - command.first"
+            f"rank {rank} is not in a group of {count}: in partition(items, rank, count), the "
+            f"rank goes from 0 to count - 1{advice}"
         )
     share, extra = divmod(items, count)
     return Partition(rank * share + min(rank, extra), share + (rank < extra))

@@ -61,6 +61,8 @@ class CardTrace(Trace):
         """All that were submitted, finished or not."""
         self.events: list[Event] = []
         """The commands that finished, in that order."""
+        self.unanswered: set[int] = set()
+        """The handles of commands whose result was asked for and never set, and so is 0."""
         self.notes: list[str] = []
         """Legal but suspicious things, each also given as a `KernelWarning`."""
         self.failure: str | None = None

@@ -15,11 +15,16 @@ class KomorebiError(RuntimeError):
     trace: "Trace | None" = None
     """What happened up to the error, if it ended a run."""
 
+    @property
+    def explanation(self) -> str:
+        """The message and its notes, in the order in which a person should read them."""
+        return "\n".join([f"{type(self).__name__}: {self}", *getattr(self, "__notes__", [])])
+
     def _render_traceback_(self) -> list[str]:
         # IPython's hook. The message already quotes the kernel's line, so a page of frames
         # would only bury it.
-        notes = getattr(self, "__notes__", [])
-        lines = [f"\x1b[1m{type(self).__name__}\x1b[0m: {self}", *notes]
+        name = type(self).__name__
+        lines = [self.explanation.replace(f"{name}:", f"\x1b[1m{name}\x1b[0m:", 1)]
         outer = [s for s in sites_of(self.__traceback__) if "IPython" not in s[0]]
         return lines + [f"Raised by {quote(site)}" for site in outer[:1]]
 
@@ -56,6 +61,11 @@ class CommandTimeout(KernelFailed):
     sequence: int
     group: tuple[int, int]
     cores: list[int]
+
+    @property
+    def explanation(self) -> str:
+        why = "\n".join(getattr(self, "__notes__", [])).strip()
+        return f"{why}\n\nThe card's own line is:\nCommandTimeout: {self}".strip()
 
 
 class KernelFault(KernelFailed):

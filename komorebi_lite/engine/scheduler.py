@@ -12,6 +12,7 @@ import itertools
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from types import FrameType
 from typing import Any
 
 from greenlet import getcurrent, greenlet
@@ -100,6 +101,11 @@ class Task:
     @property
     def finished(self) -> bool:
         return bool(self._greenlet.dead)
+
+    @property
+    def frame(self) -> FrameType | None:
+        """Where it is suspended."""
+        return self._greenlet.gr_frame
 
     def work(self, cycles: int, call: str, subject: Any = None, amount: int = 0) -> None:
         """Spend cycles on a call."""

@@ -58,6 +58,13 @@ def remembering_caller(skip: int) -> Callable[[], Site | None]:
     return locate
 
 
+def notebook_call(frame: FrameType | None) -> Site | None:
+    """The innermost line of a stack that is in the notebook, or in the script being run."""
+    while frame is not None and frame.f_globals.get("__name__") != "__main__":
+        frame = frame.f_back
+    return frame and (frame.f_code.co_filename, frame.f_lineno)
+
+
 def learner_frames(traceback: TracebackType | None) -> TracebackType | None:
     """A copy of the traceback without the emulator's frames."""
     kept = []

@@ -6,9 +6,22 @@ import komorebi_lite as km
 from autograder import Failure, Trial
 from course.given.commands import ask, work_and_collect
 from course.kit.compare import expect_value
+from komorebi_lite.engine.faults import folded
 
 Rule = Callable[..., object]
 """From a command's words to its result."""
+
+
+def unanswered(*events: km.Event) -> dict[str, object]:
+    """As a suspect: the results of these commands, if the kernel did not set one of them."""
+    silent = [event.handle for event in events if event.handle in event.trace.unanswered]
+    if not silent:
+        return {}
+    cause = (
+        f"The kernel did not set a result in {folded('command', silent)}, so the host read 0. "
+        "Only a call of `core.result(word)`, inside the loop over commands, sends a result."
+    )
+    return {cause: [event.result for event in events] if len(events) > 1 else 0}
 
 
 def judge_results(
@@ -21,9 +34,8 @@ def judge_results(
     events = ask(writer, *commands)
     for words, event in zip(commands, events, strict=True):
         mistakes = {cause: suspect(*words) for cause, suspect in (suspects or {}).items()}
-        mistakes["A command in which no result is set gives 0."] = 0
         question = f"Command {event.handle}, with the words {tuple(words)},"
-        expect_value(event.result, rule(*words), question, mistakes)
+        expect_value(event.result, rule(*words), question, unanswered(event) | mistakes)
     return events
 
 
@@ -47,6 +59,8 @@ def judge_shares(
     trial.show(lambda: km.views.timeline(tally.event))
     ranks = range(group[1])
     mistakes = {cause: [suspect(rank) for rank in ranks] for cause, suspect in suspects.items()}
+    if len(tally.event.trace.unanswered) == group[1]:
+        mistakes = {"No core called `core.result` on COLLECT, so the host read 0.": [0] * group[1]}
     question = f"Rank by rank, group {group} with the words {tuple(words)}"
     expect_value(tally.words, [rule(rank) for rank in ranks], question, mistakes)
     return tally.event

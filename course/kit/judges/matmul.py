@@ -10,14 +10,14 @@ import komorebi_lite as km
 from autograder import Failure, Trial
 from course.given.host import Outcome
 from course.kit.compare import expect_tiles, whole_numbers
-from course.kit.provenance import expect_clean, expect_through
+from course.kit.provenance import expect_clean, expect_through, lost_result, shared_source
 from komorebi_lite.numerics.tiles import TILE, padded_shape
 
 Matrix = NDArray[Any]
 Suspects = Callable[[Matrix, Matrix], Mapping[str, Matrix]]
 
 _STRIDE = (
-    "This looks like a wrong stride. To go down one row of tiles, add the width of that same "
+    "A wrong stride can do this. To go down one row of tiles, add the width of that same "
     "matrix in tiles: Kt for A, and Nt for B and the output."
 )
 
@@ -104,11 +104,17 @@ def judge_product(
     except km.KernelFault as fault:
         if fault.rule != "past-the-end":
             raise
-        raise Failure(str(fault), cause=stride_advice) from None
+        shown = shared_source(fault.trace) if isinstance(fault.trace, km.CardTrace) else ""
+        raise Failure.of(fault, cause=shown or stride_advice) from None
     trial.show(lambda: km.views.timeline(outcome.event))
     if not np.array_equal(outcome.values, expected := a @ b):
         causes = {**(suspects(a, b) if suspects else {}), **classic_mistakes(a, b, stride_advice)}
         cropped = {why: made[: shape[0], : shape[2]] for why, made in causes.items()}
+        got = outcome.values[: shape[0], : shape[2]]
+        if shared := shared_source(outcome.trace):
+            cropped = {shared: got}
+        elif lost := lost_result(outcome.trace):
+            cropped[lost] = got
         expect_tiles(outcome.values, expected, cropped)
     expect_clean(outcome.trace)
     expect_through(outcome.trace, outcome.tensors["out"], "matmul")

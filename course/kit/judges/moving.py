@@ -1,6 +1,6 @@
 """Judging kernels that only move tiles, by which tile ended up where."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import komorebi_lite as km
 from autograder import Trial
 from course.given.host import Outcome
 from course.kit.compare import expect_tiles, whole_numbers
-from course.kit.provenance import expect_clean, expect_through
+from course.kit.provenance import expect_clean, expect_own, expect_through
 
 
 def some_tiles(trial: Trial, count: int) -> NDArray[np.float32]:
@@ -24,8 +24,12 @@ def expect_moved(
     source: NDArray[Any],
     pages: Sequence[int],
     suspects: Mapping[str, Sequence[int]] | None = None,
+    own: Collection[str] = (),
 ) -> None:
-    """Fail unless the output is a stack of these pages of the source, brought there by the NoC."""
+    """Fail unless the output is a stack of these pages of the source, brought there by the NoC.
+
+    `own` names the kernels that the learner must have written.
+    """
     tiles = source.reshape(-1, 32, 32)
 
     def stack(numbers: Sequence[int]) -> NDArray[Any]:
@@ -34,5 +38,6 @@ def expect_moved(
     trial.show(lambda: km.views.timeline(outcome.event))
     mistaken = {cause: stack(numbers) for cause, numbers in (suspects or {}).items()}
     expect_tiles(outcome.values, stack(pages), mistaken)
+    expect_own(outcome.trace, own)
     expect_clean(outcome.trace)
     expect_through(outcome.trace, outcome.tensors["out"], "dram")

@@ -10,7 +10,7 @@ import komorebi_lite as km
 from autograder import Trial
 from course.given import pairs
 from course.kit.compare import expect_tiles, whole_numbers
-from course.kit.provenance import expect_clean, expect_through
+from course.kit.provenance import expect_clean, expect_own, expect_through, lost_result
 
 Tiles = NDArray[Any]
 Rule = Callable[[Tiles, Tiles], Sequence[Tiles]]
@@ -42,6 +42,10 @@ def judge_pairs(
     stacks = np.vstack(list(lefts)), np.vstack(list(rights))
     outcome = pairs.run(compute, *stacks, results, batches=batches, reader=reader)
     trial.show(lambda: km.views.timeline(outcome.event))
-    expect_tiles(outcome.values, stacked(rule), {why: stacked(r) for why, r in suspects.items()})
+    mistakes = {why: stacked(it) for why, it in suspects.items()}
+    if lost := lost_result(outcome.trace):
+        mistakes = {lost: outcome.values}
+    expect_tiles(outcome.values, stacked(rule), mistakes)
+    expect_own(outcome.trace, ["compute"])
     expect_clean(outcome.trace)
     expect_through(outcome.trace, outcome.tensors["out"], *through)

@@ -52,8 +52,10 @@ def mirror(trial, kernel, noise):
 def sink(trial, answer, between):
     steps = int(trial.rng.integers(*between))
     tile = answer(steps)
+    if tile is None:
+        raise Failure(f"sink({steps}) gave None.", cause="Is a `return` missing?")
     if np.shape(tile) != (32, 32):
-        raise Failure(f"sink({steps}) gave no 32 × 32 tile.", cause="Is a `return` missing?")
+        raise Failure(f"sink({steps}) gave something of shape {np.shape(tile)}, not (32, 32).")
     wanted = np.roll(np.eye(32), steps, axis=0)
     drawn = {
         "your tile": tile,
@@ -65,6 +67,8 @@ def sink(trial, answer, between):
         "That moves the picture up. Row r of the answer takes a row from above it.": wanted.T,
         "The rows that fall off the bottom are lost. Wrap them round.": np.tril(wanted),
     }
+    suspects["That is the moved picture. Return the tile that moves it."] = drawn["wanted"]
+    suspects["That tile moves nothing. The column of each 1 must depend on `steps`."] = np.eye(32)
     for cause, mistake in suspects.items():
         if steps and np.array_equal(tile, mistake):
             raise Failure(f"sink({steps}) does not draw the wanted picture.", cause=cause)

@@ -7,8 +7,8 @@
 # narrow. **Can multiplying by a matrix turn a boat upside down?**
 #
 # You need no special hardware to find out. This course comes with an emulator, a Python program
-# that behaves like one such accelerator, down to its timing and its bad habits. Click on the cell
-# below and press **Shift+Enter** to run it. Then keep going, one cell at a time.
+# that behaves like one such accelerator, with the same timing and the same ways to go wrong. Click
+# on the cell below and press **Shift+Enter** to run it. Then keep going, one cell at a time.
 
 # %% role="setup"
 import numpy as np
@@ -37,9 +37,10 @@ for row in range(32):
 km.views.matrices({"picture": picture, "moves": moves}, title="Two tiles")
 
 # %% [markdown]
-# Next comes a small program for the accelerator, a *kernel*, which multiplies two tiles. You are
-# not meant to follow it yet; by lesson 21 you will write it without looking. For today, find the
-# line with the arrow. Everything else takes delivery of the two tiles and sends the answer off.
+# Next comes a small program for the accelerator, a *kernel*, which multiplies two tiles. You do not
+# need to understand it yet: lessons 16 to 21 explain every line, and in lesson 25 you write a whole
+# program that multiplies matrices. For today, find the line with the arrow. The other lines receive
+# the two tiles and send the answer out.
 
 
 # %%
@@ -75,13 +76,14 @@ km.views.matrices(
 assert (outcome.values == picture[::-1]).all()
 
 # %% [markdown]
-# Capsized! You have just run your first program on an accelerator.
+# The boat is upside down. You have just run your first program on an accelerator.
 #
 # ## Why it works
 #
-# Read each row of `moves` as a recipe for the same row of the answer. The number in column *k* says
-# how much of the picture's row *k* to put in. Row 0 of `moves` has a single 1, in column 31, so row
-# 0 of the answer is row 31 of the picture. Row 1 takes row 30, and so on down.
+# Each row of `moves` says how to make the same row of the answer, so we call such a tile a
+# *recipe*. The number in column *k* says how much of the picture's row *k* to put in. Row 0 of
+# `moves` has a single 1, in column 31, so row 0 of the answer is row 31 of the picture. Row 1 takes
+# row 30, and so on down.
 #
 # Other recipes do other things. The one below copies the rows above a waterline as they are. Under
 # the line it takes the rows above in reverse order, at half strength. Move the slider to raise the
@@ -111,19 +113,19 @@ km.views.explore(lake, flood=range(11))
 #
 # ## Where did the time go?
 #
-# A chip works to the beat of a clock, and one beat is a **cycle**. Ours has 1,350 of them in a
-# microsecond, a millionth of a second. The emulator counts the cycles that the chip would take,
-# so you get the same figure on an old laptop as on a new one.
+# A chip works in very short steps, timed by a clock. One step is a **cycle**. Ours has 1,350 of
+# them in a microsecond, a millionth of a second. The emulator counts the cycles that the chip would
+# take, so you get the same figure on an old laptop as on a new one.
 #
-# The capsizing took 32 × 32 × 32 = 32,768 multiplications. What share of the run do you suppose
-# they were?
+# Turning the boat over took 32 × 32 × 32 = 32,768 multiplications. What share of the run do you
+# think they were?
 
 # %%
 multiplying = outcome.trace.count("unit_cycles", subject="matrix")
 print(f"the whole run: {outcome.cycles:,} cycles")
 print(f"multiplying:   {multiplying} cycles, or {multiplying / outcome.cycles:.1%}")
 
-km.views.timeline(outcome.event, title="Capsizing the boat")
+km.views.timeline(outcome.event, title="Turning the boat over")
 
 # %% role="claims"
 assert multiplying < outcome.cycles / 30
@@ -138,18 +140,18 @@ assert multiplying < outcome.cycles / 30
 # answer back to memory. The empty time at both ends is the order travelling to the workers, and
 # their report travelling back.
 #
-# The sentence under a timeline's title names the *bottleneck*: the part that does most to hold the
-# run up. Here it is those two journeys, which it calls the *fixed cost*, because they take as long
-# for a small job as for a large one.
+# The sentence under a timeline's title names the *bottleneck*: the part that delays the run most.
+# Here it is those two journeys, which it calls the *fixed cost*, because they take as long for a
+# small job as for a large one.
 #
 # So the multiplying is only a part of one short blue bar, and nearly all the rest is fetching,
-# carrying and waiting. Here is the whole course in a sentence: **arithmetic is cheap, and the art
-# is to keep it fed.**
+# carrying and waiting. This is the main idea of the course: **arithmetic is fast, and the hard part
+# is to bring it data in time.**
 #
 # ## A mistake on purpose
 #
-# Every lesson breaks something, so that you meet each kind of error in company before you meet it
-# alone. This cell is *meant* to turn red.
+# Every lesson makes one mistake on purpose and explains it, so that you know the error when you
+# meet it in your own code. This cell is *meant* to turn red.
 
 
 # %% raises="NoSuchCall" says="Did you mean matmul_init?"
@@ -168,14 +170,14 @@ pairs.run(misspelt, moves, picture)
 # An exercise has a cell for your answer, followed by a **check**, which tries your answer on
 # several cases and tells you what it found. Run the first check *before* you answer, to see what
 # "not attempted" looks like. Then edit the answer, **run the answer's cell**, and run the check
-# again. Try as often as you like. If you are stuck, open a **hint** under the check: each gives
-# away a little more than the one before.
+# again. Try as often as you like. If you are stuck, open a **hint** under the check: each tells you
+# a little more than the one before.
 #
 # ### Exercise 1 · Complete: cycles into time
 #
-# A chip with a clock of `megahertz` has that many cycles in a microsecond. Replace the `raise` line
-# with one that returns how many microseconds `cycles` take. Do not round: 2,025 cycles at 1,350
-# megahertz are 1.5 microseconds.
+# A chip with a clock of `megahertz` has that many cycles in a microsecond. Delete the `raise` line,
+# and write in its place a line that returns how many microseconds `cycles` take. Do not round:
+# 2,025 cycles at 1,350 megahertz are 1.5 microseconds.
 
 
 # %% answer="first-microseconds"
@@ -193,7 +195,7 @@ check("first-microseconds", microseconds)
 # 2. Divide one argument by the other with `/`, and `return` the result.
 
 # %% [markdown]
-# ### Exercise 2 · Change one line: sail the other way
+# ### Exercise 2 · Change one line: face the other way
 #
 # With matrices, order matters. `moves` times `picture` rearranged the picture's *rows*; `picture`
 # times `moves` rearranges its *columns*. The check puts `moves` in `LEFT` and the picture in
@@ -235,7 +237,7 @@ check("first-mirror", mirror)
 # ### Exercise 3 · Write: a recipe of your own
 #
 # Return the 32 × 32 tile `recipe` for which `recipe` times a picture is that picture moved *down*
-# by `steps` rows. Rows that fall off the bottom come back in at the top. `steps` is from 0 to 31.
+# by `steps` rows. Rows that move past the bottom come back in at the top. `steps` is from 0 to 31.
 
 
 # %% answer="first-sink"
@@ -259,10 +261,10 @@ check("first-sink", sink)
 # %% [markdown]
 # ### Exercise 4 · Write: read a timeline
 #
-# One row of a timeline is a list of `(start, end)` pairs, in order: the stretches in which that
-# worker worked. The run began at cycle 0 and ended at cycle `finish`. Return the length of the
-# worker's longest wait, which may come before its first stretch or after its last. For example,
-# `longest_wait([(10, 20), (50, 55)], 60)` is 30.
+# One row of a timeline is a list of `(start, end)` pairs, in order: the periods, or *stretches*, in
+# which that worker worked. The run began at cycle 0 and ended at cycle `finish`. Return the length
+# of the worker's longest wait, which may come before its first stretch or after its last. For
+# example, `longest_wait([(10, 20), (50, 55)], 60)` is 30.
 
 
 # %% answer="first-longest-wait"
@@ -293,18 +295,31 @@ check("first-longest-wait", longest_wait)
 #
 # ## On a real card
 #
-# The emulator follows Tenstorrent's Blackhole accelerator, as programmed through a framework called
-# Komorebi. There, kernels are written in C++, with the same calls in the same order. Our cycle
-# counts come from a model fitted to other people's published measurements, so trust them to compare
-# two programs, and not to the last digit. The real thing is also far less talkative about mistakes.
+# The emulator follows Tenstorrent's Blackhole accelerator. The calls in this course come from three
+# places.
+#
+# **Tenstorrent's**, from its kernel library tt-metal (also called Metalium): every call that moves
+# a tile or computes on one, such as `cb_wait_front` and `matmul_tiles`. You will find the same
+# names in Tenstorrent's documents.
+#
+# **Komorebi's**, from a framework that is built on tt-metal: the loop `core.commands()`, and the
+# calls that start a program and send it work.
+#
+# **The emulator's and the course's own**: the pictures in `km.views`, `check`, and helpers such as
+# `pairs.run`.
+#
+# On a card, kernels are written in C++, with the same calls in the same order. Our cycle counts
+# come from a model fitted to other people's published measurements, so use them to compare two
+# programs, and do not trust the last digit. A real card also tells you much less about your
+# mistakes.
 
 # %% [markdown] role="terms"
 # ## New words
 #
-# - **cycle**: one beat of the chip's clock, and the course's unit of time. There are 1,350 in a microsecond.
+# - **cycle**: one step of the chip's clock, and the course's unit of time. There are 1,350 in a microsecond.
 # - **timeline**: a picture of a run, with a row for each worker and time from left to right.
 # - **check**: a cell that tries your answer to an exercise on several cases.
-# - **hint**: folded help under a check. Each gives away more than the one before.
+# - **hint**: folded help under a check. Each tells you more than the one before.
 #
 # The boat kept less than a hundredth of the chip busy. [Lesson 2](02_the_card.ipynb) shows you the
 # rest of it.

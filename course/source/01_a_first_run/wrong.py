@@ -11,4 +11,9 @@ ANSWERS = [
     Wrong("first-sink", "`return` missing", edits={"return tile": ""}),
     Wrong("first-longest-wait", "after the last", edits={"finish - idle_since": "0"}),
     Wrong("first-longest-wait", "before the first", edits={"= 0, 0": "= 0, stretches[0][0]"}),
+    Wrong("first-microseconds", "`return` missing", edits={"return ": "time = "}),
+    Wrong("first-microseconds", "then lost", edits={"return ": ""}),
+    Wrong("first-sink", "only the first turn", edits={"return tile": "    return tile"}),
+    Wrong("first-sink", "parentheses of its own", edits={"((32, 32))": "(32, 32)"}),
+    Wrong("first-sink", "the moved picture", edits={"return tile": "return tile @ boat_tile()"}),
 ]

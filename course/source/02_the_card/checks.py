@@ -65,7 +65,7 @@ def hops(trial, answer, noc, signs):
         destination = (source[0] + dx, source[1] + dy)
         by_noc = [way * dx % size[0] + way * dy % size[1] for way in (1, -1)]
         suspects = {
-            "The streets are one-way: this journey has to go round the edge.": abs(dx) + abs(dy),
+            "The links are one-way: this journey has to go round the edge.": abs(dx) + abs(dy),
             "That is the count on the other NoC.": by_noc[1 - noc],
         }
         question = f"hops({source}, {destination}, {size}, {noc})"

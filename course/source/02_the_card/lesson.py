@@ -5,7 +5,7 @@
 #
 # The boat was 32 dots wide. A photograph from a phone is 4,000 dots by 3,000, with three bytes for
 # each. **Where on the accelerator would you put it?** On your laptop you never have to ask. Here
-# the answer decides how fast your program runs, so let us walk round the machine.
+# the answer decides how fast your program runs, so let us look at each part of the machine.
 
 # %% role="setup"
 import numpy as np
@@ -22,7 +22,7 @@ from course.given import survey
 # with separate memories: the card cannot see a NumPy array until the host has copied it over.
 #
 # The chip on the card is not one big processor. It is many small ones, all alike, called **cores**,
-# and laid out in a **grid**. `km.Session()` gets us a card to question.
+# and laid out in a **grid**. `km.Session()` opens a card, so that we can ask for its sizes.
 
 # %%
 session = km.Session()
@@ -44,16 +44,16 @@ print("core 41 is at", (41 % columns, 41 // columns))
 # a panel's cores are not consecutive numbers. The gap will matter in Part 4, when one core sends a
 # tile to many at once.
 #
-# Look closer, and each core is itself a small team. It has five simple CPUs. Two of them only move
-# data, in and out: they were the reader and the writer of lesson 1's timeline. The other three
-# together drive the circuits that do arithmetic on tiles, and we program them as one. That makes 600
-# CPUs on the chip, each much feebler than your laptop's. The card wins by numbers, and by those
-# circuits.
+# Each core has five simple CPUs. Two of them only move data, in and out: they were the reader and
+# the writer of lesson 1's timeline. The other three together drive the circuits that do arithmetic
+# on tiles, and we program them as one. That makes 600 CPUs on the chip, each much slower than your
+# laptop's. The card is fast because it has so many, and because of those circuits.
 #
-# ## A desk and a warehouse
+# ## Two kinds of memory
 #
-# Each core has a little memory of its own, called **L1**. Think of it as the core's desk: whatever
-# the core works on has to be lying there. Part of it holds code, and the rest is for your data.
+# Each core has a little memory of its own, called **L1**. A core can work only on data that is in
+# its own L1, as you can work only on papers that are on your desk. Part of it holds code, and the
+# rest is for your data.
 
 # %%
 code_bytes, data_bytes = session.l1()
@@ -67,14 +67,14 @@ print(f"all 120 cores' L1:       {120 * data_bytes:>12,} bytes")
 assert 24 < photograph.nbytes / data_bytes < 25
 
 # %% [markdown]
-# The photograph would cover 25 desks. And the 120 desks do not add up to one big one, since a core
-# can work only on what is on its own.
+# The photograph would fill the L1 of 25 cores. And the 120 L1s are not one big memory, since each
+# core can work only on its own.
 #
-# So the card also has a warehouse: 32 gigabytes of **DRAM**, in chips beside the main one, which
-# all the cores share. (The "banks" in the picture are its eight doors.) It has room for some 900
-# photographs. Why not keep everything there? Let us
-# time a core as it gets hold of a single number, first from its L1 and then from DRAM. (`survey`
-# holds some small ready-made programs. You will write their like in Part 3.)
+# So the card also has a large memory: 32 gigabytes of **DRAM**, in chips beside the main one, which
+# all the cores share. (It has eight parts, which the picture calls "banks".) It has room for some
+# 900 photographs. Why not keep everything there? Let us time a core as it fetches a single number,
+# first from its L1 and then from DRAM. (`survey` holds some small ready-made programs. You will
+# write similar ones in Part 3.)
 
 # %%
 near, far = survey.l1_cycles(), survey.dram_cycles(numbers=1)
@@ -82,8 +82,7 @@ near, far = survey.l1_cycles(), survey.dram_cycles(numbers=1)
 km.views.bars({"one number from L1": near, "one number from DRAM": far}, title="Cycles to fetch")
 
 # %% [markdown]
-# The warehouse is more than fifty times as far away. If a number on the desk took you a second to
-# pick up, this would be a walk of a minute or more. But see what happens when the core asks for a
+# DRAM takes more than fifty times as long as L1. But see what happens when the core asks for a
 # thousand numbers in one trip.
 
 # %%
@@ -94,23 +93,24 @@ assert far > 55 * near and survey.dram_cycles(numbers=1000) < 1.3 * far
 assert 900 < 32 * 2**30 / photograph.nbytes < 1000
 
 # %% [markdown]
-# It hardly takes longer! What costs is the walk, and not the load. This is why the card deals in
-# whole tiles, and why every program in this course has the same plan. Keep the big thing in DRAM.
-# Bring a piece to L1, do all that you can with it, and send the result back.
+# It takes almost the same time. Most of the cost is for making a trip, and little depends on how
+# much the trip brings. This is why the card moves whole tiles, and why every program in this course
+# has the same plan. Keep the big thing in DRAM. Bring a piece to L1, do all that you can with it,
+# and send the result back.
 #
 # Your laptop has fast little memories too, its caches, but it fills them for you by guessing what
 # you will want. The card does not guess. Nothing arrives in L1 unless a program asks for it.
 #
-# ## One-way streets
+# ## A one-way network
 #
 # Data travels between DRAM and the cores, and from core to core, over the **NoC**, the *network on
-# chip*. It is a street plan with a junction at every core, and a step to the next junction is a
+# chip*. Its links meet at *junctions*, with one at every core, and a step to the next junction is a
 # *hop*.
 #
-# The streets are one-way. On NoC 0, data goes right until it is in the correct column, and then
-# down until it is in the correct row. To reach something on its left, it carries on off the right
-# edge and comes back in on the left, as in an old video game; the bottom joins the top in the same
-# way. A second network, NoC 1, runs the opposite way: up, and then left.
+# Each link carries data in one direction only. On NoC 0, data goes right until it is in the correct
+# column, and then down until it is in the correct row. To reach something on its left, it goes past
+# the right edge and comes back in on the left; the bottom joins the top in the same way. A second
+# network, NoC 1, runs the opposite way: up, and then left.
 #
 # The NoC has 17 columns and 12 rows, more than the grid, because DRAM and the link to the host need
 # junctions too. Here is a consequence. Core 38 sends a message to another core, and waits to hear
@@ -135,14 +135,15 @@ door, end, below, diagonal = trips.values()
 assert below < door == end < diagonal
 
 # %% [markdown]
-# Next door is no nearer than the end of the row. The message takes one hop, but the reply cannot
-# turn round, and needs 16 more to get home. Any round trip within a row is one whole lap of 17
-# hops. A lap of a column is only 12, and the diagonal neighbour needs a lap of each.
+# The next core is no nearer than the end of the row. The message takes one hop, but the reply
+# cannot go backwards, and needs 16 more to reach core 38. Any round trip within a row is one whole
+# circle, or *lap*, of 17 hops. A lap of a column is only 12, and the diagonal neighbour needs a lap
+# of each.
 #
 # ## A mistake on purpose
 #
-# What if we put the photograph on one desk anyway? `session.tensor` copies an array to the card.
-# It normally goes to DRAM, but `shard_grid=(1, 1)` asks for the L1 of a single core.
+# What if we put the photograph in one core's L1 anyway? `session.tensor` copies an array to the
+# card. It normally goes to DRAM, but `shard_grid=(1, 1)` asks for the L1 of a single core.
 
 # %% raises="L1BudgetError" says="L1"
 session.tensor(photograph.reshape(1, -1), "uint8", shard_grid=(1, 1))
@@ -236,7 +237,7 @@ check("card-hops", hops)
 #
 # - **Mixing up (x, y) and [row, column].** Places on the chip put the column first. NumPy puts the
 #   row first.
-# - **Counting numbers and not bytes.** A `float32` takes four bytes, so a desk holds fewer than you
+# - **Counting numbers and not bytes.** A `float32` takes four bytes, so L1 holds fewer than you
 #   might think.
 # - **Leaving no room for the answer.** Inputs and outputs share the same L1.
 #
@@ -244,8 +245,8 @@ check("card-hops", hops)
 #
 # These are the sizes of a Blackhole p150a, as Komorebi sees it. The chip is made with 14 columns of
 # cores and sold with two of them switched off, so that a flaw in one does not waste the chip. Which
-# two varies from card to card. That is one reason to name cores by number and leave their junctions
-# to the library.
+# two varies from card to card. That is one reason to name cores by number and let the library find
+# their junctions.
 
 # %% [markdown] role="terms"
 # ## New words

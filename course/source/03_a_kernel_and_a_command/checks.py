@@ -4,6 +4,7 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import DEADLINE_SECONDS, ask
 from course.kit import expect_value
+from course.kit.judges.commands import unanswered
 
 CHORES = [1000, 3000, 3500, 4500, 5000, 7000]
 
@@ -19,7 +20,7 @@ def morning(trial, answer, count):
         "The three kernels work side by side, so their times do not add up.": (
             sum(map(sum, orders)) + count * journeys
         ),
-        "The journeys are missing.": work,
+        "The cycles of `journeys` are missing.": work,
         "Every command makes the journeys.": work + journeys,
     }
     question = f"morning_cycles({orders}, {journeys})"
@@ -41,7 +42,10 @@ def raffle(trial, answer, misses):
             raise Failure("The program was loaded again.", cause="That resets the drum: load once.")
         for _ in core.commands():
             if len(draws) > count:
-                raise Failure(f"The draws went on after {drum[count]}, which is divisible by 7.")
+                raise Failure(
+                    f"The draws went on after {drum[count]}, which is divisible by 7.",
+                    cause="Submit one command, wait for it, and test its result before the next.",
+                )
             draws.append(drum[len(draws)])
             core.result(draws[-1])
         stops.append(core.me())
@@ -52,8 +56,12 @@ def raffle(trial, answer, misses):
         except TypeError as error:
             if "NoneType" not in str(error):
                 raise
-            raise Failure(f"TypeError: {error}", cause="Is `result=True` missing?") from None
+            cause = "Is `result=True` missing? Without it, an event's result is None."
+            raise Failure.of(error, cause=cause if draws else "") from None
         suspects = {"The winning number belongs in the list too.": drum[:count]}
+        if not draws:
+            cause = "`submit` gives only a handle. The number is in `run.wait(handle).result`."
+            raise Failure("No command has run on the card.", cause=cause)
         expect_value(got, drum[: count + 1], "raffle", suspects)
         if not stops:
             raise Failure("The kernel is still waiting for commands.", cause="Stop the run.")
@@ -69,13 +77,16 @@ def yeast(trial, writer, days):
         "It is a day ahead. Report first, then move on.": [*weights[1:], sum(weights[-2:])],
     }
     try:
-        results = [event.result for event in ask(writer, *[()] * len(weights))]
-    except km.CommandTimeout:
-        raise Failure(
-            "The host waited for a report that never came.",
+        events = ask(writer, *[()] * len(weights))
+    except km.CommandTimeout as error:
+        if "has returned in the middle" not in error.explanation:
+            raise
+        raise Failure.of(
+            error,
             cause="Stay in the loop over `core.commands()`, and answer with `core.result`. "
             "A `return` ends the kernel.",
         ) from None
+    results, suspects = [event.result for event in events], unanswered(*events) | suspects
     expect_value(results, weights, f"A run of {len(weights)} commands", suspects)
     if (again := ask(writer, ())[0].result) != 2:
         cause = "Keep the variables inside the kernel's function."

@@ -45,8 +45,8 @@ tickets
 # %% [markdown]
 # ## The host's side
 #
-# Nothing has run yet. The host opens a **session**, which is its hold on a card, and then takes
-# four steps.
+# Nothing has run yet. The host opens a **session**, which is its connection to a card, and then
+# takes four steps.
 
 # %%
 with km.Session() as session:
@@ -62,15 +62,14 @@ with km.Session() as session:
 #    is a *run*, through which you talk to them.
 # 2. **Submit** a command. `group=(0, 1)` says who is to do it: starting at core 0, one core.
 #    `result=True` asks for the writer's number. `submit` does not wait for the card. It returns at
-#    once with a *handle*, a receipt for the command.
-# 3. **Wait**, showing the receipt. You get an **event**: the card's report that the command is done.
+#    once with a *handle*, a number that identifies the command.
+# 3. **Wait** for that handle. You get an **event**: the card's report that the command is done.
 # 4. **Stop** the run. The kernels' loops end, and the functions return. Leaving the `with` block
 #    would do this too, if you forgot.
 #
-# Now the puzzle is solved. A command does not *call* the kernel. The kernel was called once, by
+# This answers our question. A command does not *call* the kernel. The kernel was called once, by
 # `load`, and stayed alive, so `ticket = 0` ran once and the variable lived on between commands.
-# Whatever stands above the loop happens once for each load. Whatever stands inside happens once for
-# each command.
+# **Code above the loop runs once for each load. Code inside the loop runs once for each command.**
 #
 # The card works this way because loading is slow. On real hardware it takes about a second. How
 # long does a command take?
@@ -110,15 +109,16 @@ print("a million additions: ", one_command(writer=hard_sums).cycles, "cycles")
 assert one_command(writer=ticket_machine).cycles == one_command(writer=hard_sums).cycles
 
 # %% [markdown]
-# The same! That is too good to be true, and it is the emulator's doing. It sees only the calls that
-# you make on `core`, and charges for each what the hardware would. Plain Python between those calls
-# is free. This does little harm later on, when all the heavy work goes through `core`. Until then we
-# shall own up to our work with `core.spin(cycles)`, which keeps the kernel busy for that long.
+# The same! A real card would be slower. The emulator sees only the calls that you make on `core`,
+# and charges for each what the hardware would. Plain Python between those calls is free. This does
+# little harm later on, when all the heavy work goes through `core`. Until then, a kernel that does
+# work calls `core.spin(cycles)`, which keeps it busy for that many cycles.
 #
 # ## Three at once
 #
-# Behind the counter, three bakers get the same order. One fetches flour for 3,000 cycles, one kneads
-# for 5,000, and one folds boxes for 2,000. How much longer than a ticket will this command take?
+# Now all three kernels get the same command, like three bakers with one order. The reader works for
+# 3,000 cycles, compute for 5,000, and the writer for 2,000. How much longer than a ticket will this
+# command take?
 
 
 # %%
@@ -147,8 +147,8 @@ assert order.cycles - event.cycles == 5000
 
 # %% [markdown]
 # 5,000, and not 10,000. Each kernel has a processor of its own, each gets its own copy of every
-# command, and they work side by side. The writer finishes first, but holds its report until the
-# other two are through. So a command lasts as long as its slowest kernel, plus the two journeys.
+# command, and they work at the same time. The writer finishes first, but does not report until the
+# other two have finished. So a command lasts as long as its slowest kernel, plus the two journeys.
 # Making any other kernel faster gains nothing.
 #
 # ## A mistake on purpose
@@ -159,17 +159,18 @@ assert order.cycles - event.cycles == 5000
 run.submit("press", group=(0, 1), result=True)
 
 # %% [markdown]
-# The kernel has returned, and its `ticket` has gone with it. In a notebook this is easily done,
-# because a `with` block ends with its cell. You can load the program again, but that starts the
-# kernel afresh, and the next customer gets ticket 1.
+# The kernel has returned, and its `ticket` has gone with it. In a notebook this mistake is easy to
+# make, because a `with` block ends with its cell. You can load the program again, but that starts
+# the kernel from its first line, and the next customer gets ticket 1.
 #
 # ## Exercises
 #
 # ### Exercise 1 · Predict: the length of a morning
 #
 # Each of `orders` is a tuple of three numbers: the cycles that the reader, the compute kernel and
-# the writer spin for one command. The host waits for each command before it submits the next. An
-# empty command takes `journeys` cycles. What do the events' `cycles` add up to?
+# the writer spin for one command. The host waits for each command before it submits the next.
+# `journeys` is one number: the cycles that every command spends on its way to the core and back.
+# What do the events' `cycles` add up to?
 
 
 # %% answer="kernel-morning"
@@ -189,9 +190,10 @@ check("kernel-morning", morning_cycles)
 # %% [markdown]
 # ### Exercise 2 · Write: the host's steps
 #
-# The bakery holds a raffle. `program` answers each `"draw"` command with the next number from its
-# drum, and `session` is already open. On core 0 alone, draw until a number divisible by 7 comes up,
-# and no further. Stop the run, and return the list of all the numbers drawn, that one included.
+# The bakery holds a raffle, a game in which numbers are drawn at random. `program` answers each
+# `"draw"` command with the next number, and `session` is already open. On core 0 alone, draw until
+# a number divisible by 7 comes up, and no further. Stop the run, and return the list of all the
+# numbers drawn, that one included.
 
 
 # %% answer="kernel-raffle"
@@ -218,7 +220,7 @@ check("kernel-raffle", raffle)
 # %% [markdown]
 # ### Exercise 3 · Write: a kernel that remembers
 #
-# The baker's yeast grows by a rule: each day's jar weighs as much as the last two days' together.
+# The baker's yeast grows by a rule: each day, it weighs as much as on the last two days together.
 # Write a writer whose results, command after command, are 2, 3, 5, 8, 13 and so on. A new load must
 # begin again at 2.
 
@@ -239,15 +241,15 @@ check("kernel-yeast", yeast)
 # %% [markdown] role="hints"
 # 1. How many numbers must the kernel remember from one command to the next? Where do they go?
 # 2. Set two variables above the loop, inside the function. On each turn, report the first, and then
-#    move both on by a day.
+#    change both to the next day's values.
 
 # %% [markdown]
 # ### Exercise 4 · Tune: share out the chores
 #
-# Every order needs six chores, and the writer is doing them all. Move them among the three kernels
-# so that a command takes as few cycles as possible. Each chore must be done once for each command,
-# whole, by one kernel; they may be done in any order. Keep each as a `spin` of its own. The check
-# shows your timeline and a *budget*, the most cycles that it will accept.
+# Every order needs six small jobs, or *chores*, and the writer is doing them all. Move them among
+# the three kernels so that a command takes as few cycles as possible. Each chore must be done once
+# for each command, whole, by one kernel; they may be done in any order. Keep each as a `spin` of
+# its own. The check shows your timeline and a *budget*, the most cycles that it will accept.
 
 
 # %% answer="kernel-chores"
@@ -304,10 +306,11 @@ check("kernel-chores", first_baker, second_baker, third_baker)
 #
 # ## On a real card
 #
-# The host's four steps are the same, word for word. The kernels are three C++ files, which `load`
-# compiles and copies into every core's L1; that is where its second goes. All three must be there,
-# even if two do nothing. And ordinary arithmetic costs cycles like everything else, with no need
-# for `spin`.
+# The host's four steps, `core.commands()` and `core.result` are Komorebi's, and the host's steps
+# are the same on a card. The three roles are Tenstorrent's. `core.spin` is only the emulator's. The
+# kernels are three C++ files, which `load` compiles and copies into every core's L1; that is why a
+# load takes a second. All three must be there, even if two do nothing. And ordinary arithmetic
+# costs cycles like everything else, with no need for `spin`.
 
 # %% [markdown] role="terms"
 # ## New words
@@ -318,7 +321,7 @@ check("kernel-chores", first_baker, second_baker, third_baker)
 # - **writer**: the kernel that sends data out, and reports each command as done.
 # - **program**: the kernels for the three roles, with their settings.
 # - **command**: a message from the host that gives the kernels one turn of their loops.
-# - **session**: the host's hold on a card.
+# - **session**: the host's connection to a card.
 # - **event**: the card's report that a command is done, with its time and its result.
 #
 # So far our commands say only "go". In [lesson 4](04_arguments_and_results.ipynb) they carry

@@ -3,6 +3,11 @@ from autograder import Right, Wrong
 LOAD = "run = session.load(program)"
 START = "today, tomorrow = 2, 3"
 
+STALE = """
+with km.Session() as session:
+    run = session.load(km.Program("tickets", {}))
+"""
+
 ANSWERS = [
     Wrong("kernel-morning", "side by side", edits={"max(": "sum("}),
     Wrong("kernel-morning", "Every command", edits={"sum(journeys + ": "journeys + sum("}),
@@ -19,4 +24,16 @@ ANSWERS = [
     Wrong("kernel-chores", "is missing", edits={"core.spin(1000)": ""}),
     Wrong("kernel-chores", "Over budget", edits={"(3000)": "(3500)", "(3500)": "(3000)"}),
     Right("kernel-chores", edits={"7000": "5000", "1000": "3000", "5000": "7000", "3000": "1000"}),
+    Wrong(
+        "kernel-raffle",
+        "another cell left behind",
+        edits={LOAD: "session.load(program)"},
+        code=STALE,
+    ),
+    Wrong("kernel-raffle", "this count is 0", edits={"(0, 1)": "(0, 0)"}),
+    Wrong("kernel-raffle", "`event.result`", edits={"(handle).result": "(handle)"}),
+    Wrong("kernel-raffle", "does not call it", edits={"run.stop()": "run.stop"}),
+    Wrong("kernel-yeast", "did not set a result", edits={"core.result": "print"}),
+    Wrong("kernel-yeast", "not a variable", edits={"result(today)": "result = today"}),
+    Wrong("kernel-yeast", "but not called", edits={"commands()": "commands"}),
 ]

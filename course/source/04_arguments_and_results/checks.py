@@ -4,7 +4,7 @@ from itertools import groupby
 from autograder import Failure, exercise
 from course.given.commands import ask
 from course.kit import expect_value
-from course.kit.judges.commands import judge_results
+from course.kit.judges.commands import judge_results, unanswered
 
 
 @exercise(
@@ -94,6 +94,7 @@ def month(trial, to_words, writer, days, at_the_end):
     events = ask(writer, *([least, *words] for words in commands))
     for hours, event in zip(months, events, strict=True):
         suspects = {
+            **unanswered(event),
             "A day of exactly `a0` hours counts.": longest(hours, least + 1),
             "A dull day ends a spell.": sum(sunshine >= least for sunshine in hours),
             "Four bits hold only 0 to 15.": longest([sunshine % 16 for sunshine in hours], least),

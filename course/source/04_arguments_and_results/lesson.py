@@ -4,9 +4,8 @@
 # *Part 1. One core · lesson 4 of 42 · relies on [lesson 3](03_a_kernel_and_a_command.ipynb)*
 #
 # A weather station on a hill sends its readings to a core: 21.7 degrees at noon, minus 3 at night.
-# A Python function would take such numbers without blinking. But a command is only a few dozen
-# bytes, sent to a machine that has never heard of Python. **What can you fit into one, and what can
-# you get back?**
+# A Python function accepts such numbers. But a command is only a few dozen bytes, sent to a machine
+# that does not run Python. **What can you fit into one, and what can you get back?**
 
 # %% role="setup"
 import numpy as np
@@ -36,7 +35,7 @@ with km.Session() as session:
 # %% [markdown]
 # Arguments have no names, only places, so the host and the kernel must agree on their order. All
 # three kernels of a core see the same ones. Any that you leave out read as 0, and `command.args`
-# holds just those that you sent, which is handy for naming them: `day, rain = command.args`.
+# holds just those that you sent, which is useful for naming them: `day, rain = command.args`.
 #
 # From here on, `ask(kernel, args, args, ...)` stands for the host's steps. It loads a writer, sends
 # core 0 one command for each tuple, and returns the events. Let us try some finer measurements.
@@ -49,26 +48,27 @@ ask(three_days, (12, 7), (0.9, 0.9, 0.9))
 assert [e.result for e in ask(three_days, (12, 7), (0.9, 0.9, 0.9))] == [19, 0]
 
 # %% [markdown]
-# Three days of drizzle have vanished, with no error.
+# The second result is 0, and there was no error.
 #
 # ## Words
 #
 # Each argument, and the result, is a **word**: 32 bits, read as a whole number from 0 to 2³² − 1,
 # which is 4,294,967,295. It has no decimal point and no minus sign. `submit` cut each 0.9 down to 0
-# before it left the host. A negative number it refuses outright.
+# before it left the host. It refuses a negative number.
 #
 # Yet 32 bits can stand for anything on which both sides agree. For fractions, agree on a smaller
-# unit: send tenths of a millimetre, and divide when the answer is home.
+# unit: send tenths of a millimetre, and divide when the answer is back on the host.
 
 # %%
 (event,) = ask(three_days, [round(10 * rain) for rain in (0.9, 0.9, 0.9)])
 event.result / 10
 
 # %% [markdown]
-# For frost, think of a car's mileage counter. Wind it back three from 000000 and it shows 999997.
-# A word wraps round in the same way, so −3 is written as 2³² − 3. Python's integers never wrap, but
-# `& 0xFFFFFFFF` keeps the lowest 32 bits of one, which comes to the same thing. (`0x` starts a
-# number in base 16, in which each `F` is four 1 bits.)
+# A negative number is sent as 2³² plus that number, so −3 is written as 2³² − 3. We say that a word
+# *wraps round*: after its largest value comes 0 again. A counter with six digits does the same:
+# three steps back from 000000 is 999997. Python's integers never wrap, but `& 0xFFFFFFFF` keeps the
+# lowest 32 bits of one, which has the same effect. (`0x` starts a number in base 16, in which each
+# `F` is four 1 bits.)
 
 # %%
 frost = -3 & 0xFFFFFFFF
@@ -76,17 +76,16 @@ print("-3 as a word:       ", frost)
 print("five degrees warmer:", (frost + 5) & 0xFFFFFFFF)
 
 # %% [markdown]
-# Adding just works. By custom, the upper half of all the words, those whose top bit is 1, stand for
-# the negative numbers. The word itself does not know which reading you have in mind.
+# Addition gives the right answer. By convention, the upper half of all the words, those whose top
+# bit is 1, stand for the negative numbers. The word itself does not know which meaning you intend.
 #
 # ## Two numbers in one word
 #
 # Ten words go in, but only one comes out. Suppose that we want two things back: which day was the
 # wettest, and how much rain fell on it. Neither needs all 32 bits, so they can share.
 #
-# You do this whenever you write a quarter past nine as 915: the hour times 100, plus the minutes.
-# With bits, `day << 16` moves the day 16 places to the left, and `|` drops the rain into the 16
-# empty places.
+# You do this when you write the time 9:15 as 915: the hour times 100, plus the minutes. With bits,
+# `day << 16` moves the day 16 places to the left, and `|` puts the rain into the 16 empty places.
 
 
 # %%
@@ -131,8 +130,8 @@ assert ask(wettest, (0, 0, 65_536))[0].result == 3 << 16
 
 # %% [markdown]
 # One millimetre too many, and the flood on day 2 becomes a dry day 3. The word is still a perfectly
-# good word, so nothing complains. When you pack numbers, it is up to you to know how large each can
-# get.
+# good word, so there is no error. When you put several numbers in one word, you must know how large
+# each can get.
 #
 # ## A mistake on purpose
 #
@@ -152,12 +151,12 @@ ask(litres, (30, 2000))
 # %% [markdown]
 # Both arguments were small, but the result is sixty billion. The message gives the number, the
 # limit and the line, and adds what a card would do: keep the lowest 32 bits and say nothing. It
-# suggests a mask, which is right when wrapping is what you want. Here it would only hide the
-# trouble. The cure is a larger unit, such as millions of litres.
+# suggests a *mask*, `& 0xFFFFFFFF`, which is right when wrapping is what you want. Here it would
+# only hide the trouble. The cure is a larger unit, such as millions of litres.
 #
 # So how does a whole matrix get through ten words? It does not. The data goes into DRAM beforehand,
 # as the *tensor* that the message mentions, and the words say *where* it is and *how much* there
-# is. A command is an order slip, and never the parcel.
+# is. A command describes the data, and does not carry it.
 #
 # ## Exercises
 #
@@ -186,10 +185,10 @@ check("words-signed", signed)
 # %% [markdown]
 # ### Exercise 2 · Repair: a seal on the readings
 #
-# To notice readings that were damaged on the way, the station works out a *seal* from them: start
-# from 7, and for each reading multiply by 1,009 and add the reading. The station does this in
-# words, which wrap round. Our kernel should give the same seal, but fails on all but the shortest
-# lists. Mend it.
+# To notice readings that were damaged on the way, the station works out a *seal*, or checksum, from
+# them: start from 7, and for each reading multiply by 1,009 and add the reading. The station does
+# this in words, which wrap round. Our kernel should give the same seal, but it fails unless the
+# list is very short. Repair it.
 
 
 # %% answer="words-seal"
@@ -241,10 +240,10 @@ check("words-wind", wind_report)
 # ### Exercise 4 · Write: a month in one command
 #
 # The station logs the hours of sunshine, 0 to 24, for each day of a month of up to 31 days. Write
-# *both* sides of an agreement. On the host, `month_to_words(hours)` turns the list into at most
-# *nine* words, laid out as you like. The check sends a number from 1 to 24 as `a0`, and your words
-# after it. On the card, `longest_spell` reports the greatest number of days in a row that had `a0`
-# hours or more.
+# *both* the host's side and the card's. On the host, `month_to_words(hours)` turns the list into at
+# most *nine* words, laid out as you like. The check sends a number from 1 to 24 as `a0`, and your
+# words after it. On the card, `longest_spell` reports the greatest number of days in a row that had
+# `a0` hours or more. We call such days a *spell*.
 
 
 # %% answer="words-month"
@@ -292,7 +291,7 @@ check("words-month", month_to_words, longest_spell)
 # ## On a real card
 #
 # A command is the same ten words. In a C++ kernel every variable of type `uint32_t` wraps round by
-# itself, at every step, so the seal needs no mask and the litres come out wrong without a murmur.
+# itself, at every step, so the seal needs no mask and the litres come out wrong with no error.
 # There is no `command.args` there: a kernel cannot tell a 0 that you sent from one that you left
 # out, so a list is sent together with its length.
 

@@ -15,4 +15,5 @@ ANSWERS = [
     Wrong("words-month", "dull day", edits={"else 0": "else spell"}),
     Wrong("words-month", "Four bits", edits={"0xFF": "0xF"}),
     Right("words-month", edits={"(8 * ": "(5 * ", "0xFF": "31"}),
+    Wrong("words-signed", "not a power", edits={"2**bits": "(2 ^ bits)"}),
 ]

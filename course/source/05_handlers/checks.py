@@ -2,9 +2,9 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import DEADLINE_SECONDS
 from course.kit import expect_value
+from course.kit.judges.commands import unanswered
 
 ERROR = 0xFFFFFFFF
-SILENT = "Did the branch run, and does it set a result? Follow this command's number."
 
 
 def converse(writer, handlers, script):
@@ -16,13 +16,18 @@ def converse(writer, handlers, script):
         program = km.Program("your dictionary", {"writer": writer}, handlers=handlers)
         run = session.load(program, deadline=DEADLINE_SECONDS)
         for name, words, expected, suspects in script:
-            result = run.wait(run.submit(name, (0, 1), words, result=True)).result
+            event = run.wait(run.submit(name, (0, 1), words, result=True))
             said.append(
                 " ".join([name if name in handlers else f"handler {name}", *map(str, words)])
             )
             if expected is not None:
                 question = f"The last of the commands ({', '.join(said)})"
-                expect_value(result, expected, question, {**suspects, SILENT: 0})
+                if unanswered(event) and name in handlers:
+                    suspects = {
+                        f"For number {handlers[name]}, which is `{name}`, no branch matched, or "
+                        "the branch did not set a result with `core.result`.": 0
+                    }
+                expect_value(event.result, expected, question, suspects)
 
 
 @exercise("handlers-mower", {"a right turn": {"turns": 1}, "a zigzag": {"turns": 3}})
@@ -51,7 +56,7 @@ def mower(trial, writer, handlers, turns):
 def piggy_bank(trial, writer, handlers, shares):
     payments = trial.rng.integers(20, 200, 2).tolist()
     pence = sum(payments)
-    empty = {"Either nothing was paid in, or no branch matched `balance`.": 0}
+    empty = {"`balance` set its result to 0, so nothing was paid in.": 0}
     script = [("pay", [payment], None, {}) for payment in payments]
     script.append(("balance", [], pence, empty))
     for share in shares:

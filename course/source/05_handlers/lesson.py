@@ -3,10 +3,10 @@
 #
 # *Part 1. One core · lesson 5 of 42 · relies on [lesson 4](04_arguments_and_results.ipynb)*
 #
-# A robot mower lives on core 0. We want to tell it to drive, to turn, and to say where it is. A
-# card holds one program at a time, and loading another takes a second and wipes the kernels'
-# memory, so three programs are out of the question. **How does one kernel do three different jobs?
-# And what does it do when asked for a fourth?**
+# Core 0 controls a robot mower, a machine that cuts grass. We want to tell it to drive, to turn,
+# and to say where it is. A card holds one program at a time, and loading another takes a second and
+# erases the kernels' variables, so we cannot use three programs. **How does one kernel do three
+# different jobs? And what does it do when asked for a fourth?**
 
 # %% role="setup"
 import komorebi_lite as km
@@ -119,7 +119,7 @@ hopeful = km.Program(
 mow(hopeful, turn="right")
 
 # %% [markdown]
-# Neither. It goes straight through the hedge, and every command was reported as done.
+# Neither. It never turns, and every command was reported as done.
 #
 # The names never leave the host. The card got the number 4, and the kernel took one turn of its loop
 # as it does for any command. No branch matched, the turn ended, and the end of a turn is all that
@@ -144,24 +144,24 @@ assert word == 0
 
 # %% [markdown]
 # The result starts at 0 for every command, and stays so unless the writer sets it. This answer is
-# wrong, and it is believable, which is the worst kind. **When a result is 0 and should not be,
+# wrong, and it is believable, so it is hard to notice. **When a result is 0 and should not be,
 # first ask whether your branch ran at all.** In the emulator a `print` inside the kernel will tell
 # you.
 #
 # Two habits keep you safe. Write each number once, as a constant that both the kernel and the
 # dictionary use. And end the chain with an `else` that answers with a word no real handler could
-# give, such as `0xFFFFFFFF`, so that a lost command cannot pass for a good one.
+# give, such as `0xFFFFFFFF`, so that a lost command cannot look like a good one.
 #
 # In a program with three kernels, all three get every command, and each has its own chain of `if`s.
-# A kernel with no part in some handler just lets that turn go by. That is why an unmatched number
-# cannot be treated as an error.
+# A kernel with no part in some handler does nothing in that turn of its loop. That is why an
+# unmatched number cannot be treated as an error.
 #
 # ## Exercises
 #
 # In each, the check builds a program from your kernel and your dictionary, and sends commands by
 # name.
 #
-# ### Exercise 1 · Complete: the mower, mark two
+# ### Exercise 1 · Complete: a better mower
 #
 # Give this mower two more handlers, and enter them in the dictionary. `"right"` turns it a quarter
 # turn clockwise. `"metres"` reports how far it has driven since the load.
@@ -207,9 +207,10 @@ check("handlers-mower", better_mower, MOWER_HANDLERS)
 # %% [markdown]
 # ### Exercise 2 · Repair: the piggy bank that says nothing
 #
-# `"pay"` puts `a0` pence in and `"balance"` reports what is there. `"take"` takes out `a0` pence,
-# or all that there is if that is less, and reports how much came out. At present the bank answers 0
-# far too often, for three different reasons.
+# A piggy bank is a box for saving coins, here *pence*. `"pay"` puts `a0` pence in and `"balance"`
+# reports what is there. `"take"` takes out `a0` pence, or all that there is if that is less, and
+# reports how much came out. At present the bank answers 0 far too often, for three different
+# reasons.
 
 # %% answer="handlers-piggy-bank"
 PAY, TAKE, BALANCE = 1, 2, 3
@@ -268,7 +269,7 @@ check("handlers-piggy-bank", piggy_bank, BANK_HANDLERS)
 # | `"multiply"` | replaces the top two numbers with their product |
 #
 # Each reports the number that is then on top. If the pile is too short, or the handler's number is
-# none of yours, leave the pile alone and report `ERROR`. No result will outgrow a word.
+# none of yours, leave the pile alone and report `ERROR`. Every result will fit in a word.
 
 # %% answer="handlers-calculator"
 ERROR = 0xFFFFFFFF
@@ -304,8 +305,8 @@ check("handlers-calculator", calculator, CALCULATOR_HANDLERS)
 # 1. A Python list makes a good pile: `append` puts a number on top, and `pop` takes one off. Where
 #    must the list be made, if it is to last?
 # 2. Look at the pile's length *before* you pop anything.
-# 3. If `core.result` is called twice in one turn, the later word wins. Make sure that nothing
-#    overwrites `ERROR`.
+# 3. If `core.result` is called twice in one turn, the host gets the later word. Make sure that
+#    nothing overwrites `ERROR`.
 
 # %% [markdown]
 # ## Common mistakes
@@ -317,10 +318,10 @@ check("handlers-calculator", calculator, CALCULATOR_HANDLERS)
 #
 # ## On a real card
 #
-# The numbers are constants in a C++ header, with names like `kHandlerTurnLeft`, which all three
-# kernels include. You can give `handlers=` the path of that header, and the host reads the names
-# from it, as `"turn_left"`. Then there is only one list to get wrong. An unmatched number is just
-# as silent there as here.
+# Handlers are Komorebi's idea: tt-metal itself has none. The numbers are constants in a C++ header,
+# with names like `kHandlerTurnLeft`, which all three kernels include. You can give `handlers=` the
+# path of that header, and the host reads the names from it, as `"turn_left"`. Then there is only
+# one list to get wrong. An unmatched number is just as silent there as here.
 
 # %% [markdown] role="terms"
 # ## New words

@@ -32,8 +32,8 @@ def is_prime(core: km.Writer, number: int) -> bool:
 # has always done: submit, wait, and on to the next number.
 #
 # There are two clocks to read. `event.microseconds` is the card's time for one command.
-# `run.microseconds` is the *host's* clock, which has been running since the load. That is the one
-# that a person at the keyboard feels.
+# `run.microseconds` is the *host's* clock, which has been running since the load. That is the time
+# that a user waits.
 
 
 # %%
@@ -61,8 +61,7 @@ print(f"card: {card_time:,.0f} µs   host: {one_at_a_time:,.0f} µs")
 assert one_at_a_time > 10_000 and card_time < 0.025 * one_at_a_time
 
 # %% [markdown]
-# The card had something to do for about 2% of the time. Let us put the host's clock round each of
-# its two steps.
+# The card had something to do for about 2% of the time. Let us time each of the host's two steps.
 
 # %%
 with km.Session() as session:
@@ -80,14 +79,14 @@ assert 5 < submitted < 7 and 115 < waited < 130
 
 # %% [markdown]
 # Submitting is cheap, about 6 µs. Waiting costs some 120 µs *after the card has finished*. The
-# report must cross from the card to the host, the host must notice it, and your Python must be set
-# going again. All that while the card has nothing to do, because its next command is stuck behind
-# your `wait`.
+# report must cross from the card to the host, the host must notice it, and your Python must start
+# again. During that time the card has nothing to do, because the host cannot submit the next
+# command until `wait` returns.
 #
-# It is like posting a hundred questions to a friend, and sending each only when the last answer has
-# come. Your friend is quick. The post is not.
+# It is like sending a hundred letters to a friend, each only after the answer to the last. Your
+# friend answers quickly, but the letters travel slowly.
 #
-# ## Post them all
+# ## Submit them all
 #
 # This is why `submit` returns a handle and not an answer. You may submit as many commands as you
 # like before you wait for any. `wait` takes a list of handles, and returns their events in the same
@@ -112,13 +111,13 @@ assert 15 < one_at_a_time / together < 20
 # first, so the answers are the same too, even for a kernel that remembers things.
 #
 # What is left is mostly the hundred submits. To shrink that, you need fewer commands with more work
-# in each. Keep the thought for the last exercise.
+# in each. The last exercise does that.
 #
 # ## Commands in flight
 #
 # A command that the card has taken and not yet reported is **in flight**. The card has room for only
 # so many. That number is the program's **depth**, 4 unless you say otherwise. Further commands queue
-# up on the host, and go over by themselves as places come free.
+# up on the host, and are sent automatically when there is room.
 #
 # Why have more than one in flight, when a core does one at a time? Here are six tests of a large
 # prime, each of them longer than a submit. Look at the gaps with a depth of 1, and then raise it.
@@ -147,18 +146,18 @@ assert ends[0] - 9000 > ends[1] == ends[2]
 
 # %% [markdown]
 # With a depth of 1, the core sits idle while its report travels out and the next command travels in.
-# With 2, the next command is already there when the core looks up, and the gaps close. More than 2
-# adds nothing here, since a core cannot be busier than always.
+# With 2, the next command is already there when the core finishes the last one, and the gaps close.
+# More than 2 adds nothing here, since the core is already busy all the time.
 #
 # Remember this picture. The journeys are as long as ever, but they now happen *during* other work.
-# We shall play the same trick with tiles.
+# Later we do the same with tiles.
 #
 # One caution: an event's time runs from when the card took the command, so it includes any time
 # spent behind others. With several in flight, adding up the events counts that time twice.
 #
 # ## A mistake on purpose
 #
-# We peek at the first answer, and then collect them all.
+# We look at the first answer, and then collect them all.
 
 # %% raises="KeyError" says="each handle is awaited once"
 with km.Session() as session:
@@ -168,13 +167,12 @@ with km.Session() as session:
     events = run.wait(handles)
 
 # %% [markdown]
-# Command 1 is the one that we peeked at. A handle is like a cloakroom ticket: you give it up when
-# you get your coat. Otherwise the host would have to keep every event for ever. If you will want an
-# event again, keep the event.
+# **You can wait for each handle only once**, and we had already waited for command 1. Otherwise the
+# host would have to keep every event for ever. If you will want an event again, keep the event.
 #
 # ## Exercises
 #
-# ### Exercise 1 · Predict: the host's bill
+# ### Exercise 1 · Predict: the host's time
 #
 # The host sends `commands` commands in batches: it submits `batch` of them, waits once for those,
 # and repeats. The last batch may be smaller. A submit costs `submit` microseconds and a wait costs
@@ -276,9 +274,9 @@ check("commands-fuller", many_tester, primes_between)
 # %% [markdown]
 # ## Common mistakes
 #
-# - **`run.wait(run.submit(...))` in a loop.** It is fine for one command, and ruinous for many.
+# - **`run.wait(run.submit(...))` in a loop.** It is fine for one command, and very slow for many.
 # - **`[run.wait(h) for h in handles]`.** Better, since the card can work ahead, but the host still
-#   pays for every wait. Hand over the list.
+#   pays for every wait. Give `wait` the whole list.
 # - **Raising the depth to cure a slow host.** Depth helps only if commands are queueing.
 # - **Timing with Python's `time` module.** That measures the emulator on your computer. Ask the run
 #   or the event.
@@ -287,8 +285,8 @@ check("commands-fuller", many_tester, primes_between)
 #
 # Komorebi's own tutorial measures a thousand trivial commands at 131 ms when each is awaited, and
 # at 6 ms when all are awaited together. Our two host costs are set from those figures; on another
-# computer they would differ. GPUs have the same lopsided prices, and the same advice: queue plenty
-# of work, and wait as seldom as you can.
+# computer they would differ. GPUs have the same cheap submits and slow waits, and the same advice:
+# queue plenty of work, and wait as seldom as you can.
 
 # %% [markdown] role="terms"
 # ## New words

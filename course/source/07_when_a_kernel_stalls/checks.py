@@ -4,7 +4,7 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import DEADLINE_SECONDS
 from course.kit import expect_value
-from course.kit.judges.commands import expect_spun, judge_results
+from course.kit.judges.commands import expect_spun, judge_results, unanswered
 
 
 class AskedAgain(BaseException):
@@ -23,7 +23,7 @@ def bill(trial, writer, tables, exact):
     shares = trial.rng.integers(500, 3000, len(tables)).tolist()
     commands = [(share * n + (not exact), n) for share, n in zip(shares, tables, strict=True)]
     suspects = {
-        "That is rounded down, and leaves the restaurant short.": lambda p, n: n and p // n,
+        "That is rounded down, so the restaurant gets too little.": lambda p, n: n and p // n,
         "An even split needs no extra penny.": lambda p, n: n and p // n + 1,
     }
     judge_results(writer, commands, lambda pence, n: n and math.ceil(pence / n), suspects)
@@ -65,7 +65,8 @@ def launderette(trial, reader, compute, writer, customers, odd):
         run = session.load(program, deadline=DEADLINE_SECONDS)
         trial.show(lambda: km.views.timeline(run.trace))
         events = run.wait([run.submit(1, (0, 1), load, result=True) for load in loads])
-    expect_value([event.result for event in events], list(range(1, customers + 1)), "The till")
+    results = [event.result for event in events]
+    expect_value(results, list(range(1, customers + 1)), "The till", unanswered(*events))
     for role, times in zip(("reader", "compute"), zip(*loads, strict=True), strict=True):
         if (spun := run.trace.cycles("work", "spin", actor=role)) != sum(times):
             raise Failure(

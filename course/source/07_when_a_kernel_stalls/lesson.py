@@ -3,8 +3,8 @@
 #
 # *Part 1. One core · lesson 7 of 42 · relies on [lesson 5](05_handlers.ipynb) and [lesson 6](06_many_commands.ipynb)*
 #
-# You submit a command, you wait, and no report comes. A core has no screen on which to complain.
-# From the host, a kernel that needs one more microsecond looks just like one that will never
+# You submit a command, you wait, and no report comes. A core has no screen on which to show an
+# error. From the host, a kernel that needs one more microsecond looks just like one that will never
 # finish. **How do you tell slow from stuck?** In this lesson nearly every cell goes wrong, each in
 # its own way.
 
@@ -19,7 +19,7 @@ from course.given.commands import ask
 # Pick a number. If it is even, halve it; if it is odd, triple it and add one. Repeat. The numbers
 # rise and fall like hail in a cloud, and every start that anyone has tried comes down to 1 in the
 # end. Nobody has proved that it must, and you cannot tell by looking how long it will take. This
-# kernel counts the steps, and we charge it a generous 1,000 cycles for each.
+# kernel counts the steps, and we charge it 1,000 cycles for each.
 
 
 # %%
@@ -57,8 +57,8 @@ with km.Session() as session:
     print("asking again:", run.wait(handle))
 
 # %% [markdown]
-# A `WaitTimeout` harms nothing. The card never heard of it and went on counting, and the handle was
-# still good. It means only "not yet".
+# A `WaitTimeout` harms nothing. The card does not know about it and goes on counting, and the
+# handle is still valid. It means only "not yet".
 #
 # ## Endless: the card gives up
 #
@@ -75,24 +75,23 @@ with km.Session() as session:
     run.wait(run.submit("count", group=(0, 1), result=True))
 
 # %% [markdown]
-# Half of 0 is 0, for ever. The message has two parts. Its first line is all that a real card would
-# give you: which command it was, and which cores had not reported. (`slot` and `sequence` are the
-# card's own filing, and you can skip them.) It also says where the reader and the writer were when
-# the run was ended. `next` means waiting for a command, which is innocent, and `complete` means
-# that the writer had yet to report.
+# Half of 0 is 0, for ever. The message has two parts. The first is the emulator's explanation. It
+# says that the writer is *still working*, and on which line. So this is either a loop with no end,
+# or a correct job that needs a later deadline. You have to read the loop to know which.
 #
-# The rest is the emulator's own, since it can see inside. It says that the writer is *still
-# working*, and on which line. So this is either a loop with no end or an honest job that needs a
-# later deadline. No machine can tell you which. You have to read the loop.
+# The second part, "the card's own line", is all that a real card would give you: which command it
+# was, and which cores had not reported. (You can ignore `slot` and `sequence`.) It also says where
+# the reader and the writer were when the run was ended. `next` means waiting for a command, which
+# is normal, and `complete` means that the writer had not yet reported.
 #
 # Unlike a `WaitTimeout`, a `CommandTimeout` ends the run. The kernels and all that they remembered
 # are gone, and you must load again.
 #
 # ## Stuck: nobody can move
 #
-# Here is a well-meant repair. A reader now helps with each command, and it has been told not to
-# bother with 0. The writer is safe from 0 as well. There is no endless loop anywhere, so will it
-# finish?
+# Here is an attempt at a repair. A reader now helps with each command, and it tries to skip a
+# command whose word is 0. The writer is safe from 0 as well. There is no endless loop anywhere, so
+# will it finish?
 
 
 # %% raises="CommandTimeout" says="Deadlock"
@@ -115,27 +114,27 @@ with km.Session() as session:
     run.wait([run.submit("go", group=(0, 1), args=(number,)) for number in (27, 0)])
 
 # %% [markdown]
-# This time nobody is working. `return` did not skip one command: it ended the reader for good. The
-# writer has done its part, and waits for the reader to finish its own, which it never will. (That
-# wait is the `cdone` of the first line.) When everyone who is left is waiting for something that
-# cannot happen, that is a **deadlock**, and no deadline is long enough. The word that we wanted was
-# `continue`.
+# This time nobody is working. `return` did not skip one command: it ended the whole reader kernel.
+# The writer has done its part, and waits for the reader to finish its own, which it never will.
+# (That wait is the `cdone` of the card's own line.) When everyone who is left is waiting for
+# something that cannot happen, that is a **deadlock**, and no deadline is long enough. The word
+# that we wanted was `continue`.
 #
 # A run keeps its record, `run.trace`, even after it has failed, and the timeline shows the command
-# that went wrong. The reader takes it and at once falls silent. The writer does its 2,000 cycles, and
+# that went wrong. The reader takes it and does nothing more. The writer does its 2,000 cycles, and
 # then nothing more happens.
 
 # %%
 km.views.timeline(run.trace)
 
 # %% [markdown]
-# Notice that the kernel left waiting is the innocent one. That is usual in a deadlock. Ask what it
-# is waiting *for*, and who should have provided it.
+# Notice that the kernel left waiting is not the one with the bug. That is usual in a deadlock. Ask
+# what it is waiting *for*, and who should have provided it.
 #
 # ## Wrong: a rule is broken
 #
-# The last kind is the kindest. When a kernel breaks a rule of the machine, the emulator stops at
-# that very call, with a **fault**. Here someone has halved with `/`.
+# The last kind is the easiest to repair. When a kernel breaks a rule of the machine, the emulator
+# stops at that very call, with a **fault**. Here someone has halved with `/`.
 
 
 # %% raises="KernelFault" says="not a 32-bit unsigned word"
@@ -148,14 +147,14 @@ def one_step(core: km.Writer) -> None:
 ask(one_step, (27,), (82,))
 
 # %% [markdown]
-# It names the core, the kernel and the line. The `.0` gives it away: in Python, `/` always makes a
-# float. The first command, with an odd number, went through, so a kernel that has worked once may
+# It names the core, the kernel and the line. The `.0` shows the cause: in Python, `/` always makes
+# a float. The first command, with an odd number, went through, so a kernel that has worked once may
 # still hold a fault. An ordinary Python error in a kernel, such as dividing by zero, reaches you in
 # the same way, with a note of the core that raised it.
 #
 # | You see | It means | The run | Look at |
 # |---|---|---|---|
-# | `WaitTimeout` | the host's patience ran out | goes on | nothing yet: wait again |
+# | `WaitTimeout` | the host's timeout passed | goes on | nothing yet: wait again |
 # | `CommandTimeout`, "still working" | endless, or slower than the deadline | is over | the loop round the quoted line |
 # | `CommandTimeout`, "Deadlock" | a wait that cannot end | is over | whoever should have ended it |
 # | `KernelFault` | a broken rule | is over | the quoted line |
@@ -171,8 +170,8 @@ ask(one_step, (27,), (82,))
 #
 # ### Exercise 1 · Repair: splitting the bill
 #
-# `a0` pence are to be paid by `a1` diners. The result is what each pays, rounded *up* to a whole
-# penny so that the restaurant is not left short. With no diners the result is 0.
+# `a0` pence (coins) are to be paid by `a1` diners (guests). The result is what each pays, rounded
+# *up* to a whole penny so that the restaurant gets enough. With no diners the result is 0.
 
 
 # %% answer="stalls-bill"
@@ -200,9 +199,10 @@ check("stalls-bill", split_bill)
 # %% [markdown]
 # ### Exercise 2 · Repair: the largest square patio
 #
-# With `a0` slabs, what is the side of the largest square that you can lay? The kernel keeps a `low`
-# side that is known to fit and a `high` one that is known not to, and tries the middle. It should
-# need only a few dozen tries, even for billions of slabs. Keep the `spin`, which pays for a try.
+# With `a0` slabs, which are square stones, what is the side of the largest square that you can lay?
+# The kernel keeps a `low` side that is known to fit and a `high` one that is known not to, and
+# tries the middle. It should need only a few dozen tries, even for billions of slabs. Keep the
+# `spin`, which pays for a try.
 
 
 # %% answer="stalls-patio"
@@ -235,9 +235,9 @@ check("stalls-patio", patio)
 # %% [markdown]
 # ### Exercise 3 · Repair: the launderette
 #
-# In this launderette the reader washes for `a0` cycles, the compute kernel dries for *exactly*
-# `a1`, and the writer reports how many commands it has seen. A load with `a1` = 0 needs no drying.
-# Nobody has yet had their washing back.
+# A launderette is a shop that washes clothes. In this one the reader washes for `a0` cycles, the
+# compute kernel dries for *exactly* `a1`, and the writer reports how many commands it has seen. A
+# load with `a1` = 0 needs no drying. At present no command finishes.
 
 
 # %% answer="stalls-launderette"
@@ -281,10 +281,10 @@ check("stalls-launderette", washer, dryer, till)
 # %% [markdown]
 # ### Exercise 4 · Write: a patient host
 #
-# A command has been submitted, and you have its `handle`. Wait for it in spells of `seconds`, as
-# you would to keep a progress bar moving. Return a tuple of its result and the number of spells
-# that ended in "not yet". If it misses the run's deadline, return `None` instead. Let a fault pass
-# through, since hiding it would help nobody.
+# A command has been submitted, and you have its `handle`. Wait for it again and again, for
+# `seconds` each time, as you would to keep a progress bar moving. Return a tuple of its result and
+# the number of those waits, or *spells*, that ended in a `WaitTimeout`. If it misses the run's
+# deadline, return `None` instead. Let a fault pass through, since hiding it would help nobody.
 
 
 # %% answer="stalls-patient-host"
@@ -333,9 +333,19 @@ check("stalls-patient-host", patiently)
 #
 # ## On a real card
 #
-# You get the first line of a timeout and nothing more, and only when the deadline has really
+# You get the card's own line of a timeout and nothing more, and only when the deadline has really
 # passed. There are no faults at all: a broken rule gives a wrong number, or a hang, sometimes one
-# that needs the card to be reset. So it pays to get a program right here first.
+# that needs the card to be reset. So get a program right here first.
+#
+# **Tenstorrent's own documents for Part 1.** The [Metalium
+# guide](https://github.com/tenstorrent/tt-metal/blob/main/METALIUM_GUIDE.md) describes the cores
+# and the three kernels. [Hello world in a data movement
+# kernel](https://github.com/tenstorrent/tt-metal/blob/main/tt_metal/programming_examples/hello_world_datamovement_kernel/hello_world_data_movement.md)
+# is a first program. [Device
+# print](https://docs.tenstorrent.com/tt-metal/latest/tt-metalium/tools/device_print.html) and
+# [Watcher](https://github.com/tenstorrent/tt-metal/blob/main/docs/source/tt-metalium/tools/watcher.rst)
+# help to find a stuck kernel on a card. You will not find commands or handlers there, because those
+# are Komorebi's.
 
 # %% [markdown] role="terms"
 # ## New words
@@ -345,5 +355,5 @@ check("stalls-patient-host", patiently)
 # - **deadlock**: a state in which every kernel that is left waits for something that cannot happen.
 # - **fault**: the emulator's report that a kernel has broken a rule of the machine.
 #
-# That is Part 1: you can program a core, and mend it. [Lesson 8](08_core_groups.ipynb) wakes the
+# That is Part 1: you can program a core, and repair it. [Lesson 8](08_core_groups.ipynb) wakes the
 # other 119.

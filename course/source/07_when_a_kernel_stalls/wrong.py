@@ -6,7 +6,7 @@ DRY = "core.spin(command.a1)"
 ANSWERS = [
     Wrong("stalls-bill", "use `continue`", edits={"continue": "return"}),
     Wrong("stalls-bill", "32-bit unsigned word", edits={"//": "/"}),
-    Wrong("stalls-bill", "restaurant short", edits={ROUNDED_UP: "pence // diners"}),
+    Wrong("stalls-bill", "gets too little", edits={ROUNDED_UP: "pence // diners"}),
     Wrong("stalls-patio", "still working", edits={"high - low > 1": "low != high"}),
     Wrong("stalls-patio", "one too long", edits={"result(low)": "result(high)"}),
     Wrong("stalls-patio", "Keep the search", edits={"core.spin(1000)": ""}),

@@ -2,7 +2,7 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import COLLECT, DEADLINE_SECONDS, WORK
 from course.kit import expect_value
-from course.kit.judges.commands import expect_spun, judge_shares
+from course.kit.judges.commands import expect_spun, judge_shares, unanswered
 
 
 def steps(number):
@@ -51,6 +51,7 @@ def countdown(trial, writer, moves):
             events = run.wait([run.submit(COLLECT, (core, 1), result=True) for core in cores])
             wanted = list(range(count, 0, -1))
             suspects = {
+                **unanswered(*events),
                 "The group has `command.count` cores, not 120.": [120 - r for r in range(count)],
                 "That counts from the end of the card.": [120 - core for core in cores],
                 "The last core should hold 1, not 0.": [number - 1 for number in wanted],
@@ -78,7 +79,8 @@ def deal(trial, writer, count, numbers):
         return max(map(steps, range(*bounds)), default=0)
 
     suspects = {
-        "`a1` is how many numbers there are, not where they stop.": lambda _: 0,
+        "Every core reports 0. Print its range, which may be empty: `a1` is how many numbers "
+        "there are, not where they stop.": lambda _: 0,
         "That deals by the core's number, not its rank.": lambda r: most(
             start + first + r, stop, count
         ),

@@ -3,10 +3,10 @@
 #
 # *Part 2. Many cores · lesson 8 of 42 · relies on [lesson 5](05_handlers.ipynb) and [lesson 7](07_when_a_kernel_stalls.ipynb)*
 #
-# Which number from 20 to 31 has the longest hailstone journey down to 1? Twelve numbers, and we have
-# cores to spare: let twelve of them take one each. But there is a snag. They all run the same
-# kernel, and they all get the same command, with the same ten words. **How can identical cores,
-# given identical orders, do different things?**
+# Which number from 20 to 31 needs the most steps of lesson 7's hailstone rule to reach 1? Twelve
+# numbers, and we have more cores than that: let twelve of them take one each. But there is a
+# problem. They all run the same kernel, and they all get the same command, with the same ten words.
+# **How can identical cores, given identical orders, do different things?**
 
 # %% role="setup"
 import komorebi_lite as km
@@ -29,15 +29,15 @@ def hailstone_steps(core: km.Writer, number: int) -> int:
 #
 # At last we can explain `group=(0, 1)`. A **group** is a stretch of consecutively numbered cores,
 # written `(first, count)`. The second number is how many, and not where it ends. Since the numbers
-# run along the rows, a group wraps like a sentence, and need not be a rectangle.
+# run along the rows, a group can continue on the next row, and need not be a rectangle.
 
 # %%
 km.views.card(groups={"(0, 4)": (0, 4), "(30, 12)": (30, 12), "(72, 36)": (72, 36)})
 
 # %% [markdown]
-# `load` starts the program on every core, and a command wakes those in its group. The others sleep
-# on. Let us call the roll. A kernel can ask for its own core's number with `core.me()`, and the
-# command tells it the group, as `command.first` and `command.count`.
+# `load` starts the program on every core, and a command wakes those in its group. The others do
+# nothing. Let us ask each core who it is. A kernel can ask for its own core's number with
+# `core.me()`, and the command tells it the group, as `command.first` and `command.count`.
 
 
 # %%
@@ -54,13 +54,13 @@ with km.Session() as session:
     run.wait(run.submit("call", group=(32, 2)))
 
 # %% [markdown]
-# The cores all run at once, so do not count on the order in which they answer. That one number,
+# The cores all run at once, so do not rely on the order in which they answer. That one number,
 # `core.me()`, is the only thing in which they differ, and it is enough.
 #
-# Take away the group's first core, and you have the core's **rank**: its place in the group, from 0
-# to `count - 1`. Core 32 had rank 2 in one command and rank 0 in the next. So a rank belongs to a
-# command, and is worked out inside the loop. A kernel that chooses its work by rank does the same
-# job wherever on the card you put it.
+# Subtract the number of the group's first core, and you have the core's **rank**: its place in the
+# group, from 0 to `count - 1`. Core 32 had rank 2 in one command and rank 0 in the next. So a rank
+# belongs to a command, and is worked out inside the loop. A kernel that chooses its work by rank
+# does the same job wherever on the card you put it.
 #
 # ## One number each
 #
@@ -88,24 +88,25 @@ assert event.result == 7
 # Seven steps, which is the answer for 20. It is neither the sum nor the largest. An event carries
 # the word of the group's *first* core, and the other eleven words are thrown away.
 #
-# The time is another matter. Seven steps are only 700 cycles, so why did the command take so long?
+# The time follows a different rule. Seven steps are only 700 cycles, so why did the command take so
+# long?
 
 # %%
 km.views.timeline(event)
 
 # %% [markdown]
 # Because a command is done only when *every* core in its group has reported. **The result comes from
-# the first core, and the time from the slowest.** You can read the winner off the picture: core 37,
-# which is rank 7, had the number 27. Core 41 ran it close, with 31. The other ten stood idle for
-# most of the command.
+# the first core, and the time from the slowest.** The picture shows the slowest: core 37, which is
+# rank 7, had the number 27. Core 41, with the number 31, was almost as slow. The other ten stood
+# idle for most of the command.
 #
 # ## Hearing from everyone
 #
 # In Part 3, each core will write its answers to DRAM. Until then, there is a way that needs nothing
 # new. Every core has its own copy of the kernel's variables, so let each *remember* its answer. A
 # second handler reports it, and the host sends that to one core at a time. In a group of one,
-# everybody is first. `WORK` and `COLLECT` are just the handler numbers 1 and 2, which we imported
-# at the top.
+# that one core is the first. `WORK` and `COLLECT` are just the handler numbers 1 and 2, which we
+# imported at the top.
 
 
 # %%
@@ -164,10 +165,10 @@ print("on cores 30 to 32:", work_and_collect(by_number, (30, 3), (97, 871, 6171)
 
 # %% [markdown]
 # The note near the end says which core raised the error. Core 30 asked for word 30 of three. It should
-# have used its rank. This bug hides well, because in a group that starts at core 0 the rank and the
-# core's number are the same. We were lucky to get an error: with `command.a0 + core.me()` there
-# would only have been answers to the wrong questions. **Always test on a group that does not start
-# at 0.** The checks do.
+# have used its rank. This bug is hard to notice, because in a group that starts at core 0 the rank
+# and the core's number are the same. We were lucky to get an error: with `command.a0 + core.me()`
+# there would only have been answers to the wrong questions. **Always test on a group that does not
+# start at 0.** The checks do.
 #
 # ## Exercises
 #
@@ -227,9 +228,10 @@ check("groups-countdown", countdown)
 # %% [markdown]
 # ### Exercise 3 · Write: more numbers than cores
 #
-# Deal out the `a1` numbers that start at `a0`, like playing cards: the first to rank 0, the next to
-# rank 1, and round again when every core has one. On `WORK`, each core runs `hailstone_steps` on its
-# own numbers only. On `COLLECT`, it reports the most steps that it saw, or 0 if it was dealt nothing.
+# Share out the `a1` numbers that start at `a0` one at a time, which is called *dealing*: the first
+# to rank 0, the next to rank 1, and round again when every core has one. On `WORK`, each core runs
+# `hailstone_steps` on its own numbers only. On `COLLECT`, it reports the most steps that it saw, or
+# 0 if it was dealt nothing.
 
 
 # %% answer="groups-deal"
@@ -266,9 +268,10 @@ check("groups-deal", dealer)
 #
 # ## On a real card
 #
-# Waking a group is nearly as cheap as waking a core: an empty command takes about 1.7 µs on one, and
-# at most 2 on all 120. One program, many copies, and an index to tell them apart is also how GPUs
-# are programmed, as you will see in Part 5.
+# Groups, `core.me()` and `command.first` are Komorebi's. A command to a group takes little longer
+# than one to a single core: an empty command takes about 1.7 µs on one, and at most 2 on all 120.
+# One program, many copies, and an index to tell them apart is also how GPUs are programmed, as you
+# will see in Part 5.
 
 # %% [markdown] role="terms"
 # ## New words
@@ -277,4 +280,4 @@ check("groups-deal", dealer)
 # - **rank**: a core's place in a command's group, counted from 0: `core.me() - command.first`.
 #
 # Dealing is one way to share out work. [Lesson 9](09_partitions.ipynb) cuts it into slices instead,
-# and has to decide who gets the crumbs.
+# and has to decide which cores get the remainder.

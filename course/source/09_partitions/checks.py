@@ -67,9 +67,11 @@ def sevens(trial, writer, count, pages):
 
 @exercise(
     "partition-party",
-    {"8 cores": {"guests": 203, "count": 8}, "13 cores": {"guests": 400, "count": 13}},
+    {"a small party": {"counts": (6, 10)}, "a large party": {"counts": (11, 16)}},
 )
-def party(trial, cut, guests, count):
+def party(trial, cut, counts):
+    count = int(trial.rng.integers(*counts))
+    guests = int(trial.rng.integers(50 * count, 70 * count))
     slices, end = [], 0
     for rank in range(count):
         question = f"party_slice({guests}, {rank}, {count})"
@@ -77,7 +79,7 @@ def party(trial, cut, guests, count):
             raise Failure(f"{question} gave None.", cause="Is a `return` missing?")
         start, length = share
         if not (isinstance(start, Integral) and isinstance(length, Integral) and length >= 0):
-            cause = "Guests come whole: use `round`. A length cannot be negative."
+            cause = "Guests come whole, so use whole numbers: `round`. A length cannot be negative."
             raise Failure(f"{question} gave ({start}, {length}).", cause=cause)
         if start != end:
             raise Failure(
@@ -105,4 +107,5 @@ def party(trial, cut, guests, count):
         f"Rank {work.index(max(work))} has {max(work):,} handshakes, "
         f"and the average is {sum(work) // count:,}."
     )
-    trial.budget(event.cycles, advice=advice)
+    fixed = event.cycles - 10 * max(work)
+    trial.budget(event.cycles, limit=fixed + 12 * sum(work) // count, advice=advice)

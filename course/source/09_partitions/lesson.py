@@ -5,8 +5,7 @@
 #
 # Draw a quarter of a circle inside a square of dots. It covers π/4 of the square, so by counting the
 # dots inside it you can work out π. Our square has 100 rows, and we have 12 cores. **How do you
-# share 100 rows among 12?** It sounds like a question for a seven-year-old, and we shall get it
-# wrong twice.
+# share 100 rows among 12?** It sounds easy, but we will get it wrong twice.
 
 # %% role="setup"
 import komorebi_lite as km
@@ -22,8 +21,8 @@ from course.given.commands import COLLECT, WORK, work_and_collect
 #
 # We shall try several ways of cutting, so `counter` makes a kernel from any of them. A way of
 # cutting is a function of three things that every core knows: the number of items, its own rank,
-# and the size of the group. No core asks another. Each works out its own slice, and the arithmetic
-# had better make the slices meet.
+# and the size of the group. No core asks another. Each works out its own slice, so the arithmetic
+# must leave no gap and no overlap.
 
 
 # %%
@@ -76,7 +75,7 @@ assert dots[0] == dots[1] > dots[2] > dots[3]
 # 100 // 12 is 8, and twelve eights are 96: the last four rows belong to nobody. There is no error,
 # and the answer is *nearly* right, which makes it easy to miss.
 #
-# ## Second try: the last core mops up
+# ## Second try: the last core takes the rest
 
 
 # %%
@@ -100,14 +99,14 @@ assert find_pi(mop_up, 26).event.cycles > 1.7 * tally.event.cycles
 # %% [markdown]
 # Now π is right, but look at the times. Twenty-six cores are much *slower* than twelve! With 12, the
 # last core has 12 rows to the others' 8, as the timeline shows. With 26, the others have 3 rows each
-# and the last is left with 25. A group is as slow as its slowest core, so all that counts is the
-# largest share.
+# and the last is left with 25. A group is as slow as its slowest core, so only the largest share
+# matters.
 #
 # ## Fair shares
 #
-# Think of sweets. You give everyone 8, and have 4 left. You would not hand all four to one child;
-# you would give one each to the first four. That is what `km.partition` does. It returns a pair
-# like ours, whose parts also have names: `start` and `len`.
+# Give every core 8 rows, and 4 are left. Then give one more row to each of the first four cores.
+# That is what `km.partition` does. It returns a pair like ours, whose parts also have names:
+# `start` and `len`.
 
 # %%
 for rank in range(12):
@@ -144,7 +143,7 @@ km.views.explore(shares, cores=range(7, 27), way=["partition", "divide", "mop_up
 # %% [markdown]
 # ## More cores than rows
 #
-# What if the whole card turns up for our 100 rows?
+# What if all 120 cores share our 100 rows?
 
 # %%
 everyone = find_pi(km.partition, 120)
@@ -163,7 +162,7 @@ assert sum(everyone.words) == sum(tally.words) and everyone.words[100:] == [0] *
 #
 # ## A mistake on purpose
 #
-# Lesson 8's favourite bug comes back in a new place.
+# This kernel uses the core's number in place of its rank, as in lesson 8.
 
 
 # %% raises="ValueError" says="core.me() - command.first"
@@ -210,7 +209,7 @@ check("partition-extras-last", extras_last)
 #
 # A printer needs to know how many figure 7s there are in the page numbers from `a0` to `a1`, *both
 # included*. Each core counts those in its own slice, as `km.partition` cuts the pages, and pays 100
-# cycles a page. The totals keep coming out wrong. There are three slips.
+# cycles a page. The totals keep coming out wrong. There are three mistakes.
 
 
 # %% answer="partition-sevens"
@@ -268,7 +267,8 @@ def party_slice(guests: int, rank: int, count: int) -> tuple[int, int]:
 check("partition-party", party_slice)
 
 # %% [markdown] role="hints"
-# 1. Fair in guests is not fair in work. Which ranks should have long slices, and which short?
+# 1. Equal numbers of guests do not give equal work. Which ranks should have long slices, and which
+#    short?
 # 2. A rank's slice should start where `rank / count` of all the *handshakes* are done, and stop
 #    where the next rank's starts. A running total will find the place, or you can use a formula.
 # 3. The first *n* guests make about *n*² / 2 handshakes, so half the guests are a quarter of the
@@ -284,9 +284,9 @@ check("partition-party", party_slice)
 #
 # ## On a real card
 #
-# C++ kernels have the same function, `km::partition`, with the same rule for the extras. A core's
-# reader, compute kernel and writer each call it for themselves. Since all three get the same command
-# and have the same rank, they agree on the slice without exchanging a word.
+# Komorebi gives C++ kernels the same function, `km::partition`, with the same rule for the extras.
+# A core's reader, compute kernel and writer each call it for themselves. Since all three get the
+# same command and have the same rank, they agree on the slice without any message between them.
 # [Lesson 22](22_a_whole_map.ipynb) relies on that.
 
 # %% [markdown] role="terms"
@@ -294,5 +294,4 @@ check("partition-party", party_slice)
 #
 # - **partition**: a sharing of items among a group's cores in which each item goes to exactly one. `km.partition` gives unbroken slices that differ by at most one item.
 #
-# One job need not have the card to itself. [Lesson 10](10_groups_side_by_side.ipynb) runs several at
-# once.
+# Several jobs can share the card. [Lesson 10](10_groups_side_by_side.ipynb) runs several at once.

@@ -43,9 +43,10 @@ queued = shoot([((0, 4), 300_000, False), ((0, 4), 300_000, False), ((0, 4), 300
 km.views.timeline(queued)
 
 # %% [markdown]
-# Three times too long, with eight rented cores asleep. We did not ask for "four cores". We asked for
-# cores 0 to 3, and the card did just that. Your laptop has an operating system that moves work to
-# whichever processor is free. The card has nothing of the kind: **a command runs where you put it.**
+# Three times too long, and eight of the twelve cores did nothing. We did not ask for "four cores".
+# We asked for cores 0 to 3, and the card did just that. Your laptop has an operating system that
+# moves work to whichever processor is free. The card has nothing of the kind: **a command runs
+# where you put it.**
 
 # %%
 placed = shoot([((0, 4), 300_000, False), ((4, 4), 300_000, False), ((8, 4), 300_000, False)])
@@ -73,8 +74,9 @@ km.views.timeline(overlapping)
 
 # %% [markdown]
 # At once. A group does not move as one. Each core has its own queue, and takes its oldest command as
-# soon as it is free, without a glance at its neighbours. Cores 4 to 7 have finished their part of the
-# second scene before cores 2 and 3 have begun theirs. The event comes when the last of them is done.
+# soon as it is free, whatever the other cores are doing. Cores 4 to 7 have finished their part of
+# the second scene before cores 2 and 3 have begun theirs. The event comes when the last of them is
+# done.
 #
 # That is fine if the scenes have nothing to do with each other. But suppose that the second *colours
 # in* what the first has drawn. Then four cores have just coloured a drawing that did not exist.
@@ -86,7 +88,7 @@ km.views.timeline(overlapping)
 # cheaper to let the card do the waiting. An **exclusive** command, submitted with `exclusive=True`,
 # is held back until no command in flight shares a core with it. Then all its cores start together.
 #
-# There is a price. Commands leave the host's queue strictly in order, so while one is held back,
+# This has a cost. Commands leave the host's queue strictly in order, so while one is held back,
 # everything behind it is held too. Below, a third scene wants cores 8 to 11, which nobody else is
 # using. Switch `exclusive` on and off, and watch both the second scene and the third.
 
@@ -104,8 +106,8 @@ km.views.explore(
 assert three_scenes(True).events[-1].end > 600_000 > 420_000 > three_scenes(False).events[-1].end
 
 # %% [markdown]
-# The third scene is stuck like a car behind one that is waiting to turn, with an empty road ahead.
-# So the order of your list matters, even among scenes that have nothing to do with each other.
+# The third scene waits behind the second, although its own cores are free. So the order of your
+# list matters, even among scenes that have nothing to do with each other.
 #
 # Note what the flag does not promise. It looks only at commands that overlap its own group. To wait
 # for a scene, an exclusive command must share at least one core with it.
@@ -130,16 +132,16 @@ assert shoot(six, 4).events[-1].end > 1.7 * shoot(six, 6).events[-1].end
 #
 # ## A mistake on purpose
 #
-# The studio has a hit, and rents the whole card. It lays out scenes of 32 cores, each starting where
-# the last one ended.
+# The studio now rents the whole card. It lays out scenes of 32 cores, each starting where the last
+# one ended.
 
 # %% raises="ValueError" says="is not inside 120 cores"
 shoot([((first, 32), 300_000, False) for first in range(0, 120, 32)])
 
 # %% [markdown]
-# The fourth group would be cores 96 to 127. A group does not wrap round to core 0, and the card will
-# not trim it. Notice, too, that `submit` refuses one command at a time: the first three scenes had
-# already been sent.
+# The fourth group would be cores 96 to 127. A group does not wrap round to core 0, and the card
+# will not make it smaller. Notice, too, that `submit` refuses one command at a time: the first
+# three scenes had already been sent.
 #
 # ## Exercises
 #
@@ -175,7 +177,7 @@ check("side-finish-times", finish_times)
 # ### Exercise 2 · Repair: colouring too soon
 #
 # `film` is the list for `shoot`. No core may start the *colour* until the *sketch* is finished on all
-# of its cores. The *music* has nothing to do with either. Mend the film, and meet the budget, by
+# of its cores. The *music* has nothing to do with either. Repair the list, and meet the budget, by
 # changing only the order and the flags.
 
 # %% answer="side-colour"
@@ -236,8 +238,8 @@ premiere = [
 check("side-premiere", premiere, premiere_depth)
 
 # %% [markdown] role="hints"
-# 1. Multiply each scene's cores by its cycles, add up, and divide by 12. No plan can beat that, and
-#    one can match it.
+# 1. Multiply each scene's cores by its cycles, add up, and divide by 12. No plan can be faster than
+#    that, and one plan is exactly that fast.
 # 2. Every core must be given exactly 600,000 cycles. The longest scene has its three cores to itself.
 #    What can share a core with the scene of 400,000?
 # 3. The two scenes of 200,000 cover the five cores of the 400,000 between them. The three of 300,000
@@ -254,10 +256,11 @@ check("side-premiere", premiere, premiere_depth)
 #
 # ## On a real card
 #
-# The rules are the same. But side by side does not mean out of each other's way: all groups share the
-# DRAM and the NoC, so two that move much data slow each other down. Our artists only spin. You will
-# see that crowding once kernels fetch tiles, and in Part 4, where cores write into each other's L1,
-# starting together becomes a matter of getting the right answer.
+# The rules are the same. `exclusive` and `depth` are Komorebi's settings. Groups on different cores
+# can still delay each other: all groups share the DRAM and the NoC, so two that move much data slow
+# each other down. Our artists only spin. You will see that crowding once kernels fetch tiles, and
+# in Part 4, where cores write into each other's L1, the answer can be wrong unless the cores start
+# together.
 
 # %% [markdown] role="terms"
 # ## New words

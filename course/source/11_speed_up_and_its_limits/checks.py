@@ -49,7 +49,7 @@ def fit(trial, answer, choices):
     "speed-fewest-cores",
     {
         "even rows": {"hump": 0, "spare": 5},
-        "dear rows in the middle": {"hump": 900, "spare": 5},
+        "costly rows in the middle": {"hump": 900, "spare": 5},
         "exactly on the limit": {"hump": 900, "spare": 0},
         "a limit that nothing meets": {"hump": 900, "spare": None},
     },
@@ -84,13 +84,15 @@ def fewest_cores(trial, answer, hump, spare):
 @exercise(
     "speed-film",
     {
-        "four frames": {"frames": [3_000_000, 12_000_000, 1_800_000, 7_200_000]},
-        "six frames, one nearly blank": {
-            "frames": [9_100_000, 2_300_000, 60_000, 14_500_000, 4_700_000, 1_300_000]
+        "a short film": {"typical": [3_000_000, 12_000_000, 1_800_000, 7_200_000]},
+        "a longer film, with one frame nearly blank": {
+            "typical": [9_100_000, 2_300_000, 60_000, 14_500_000, 4_700_000, 1_800_000]
         },
     },
 )
-def film(trial, plan, frames):
+def film(trial, plan, typical):
+    sizes = trial.rng.permutation(typical + [4_000_000] * int(trial.rng.integers(3)))
+    frames = (sizes // 100 * trial.rng.integers(85, 125, len(sizes))).tolist()
     if (groups := plan(list(frames))) is None:
         raise Failure("plan_film gave None.", cause="Is a `return` missing?")
     groups = list(groups)
@@ -118,4 +120,6 @@ def film(trial, plan, frames):
             f"Imbalance: each core of frame {loads.index(max(loads))} paints for {max(loads):,} "
             f"cycles, and the average over the card is {sum(frames) // CORES:,}."
         )
-    trial.budget(max(event.end for event in events), slack=0.2, advice=advice)
+    # No plan beats one palette and an even share of the work, after the last frame is submitted.
+    best = events[-1].start + FRAME_PALETTE_CYCLES + sum(frames) // CORES
+    trial.budget(max(event.end for event in events), limit=round(1.25 * best, -3), advice=advice)

@@ -3,8 +3,8 @@
 #
 # *Part 2. Many cores · lesson 11 of 42 · relies on [lesson 9](09_partitions.ipynb) and [lesson 10](10_groups_side_by_side.ipynb)*
 #
-# Here is a job that looks made for the card: a picture of 120 rows, in which no dot depends on any
-# other. We have 120 cores. **Will they draw it 120 times as fast as one?** Write down a guess.
+# Here is a job that seems perfect for the card: a picture of 120 rows, in which no dot depends on
+# any other. We have 120 cores. **Will they draw it 120 times as fast as one?** Write down a guess.
 
 # %% role="setup"
 import komorebi_lite as km
@@ -67,7 +67,7 @@ assert 20 < speed_ups[120] < 26 and speed_ups[3] < speed_ups[2]
 # Not 120, but little more than 20. And in the table, three cores are *slower* than two. Two
 # different things are going wrong, and they have different cures.
 #
-# ## The first thief: imbalance
+# ## The first cause: imbalance
 #
 # Look at three cores, and then at other numbers.
 
@@ -75,7 +75,7 @@ assert 20 < speed_ups[120] < 26 and speed_ups[3] < speed_ups[2]
 km.views.explore(lambda cores: km.views.timeline(events[cores]), cores=[3, 2, 4, 6, 12])
 
 # %% [markdown]
-# Every core has 40 rows, but the middle one has the thick of the set, where each dot takes all 60
+# Every core has 40 rows, but the middle one has the centre of the set, where each dot takes all 60
 # steps. Two cores happen to split that part between them. Three give most of it to one.
 #
 # This is **imbalance**: the slowest core has more than the average. You can measure it by dividing
@@ -97,11 +97,11 @@ km.views.bars(
 assert 2 < imbalance(120) < 2.7 and imbalance(2) < 1.01
 
 # %% [markdown]
-# Even with a row each, the dearest row costs over twice the average. Sharing by cost, as at lesson
+# Even with a row each, the slowest row costs over twice the average. Sharing by cost, as at lesson
 # 9's party, would help 3 cores or 12. It cannot help 120, since no way of sharing makes a command
 # shorter than its largest single item. For that you need smaller items.
 #
-# ## The second thief: fixed cost
+# ## The second cause: fixed cost
 #
 # Suppose that we cured the imbalance completely. Every core would still mix its palette, and the
 # command would still make its two journeys. That part does not shrink as cores are added. It is the
@@ -132,8 +132,8 @@ assert 31 < (fixed + work) / (fixed + work / 120) < 33 and 21.5 < speed_ups[120]
 # will make it more than fifty times as fast. This is known as **Amdahl's law**. On 120 cores the
 # model allows about 32, and we measured about 22. The gap between the two is the imbalance.
 #
-# It has a cheerful side. The fixed cost stays put when the *job* grows, too. Raise the amount of
-# work, and see the curve straighten.
+# There is good news too. The fixed cost also stays the same when the *job* grows. Raise the amount
+# of work, and see the curve straighten.
 
 
 # %%
@@ -170,9 +170,9 @@ km.views.timeline(run.trace)
 assert hasty[0].cycles < min(hasty[1].cycles, hasty[2].cycles)
 
 # %% [markdown]
-# Nothing turns red, and we have "discovered" that one core is faster than two or twelve. The timeline
-# shows why. All three groups include core 0, so each command stood in line behind the one before,
-# and an event's time includes its time in line. **Measure one thing at a time**, and when a figure
+# There is no error, and we have "discovered" that one core is faster than two or twelve. The
+# timeline shows why. All three groups include core 0, so each command waited for the one before,
+# and an event's time includes that wait. **Measure one thing at a time**, and when a figure
 # surprises you, look at the timeline before you believe it.
 #
 # ## Exercises
@@ -197,7 +197,8 @@ def fit(one: tuple[int, int], other: tuple[int, int]) -> tuple[float, float]:
 check("speed-fit", fit)
 
 # %% [markdown] role="hints"
-# 1. Write the model's equation for each measurement, and take one from the other. What drops out?
+# 1. Write the model's equation for each measurement, and subtract one from the other. Which unknown
+#    disappears?
 # 2. The difference in cycles is `work` times the difference in `1 / cores`. Once you have `work`,
 #    either equation gives `fixed`.
 
@@ -225,16 +226,17 @@ def fewest_cores(row_cycles: list[int], fixed: int, limit: int) -> int | None:
 check("speed-fewest-cores", fewest_cores)
 
 # %% [markdown] role="hints"
-# 1. The model will not do here: it knows nothing of imbalance, and more cores may even be slower.
+# 1. The model is not enough here: it knows nothing of imbalance, and more cores may even be slower.
 # 2. Try each count in turn, from 1. Add up each rank's slice, and take the largest.
 
 # %% [markdown]
-# ### Exercise 3 · Tune: catch both thieves
+# ### Exercise 3 · Tune: remove both causes
 #
-# Now for a film. `frames` lists the cycles of work in each frame: a handful of them, some far dearer
-# than others. Return a list with a group `(first, count)` for each. The check submits them all in
-# order, with depth to spare, and its kernel shares a frame's work evenly among the frame's group.
-# But each frame has its own rich palette, which costs *every core of its group* 100,000 cycles.
+# Now for a film. `frames` lists the cycles of work in each frame: there are only a few, and some
+# need far more work than others. Return a list with a group `(first, count)` for each. The check
+# submits them all in order, with enough depth for all, and its kernel shares a frame's work evenly
+# among the frame's group. But each frame has its own large palette, which costs *every core of its
+# group* 100,000 cycles.
 #
 # At present each frame gets the whole card. Every core is busy all the time, and yet the film is
 # late. Choose groups that finish it within the budget. The check tries two films.
@@ -281,16 +283,23 @@ check("speed-film", plan_film)
 # ## Common mistakes
 #
 # - **Looking at the average core.** The command waits for the slowest.
-# - **Taking the whole card for a small job.** Past the bend of the curve, more cores buy very little.
+# - **Taking the whole card for a small job.** Past the bend of the curve, more cores gain very
+#   little.
 # - **Admiring the speed-up and not the time.** A wasteful kernel has more work to share, so it often
 #   has the *better* curve.
 #
 # ## On a real card
 #
 # Komorebi's tutorial adds 60 pairs of tiles in 38.4 µs on one core, 11.4 on four, and 5.4 on twelve.
-# Give the first two to your `fit`, and see how well it predicts the third. With real data a third
-# thief appears: the cores share one DRAM, and once that is flat out, more of them only lengthen the
-# queue. Much of Part 4 is about outwitting it.
+# Give the first two to your `fit`, and see how well it predicts the third. With real data there is
+# a third limit: the cores share one DRAM, and when that is busy all the time, more cores only wait
+# longer. Much of Part 4 is about reading less from DRAM.
+#
+# **Tenstorrent's own documents for Part 2.** The [multi-core matmul
+# example](https://github.com/tenstorrent/tt-metal/blob/main/tt_metal/programming_examples/matmul/matmul_multi_core/matmul_multi_core.md)
+# shares work among cores in tt-metal, which does it without Komorebi's groups and ranks.
+# [Sub-devices](https://github.com/tenstorrent/tt-metal/blob/main/tech_reports/SubDevices/SubDevices.md)
+# are its way to run separate work on separate cores.
 
 # %% [markdown] role="terms"
 # ## New words
@@ -300,5 +309,5 @@ check("speed-film", plan_film)
 # - **fixed cost**: the part of a command's time that does not shrink as cores are added.
 # - **Amdahl's law**: if a fraction *f* of a job cannot be shared, the speed-up stays below 1/*f*.
 #
-# That ends Part 2, and the pretending with `spin`. Part 3 gives the cores real data, beginning in
-# [lesson 12](12_number_formats.ipynb) with what a number is.
+# That ends Part 2. Part 3 gives the cores real data, beginning in [lesson
+# 12](12_number_formats.ipynb) with what a number is.

@@ -41,7 +41,8 @@ assert stored([257, 259], "bfloat16") == [256, 260]
 # - a sign bit;
 # - the **exponent**, here 2, which says how large the number is;
 # - the **significand**, here 1.101, which holds its digits. The first digit is always 1, so only
-#   the *fraction* after the point is stored, and one significant bit comes free.
+#   the *fraction* after the point is stored, so the format has one more *significant bit* than it
+#   stores.
 
 # %%
 km.views.number(6.5)
@@ -49,8 +50,8 @@ km.views.number(6.5)
 # %% [markdown]
 # (The exponent is stored with a fixed number added, 127 in float32, so that it needs no sign.)
 #
-# A format is a way to share out the bits. Those of the exponent buy *range*, and those of the
-# significand buy *precision*.
+# A format is a way to share out the bits. More exponent bits give more *range*: larger and smaller
+# numbers. More significand bits give more *precision*: more correct digits.
 #
 # | Format | Bytes | Exponent bits | Significant bits | Largest number |
 # |---|---|---|---|---|
@@ -70,16 +71,16 @@ assert abs(stored([1 / 3], "float16")[0] - 1 / 3) < abs(stored([1 / 3], "bfloat1
 
 # %% [markdown]
 # float16 comes closer to a third, and it keeps 1,001. But it turned one number into zero and
-# another into infinity, and an infinity spoils every sum that it touches. bfloat16 is a little
-# wrong about everything and badly wrong about nothing. A neural network, whose numbers are rough to
-# begin with but come in all sizes, much prefers that.
+# another into infinity, and an infinity spoils every sum that it touches. bfloat16 makes a small
+# error in most numbers, and a large error in none of them. That suits a neural network, whose
+# numbers need not be exact but have very different sizes.
 #
 # ## The gaps grow
 #
 # With 8 significant bits there are 128 significands, from 1.0000000 to 1.1111111. So bfloat16 has
 # 128 evenly spaced numbers from 1 up to 2, another 128 from 2 up to 4, and so on. Each time the
 # exponent goes up by one, the gap between neighbours doubles. From 128 to 256 the gap is 1. From
-# 256 to 512 it is 2, and that is where 257 went.
+# 256 to 512 it is 2, so 257 cannot be stored.
 #
 # Pick a number, and see what each format keeps of it.
 
@@ -111,7 +112,7 @@ for value in (257, 259):
 
 # %% [markdown]
 # If adding 1 overflows the fraction, the carry runs into the exponent, and the result is the next
-# power of two. The layout was designed so that this just works.
+# power of two. The layout was designed so that this gives the right number.
 #
 # ## Sharing an exponent
 #
@@ -154,9 +155,9 @@ assert set(stored([*readings, 900], "bfp8_b")[:5]) == {0, 8}
 #
 # ### Exercise 1 · Predict: the gap
 #
-# A format has `bits` significant bits, the free one included, and all the range that you need. For
-# a positive `x`, give the gap between the format's numbers there: from the one at or below `x` to
-# the next. So `gap_at(257, 8)` is 2, and `gap_at(1, 8)` is 1/128.
+# A format has `bits` significant bits, including the first one, which is not stored, and all the
+# range that you need. For a positive `x`, give the gap between the format's numbers there: from the
+# one at or below `x` to the next. So `gap_at(257, 8)` is 2, and `gap_at(1, 8)` is 1/128.
 
 
 # %% answer="format-gap"
@@ -243,7 +244,8 @@ check("format-encode-block", encode_block)
 #   `"int32"` for those.
 # - **Taking float16 and bfloat16 for the same thing.** They have the same size, and the same bits
 #   mean quite different numbers.
-# - **A block float for data with outliers.** One large number flattens fifteen others.
+# - **A block float for numbers of very different sizes.** One large number can turn fifteen others
+#   into zero.
 #
 # ## On a real card
 #

@@ -4,8 +4,8 @@
 # *Part 3. Data · lesson 13 of 42 · relies on [lesson 12](12_number_formats.ipynb)*
 #
 # Sooner or later a kernel of yours will say 516 where NumPy says 516.9, or 256. **Is that a bug,
-# or is it rounding?** People lose days on this question in both directions: hunting a bug that is
-# not there, and waving through one that is.
+# or is it rounding?** You can lose days by looking for a bug that is not there, or by accepting one
+# that is.
 
 # %% role="setup"
 import numpy as np
@@ -28,7 +28,7 @@ def add16(x, y):
 # %% [markdown]
 # ## Measuring an error
 #
-# Is an error of 1 large? Beside 3 it is a disaster, and beside 3,000 it is finer than bfloat16 can
+# Is an error of 1 large? In the number 3 it is very large. In 3,000 it is smaller than bfloat16 can
 # express. The fair unit is the gap between neighbouring numbers of the format, which you computed
 # in lesson 12. It is called an **ulp**, a *unit in the last place*.
 #
@@ -64,7 +64,7 @@ km.views.lines(
 assert running[-1] == 256 and round(sum(values)) in range(500, 530)
 
 # %% [markdown]
-# Half of it is gone. The sum follows the truth for a while, and then stops dead at 256. There an
+# Half of it is gone. The sum is nearly right for a while, and then stops growing at 256. There an
 # ulp is 2, so 256 + 0.9 rounds back to 256, and so does every addition after it. Each of them was
 # correctly rounded. The trouble is that each adds something small to something large.
 #
@@ -100,14 +100,14 @@ def in_chunks(chunk):
 km.views.explore(in_chunks, chunk=[32, 1, 2, 4, 8, 128, 512, 1024])
 
 # %% [markdown]
-# Tiny chunks leave a long sum of totals, and huge ones are long sums themselves. What counts is the
-# longest chain of additions that any one number goes through.
+# Tiny chunks leave a long sum of totals, and huge ones are long sums themselves. What matters is
+# the longest chain of additions that any one number goes through.
 #
 # So two correct programs may disagree, and a program may disagree with itself on another number of
 # cores. The other cure is to keep the running total in float32 and round once at the end. The card
 # can do that, at a price that lesson 32 measures.
 #
-# ## Comparing honestly
+# ## Comparing correctly
 #
 # Since `==` is too strict, we need a **tolerance**: an error that we agree to accept. Three rules
 # make a comparison worth having.
@@ -130,8 +130,8 @@ print("exact:", round(sum(terms), 6), "  bfloat16:", in_order(terms))
 # > error ≤ *d* × 2⁻⁸ × (sum of the magnitudes of the terms).
 #
 # **Show that the test can fail.** For 1,024 numbers added in order, *d* is 1,023, and the bound is
-# four times the whole sum. A kernel that returned zero would pass. So plant a bug, such as a
-# dropped term, and make sure that your test objects.
+# four times the whole sum. A kernel that returned zero would pass. So add a bug on purpose, such as
+# a dropped term, and make sure that your test fails.
 #
 # ## A mistake on purpose
 #
@@ -145,8 +145,8 @@ np.testing.assert_allclose(in_order(values[:32]), sum(values[:32]))
 # tolerance is meant for float64, and is tens of thousands of times finer than a single bfloat16
 # rounding. The difference is well under one per cent, so the sum is fine and the test is wrong.
 #
-# The opposite mistake is quieter. A broken kernel often produces **NaN**, "not a number", and every
-# ordered comparison with NaN is false:
+# The opposite mistake gives no error. A broken kernel often produces **NaN**, "not a number", and
+# every ordered comparison with NaN is false:
 
 # %%
 error = abs(float("nan") - 512)
@@ -181,9 +181,9 @@ check("rounding-stall", stalls_at)
 # %% [markdown]
 # ### Exercise 2 · Write: a sum shaped like a tree
 #
-# The shortest chains come from adding in pairs, then pairs of pairs, like the rounds of a knockout
-# tournament. In `((a + b) + c) + d`, the term `a` passes through three additions. In
-# `(a + b) + (c + d)`, no term passes through more than two. Such a sum is called a *tree*.
+# The shortest chains come from adding in pairs, then pairs of pairs, and so on. In
+# `((a + b) + c) + d`, the term `a` passes through three additions. In `(a + b) + (c + d)`, no term
+# passes through more than two. Such a sum is called a *tree*.
 #
 # Sum a list of one or more numbers, using only `add(x, y)`, so that no term passes through more
 # than log₂ *n* additions, rounded up: 10 for 1,024 numbers, and 3 for 5. The check's numbers count
@@ -214,7 +214,8 @@ check("rounding-tree-sum", tree_sum)
 # `rows` is a float64 array with 16 bfloat16 values in each row. A kernel claims that `got[i]` is
 # the sum of row `i`, added in bfloat16 as a tree. Return `True` if rounding, by the bound above,
 # can explain every one of its sums, and `False` if it cannot. Some rows hold huge numbers and some
-# tiny ones, and some nearly cancel. The check tries your test on honest kernels and on broken ones.
+# tiny ones, and some nearly cancel. The check tries your test on correct kernels and on broken
+# ones.
 
 
 # %% answer="rounding-comparison"
@@ -239,7 +240,8 @@ check("rounding-comparison", is_only_rounding)
 #
 # - **Loosening a tolerance until the test passes.** Work out what rounding can do first, and then
 #   look at the result.
-# - **One tolerance for numbers of all sizes.** It is too strict for the large and blind to the small.
+# - **One tolerance for numbers of all sizes.** It is too strict for the large and too loose for the
+#   small.
 # - **Testing with random fractions when you need not.** Small whole numbers add and multiply
 #   exactly, so `==` works and no bug can hide. Most checks in this course use them.
 #
@@ -247,7 +249,7 @@ check("rounding-comparison", is_only_rounding)
 #
 # `add16` rounds in the textbook way. The card's hardware lines up several terms at once and rounds
 # them in a way of its own, so its last bits differ from those here. From lesson 20 on you will see
-# those bits. The three rules hold all the same.
+# those bits. The three rules still apply.
 
 # %% [markdown] role="terms"
 # ## New words

@@ -23,7 +23,7 @@ from course.given.pictures import boat
 # used once. Two squares of 32 × 32 give you 32 rows and 32 columns, and every row meets every
 # column: 32 times the work, for the same fetching.
 #
-# So the card uses squares, and fixes their size once and for all. A **tile** is 32 × 32 numbers,
+# So the card uses squares, and fixes their size for every program. A **tile** is 32 × 32 numbers,
 # and it is what gets moved, stored and computed on.
 #
 # A matrix is cut into tiles, which are numbered like words on a page: along the first row of tiles,
@@ -34,7 +34,8 @@ km.views.tiles((70, 100))
 
 # %% [markdown]
 # Neither 70 nor 100 is a multiple of 32, and there is no such thing as part of a tile. So the host
-# adds zeros below and to the right until the tiles come out even. They are called **padding**.
+# adds zeros below and to the right until both sides are multiples of 32. They are called
+# **padding**.
 #
 # `session.tensor(array, format, "tile")` copies an array to the card in this way, and gives you a
 # *tensor*, whose `read()` copies it back. The format here is `"bfloat16"`, which spends two bytes
@@ -52,8 +53,9 @@ km.views.matrices({"what we sent": boat(70, 100), "what comes back": ragged.read
 assert ragged.shape == (96, 128) and round(1 - 7000 / (96 * 128), 2) == 0.43
 
 # %% [markdown]
-# The padding comes back too; `ragged.read()[:70, :100]` trims it off. It is 43% of this small
-# matrix, and the card moves and multiplies those zeros as carefully as any other number.
+# The padding comes back too; `ragged.read()[:70, :100]` removes it. It is 43% of this small matrix,
+# and the card moves and multiplies those zeros like any other number. An edge of the matrix that
+# needs padding is called *ragged*.
 #
 # With 4 tiles in each row of tiles, the number at row 40, column 70 lies in tile row 40 // 32 = 1
 # and tile column 70 // 32 = 2. That is tile 1 × 4 + 2 = 6. Inside it, the number is at row
@@ -61,8 +63,8 @@ assert ragged.shape == (96, 128) and round(1 - 7000 / (96 * 128), 2) == 0.43
 #
 # ## Inside a tile
 #
-# Let us spy on the order within a tile. We make one in which each number spells out its own place,
-# so that 315 stands at row 3, column 15. The format `"uint16"` keeps such whole numbers exactly, in
+# Let us look at the order within a tile. We make one in which each number shows its own place, so
+# that 315 stands at row 3, column 15. The format `"uint16"` keeps such whole numbers exactly, in
 # two bytes each.
 #
 # `labelled.read()` would put everything back in NumPy's order. `session.read` does not: it gives a
@@ -89,7 +91,7 @@ for label in (16, 1600, 1616):
 assert [in_memory.tolist().index(n) for n in (16, 1600, 1616, 320)] == [256, 512, 768, 308]
 
 # %% [markdown]
-# The same trick has been played a second time. A tile is cut into four **faces** of 16 × 16, since
+# The tile itself is cut into smaller squares. A tile is cut into four **faces** of 16 × 16, since
 # the hardware works through a tile 16 numbers across. The faces come in the order top left, top
 # right, bottom left, bottom right, and each is stored row after row.
 
@@ -125,8 +127,8 @@ km.views.matrices({"the tile": small.read(), "read as rows": raw.view(np.uint16)
 
 # %% [markdown]
 # There is no error message, and there cannot be one: every number is present, and the bytes do not
-# say what order they are in. Learn the look of it instead. Each row of the wrong picture is two
-# half-rows side by side, so everything is squashed and appears twice.
+# say what order they are in. Learn to recognise the picture instead. Each row of the wrong picture
+# is two half-rows side by side, so everything is half as wide and appears twice.
 #
 # Converting to the card's order is called **tilizing**, and converting back is *untilizing*.
 # `session.tensor` and `tensor.read` do both for you, and the card's arithmetic expects this order.
@@ -253,9 +255,10 @@ check("tiles-untilize", untilize)
 #
 # ## On a real card
 #
-# These are the card's bytes, in the card's order. The zeros are the host's doing, though. Other
-# software for the same card may leave anything in the padding, and a kernel can fill it with
-# something else, so look before you rely on it.
+# These are the card's bytes, in the card's order. Tiles and faces are Tenstorrent's design, and
+# `session.tensor` is Komorebi's call. It is the host that adds the zeros. Other software for the
+# same card may leave anything in the padding, and a kernel can fill it with something else, so look
+# before you rely on it.
 
 # %% [markdown] role="terms"
 # ## New words

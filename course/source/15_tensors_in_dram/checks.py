@@ -28,7 +28,7 @@ def located(trial, locate, sizes):
 
 @exercise("dram-banks-used", {"eight banks": {"counts": [8]}, "others": {"counts": [6, 7, 12, 15]}})
 def used(trial, banks_used, counts):
-    for stride in trial.rng.permutation(range(1, 31)).tolist():
+    for stride in trial.rng.permutation([*range(1, 31), *trial.rng.integers(31, 500, 6)]).tolist():
         banks = int(trial.rng.choice(counts))
         suspects = {
             "A stride that shares a factor with the number of banks misses some.": banks,
@@ -49,7 +49,7 @@ def used(trial, banks_used, counts):
     },
 )
 def widened(trial, stored_width, remainder):
-    width = 8 * int(trial.rng.integers(1, 4)) + remainder
+    width = 8 * int(trial.rng.integers(1, 8)) + remainder
     stored = stored_width(width)
     if not isinstance(stored, Integral) or stored < width:
         raise Failure(

@@ -32,7 +32,7 @@ assert round(every_seventh.cycles - one_bank / 8, -3) == 3000
 # %% [markdown]
 # You will write such a kernel in lesson 17. Today we find out where the tiles are.
 #
-# ## A tensor is a run of pages
+# ## A tensor is a sequence of pages
 #
 # An array that has been copied to the card is a **tensor**. The host makes it with
 # `session.tensor`, and it stays in DRAM for the whole session, through any number of programs.
@@ -66,10 +66,10 @@ print("pages:", table.pages, "  bytes in each:", table.page_bytes, "  address:",
 #
 # DRAM is not one memory but eight, called **banks**, and each has its own connection to the NoC. A
 # bank serves one request at a time, at about 47 bytes a cycle. If a tensor lay in one bank, 120
-# cores would queue at one door while seven stood open.
+# cores would wait for that bank while seven banks did nothing.
 #
-# So the pages are dealt out like playing cards: page 0 to bank 0, page 1 to bank 1, and after bank
-# 7 round to bank 0 again. This is **interleaving**.
+# So the pages go to the banks in turn: page 0 to bank 0, page 1 to bank 1, and after bank 7 round
+# to bank 0 again. This is **interleaving**.
 
 # %%
 km.views.banks(matrix)
@@ -80,7 +80,7 @@ km.views.banks(matrix)
 # word is enough to find any page. And no bank holds more than two of the matrix's pages, which is
 # why the table could begin 4,096 bytes further on.
 #
-# There is one wrinkle. Each page must start at a multiple of 64 bytes. Tiles always do, but the
+# There is one more rule. Each page must start at a multiple of 64 bytes. Tiles always do, but the
 # table's rows of 100 bytes are spaced further apart than their length:
 
 # %%
@@ -117,10 +117,9 @@ km.views.explore(
 )
 
 # %% [markdown]
-# A stride of 8 may look like something that you would have to try hard to hit. It is the commonest
-# of all. To multiply matrices you walk down a *column* of tiles, and the stride of that walk is the
-# matrix's width in tiles. People love widths such as 256, 1,024 and 4,096, which are 8, 32 and 128
-# tiles.
+# A stride that is a multiple of 8 is very common. To multiply matrices you walk down a *column* of
+# tiles, and the stride of that walk is the matrix's width in tiles. Matrices often have widths such
+# as 256, 1,024 and 4,096, which are 8, 32 and 128 tiles.
 
 # %%
 km.views.tiles((128, 256), marks={"in bank 2": range(2, 32, 8)})
@@ -129,7 +128,7 @@ km.views.tiles((128, 256), marks={"in bank 2": range(2, 32, 8)})
 # ## A mistake on purpose
 #
 # `tensor.read()` brings a tensor back as an array, and `tensor.write(array)` replaces its contents.
-# It is tempting to peek at a result while the program is still loaded.
+# Here we try to read a result while the program is still loaded.
 
 # %% raises="KomorebiError" says="run.stop()"
 with km.Session() as impatient:
@@ -212,7 +211,7 @@ check("dram-stored-width", stored_width)
 
 # %% [markdown] role="hints"
 # 1. The stored width is the stride. For which strides did the slider show all eight banks at work?
-# 2. Some widths are fine as they are. Every other one is very close to one that is.
+# 2. Some widths are fine as they are. Each of the others needs only a small change.
 
 # %% [markdown]
 # ## Common mistakes
@@ -234,8 +233,7 @@ check("dram-stored-width", stored_width)
 # - **tensor**: an array on the card, with a format, a layout and an address.
 # - **page**: the piece in which a tensor is stored and moved: one tile, or one row.
 # - **bank**: one of DRAM's eight separate memories.
-# - **interleaving**: dealing a tensor's pages round the banks in turn.
+# - **interleaving**: putting a tensor's pages in the banks in turn.
 # - **stride**: the step from one page's number to the next in a walk through a tensor.
 #
-# A page that leaves DRAM needs somewhere to land. That is
-# [lesson 16](16_circular_buffers.ipynb).
+# A page that leaves DRAM needs a place in L1. That is [lesson 16](16_circular_buffers.ipynb).

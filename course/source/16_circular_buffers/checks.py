@@ -1,6 +1,7 @@
 import komorebi_lite as km
-from autograder import exercise
+from autograder import Failure, exercise
 from course.kit import expect_clean, expect_value
+from course.kit.judges.commands import unanswered
 
 BELT = 0
 
@@ -61,6 +62,7 @@ def bill(trial, cashier, commands):
     for event, orders in zip(events, bills, strict=True):
         prices, quantities = orders.T
         suspects = {"The price was read twice: it was still at the front.": prices @ prices}
+        suspects |= unanswered(event)
         question = f"For the orders {orders.tolist()}, the cashier"
         expect_value(event.result, prices @ quantities, question, suspects)
     expect_clean(events[0].trace)
@@ -86,7 +88,14 @@ def hail(trial, hailstones, starts, pages):
                 received[-1].append(core.l1(core.get_read_ptr(BELT))[0])
                 core.cb_pop_front(BELT, 1)
 
-    events = serve(trial, hailstones, listener, starts, pages)
+    try:
+        events = serve(trial, hailstones, listener, starts, pages)
+    except km.CommandTimeout as error:
+        if received[-1][-1:] == [1]:
+            cause = "The consumer stopped at the 1, and the reader went on. Leave the loop there."
+        else:
+            cause = f"The consumer got {received[-1][:30]}, and still waits for the final 1."
+        raise Failure.of(error, cause=cause) from None
     for start, got in zip(starts, received, strict=True):
         expected = [start]
         while (n := expected[-1]) != 1:

@@ -17,41 +17,42 @@ BELT = 0
 # %% [markdown]
 # ## A ring of pages
 #
-# Think of the belt in a sushi bar. The cook waits for an empty plate, fills it and lets it go. The
-# guest waits for a full plate, eats, and lets it go round again. Neither looks at the other, and
-# nobody eats from a plate that is still being filled.
+# A **circular buffer** is a few equal pages in L1, used in turn. One kernel, the **producer**,
+# fills pages at the *back*. One other, the **consumer**, takes them from the *front*, oldest first.
+# After the last page comes the first again, so we also call it a *ring*.
 #
-# A **circular buffer** is such a belt: a few equal pages in L1, used in turn. One kernel, the
-# **producer**, fills pages at the *back*. One other, the **consumer**, takes them from the *front*,
-# oldest first. After the last page comes the first again. In this buffer of six pages, three are
-# full, and the producer is at work on a fourth.
+# It is like the moving belt in a sushi restaurant: the cook fills empty plates, and the guest
+# empties full ones. In this buffer of six pages, three are full, and the producer is at work on a
+# fourth.
 
 # %%
 km.views.ring(6, front=4, filled=3, reserved=1)
 
 # %% [markdown]
 # Each side has one call to take pages, and one to hand them over. Their `cb_` stands for circular
-# buffer.
+# buffer. Like every call of a kernel, they begin with `core.`
 #
 # | Who | Call | Meaning |
 # |---|---|---|
-# | producer | `cb_reserve_back(buffer, n)` | Wait until `n` pages are free. They are now mine to fill. |
-# | producer | `cb_push_back(buffer, n)` | They are full. The back moves on by `n`. |
-# | consumer | `cb_wait_front(buffer, n)` | Wait until `n` pages are full. They are now mine to read. |
-# | consumer | `cb_pop_front(buffer, n)` | I have finished. The front moves on by `n`. |
+# | producer | `core.cb_reserve_back(buffer, n)` | Wait until `n` pages are free. They are now mine to fill. |
+# | producer | `core.cb_push_back(buffer, n)` | They are full. The back moves on by `n`. |
+# | consumer | `core.cb_wait_front(buffer, n)` | Wait until `n` pages are full. They are now mine to read. |
+# | consumer | `core.cb_pop_front(buffer, n)` | I have finished. The front moves on by `n`. |
 #
-# None of them copies a byte. They only change whose turn it is. In between, `get_write_ptr(buffer)`
-# gives the producer the L1 address of the back page, and `get_read_ptr(buffer)` gives the consumer
-# that of the front page.
+# None of them copies a byte. They only change whose turn it is. In between,
+# `core.get_write_ptr(buffer)` gives the producer the L1 address of the back page, and
+# `core.get_read_ptr(buffer)` gives the consumer that of the front page. (`ptr` is short for
+# *pointer*, which means an address.)
 #
 # ## Numbers on the belt
 #
-# Tiles can wait until the next lesson. Here the reader sends square numbers, one to a page, and the
+# We use tiles in the next lesson. Here the reader sends square numbers, one to a page, and the
 # writer adds them up. How many there are is the command's first argument, which every kernel finds
 # in `command.a0`.
 #
-# `core.l1(address)` is a view of the 32-bit word at an address, which you index with `[0]`.
-# `core.spin` stands for the time that real work would take.
+# `core.l1(address)` is a view of the 32-bit word at an address, which you index with `[0]`:
+# `core.l1(address)[0] = 5` stores a number, and `x = core.l1(address)[0]` loads one. `core.spin`
+# stands for the time that real work would take.
 
 
 # %%
@@ -101,11 +102,11 @@ km.views.timeline(meal)
 assert meal.result == 204
 
 # %% [markdown]
-# The cook is three times as quick as the guest. It runs ahead at first, until the belt is full.
-# From then on it spends most of its time in `cb_reserve_back`, and makes one plate for each that
-# comes back. Nobody wrote any code to slow it down: the buffer does that.
+# The producer, `cook`, is three times as quick as the consumer, `guest`. It is ahead at first,
+# until the belt is full. From then on it spends most of its time in `cb_reserve_back`, and fills
+# one page for each that is popped. Nobody wrote any code to slow it down: the buffer does that.
 #
-# Step through the run, and watch the front chase the back round the ring. Eight numbers pass
+# Step through the run, and watch the front follow the back round the ring. Eight numbers pass
 # through three pages.
 
 # %%
@@ -120,15 +121,17 @@ km.views.stepper(meal)
 #
 # **Pages that you hold together need not lie together.** The second usually begins one page's bytes
 # after the first. But if the first is the ring's last page, the second is back at the start, and
-# adding to the pointer takes you off the end. So take several at a time only if the ring is a whole
-# number of such helpings.
+# adding to the pointer gives an address outside the buffer. So the rule is: **take `n` pages at a
+# time only if the buffer's number of pages is a multiple of `n`**, and take the same `n` every
+# time.
 #
 # **A new command does not empty the buffer.** The front and the back stay where they were, and so
-# does any page that was pushed and not popped. The next command will take it for its own.
+# does any page that was pushed and not popped. The next command will read that old page as if it
+# were new.
 #
 # ## A mistake on purpose
 #
-# This guest never lets go of its plate.
+# This consumer never pops a page.
 
 
 # %% raises="CommandTimeout" says="never popped"
@@ -142,15 +145,15 @@ def greedy_guest(core: km.Writer) -> None:
 serve(cook, greedy_guest, plates=8, pages=3)
 
 # %% [markdown]
-# The first line is all that a card would tell you, after a second of silence. You need not decode
-# it. The rest is the emulator's account of the *deadlock*
-# ([lesson 7](07_when_a_kernel_stalls.ipynb)), a wait that nothing can ever end: what is wrong,
-# where each kernel stands, and what went through the buffer.
+# The message is the emulator's explanation of the *deadlock* ([lesson
+# 7](07_when_a_kernel_stalls.ipynb)), a wait that nothing can ever end: what is wrong, where each
+# kernel stands, and what went through the buffer. A card would give you only the last line, which
+# you need not read.
 #
 # Notice who is stuck. It is the *reader*, whose code is perfect. The writer read the first page
-# eight times and finished happily. The kernel that waits is seldom the one at fault, so look at the
-# other end of the buffer that it waits on. And notice that with three plates or fewer there would
-# have been no deadlock, only a wrong total. Test with more data than the buffer holds.
+# eight times and finished. The bug is usually not in the kernel that waits, so look at the other
+# end of the buffer that it waits on. And notice that with three numbers or fewer there would have
+# been no deadlock, only a wrong total. Test with more data than the buffer holds.
 #
 # ## Exercises
 #
@@ -181,8 +184,8 @@ check("buffer-pointers", pointers)
 # ### Exercise 2 · Repair: an order in two parts
 #
 # The reader sends `command.a0` orders. Each takes two pages: first a price, then a quantity. The
-# writer should report the total bill. As it stands it gets a wrong total for one order, and hangs
-# on several. The belt has three pages, so an order may lie across the end of the ring.
+# writer should report the total bill. At present it gets a wrong total for one order, and hangs on
+# several. The belt has three pages, so an order may lie across the end of the ring.
 
 
 # %% answer="buffer-repair-bill"
@@ -259,9 +262,10 @@ check("buffer-hailstones", hailstones)
 #
 # ## On a real card
 #
-# A buffer is just its pages and two counters in L1, one written by each side, and a wait is a loop
-# that watches the other's counter. Nothing checks that you keep to your own pages. The emulator
-# does, and stops you at the first one that is not yours.
+# The four `cb_` calls and the two pointer calls are Tenstorrent's, with the same names in tt-metal.
+# `core.l1` stands for a C++ pointer. A buffer is just its pages and two counters in L1, one written
+# by each side, and a wait is a loop that watches the other's counter. Nothing checks that you keep
+# to your own pages. The emulator does, and stops you at the first one that is not yours.
 
 # %% [markdown] role="terms"
 # ## New words
@@ -270,4 +274,4 @@ check("buffer-hailstones", hailstones)
 # - **producer**: the kernel that reserves, fills and pushes a buffer's pages.
 # - **consumer**: the kernel that waits for them, reads them and pops them.
 #
-# In [lesson 17](17_reading_from_dram.ipynb) the plates get real food: tiles from DRAM.
+# In [lesson 17](17_reading_from_dram.ipynb) the pages hold tiles from DRAM.

@@ -21,4 +21,13 @@ ANSWERS = [
         edits={"n = command.a0": KEEPS_THE_POINTER, "l1(core.get_write_ptr(BELT))": "l1(address)"},
     ),
     Wrong("buffer-hailstones", "start itself", edits={"n = command.a0": f"n = command.a0; {NEXT}"}),
+    Wrong(
+        "buffer-hailstones",
+        "nothing has been written",
+        edits={"core.l1(core.get_write_ptr(BELT))[0] = n": "page = n"},
+    ),
+    Wrong("buffer-hailstones", "write core.cb_push_back", edits={"core.cb_push": "cb_push"}),
+    Wrong("buffer-hailstones", "waits for the final 1", edits={"while True": "while n != 1"}),
+    Wrong("buffer-hailstones", "Leave the loop", edits={"if n == 1": "if n == 0"}),
+    Wrong("buffer-repair-bill", "The number in it is `[0]`", edits={PRICE: PRICE[:-3]}),
 ]

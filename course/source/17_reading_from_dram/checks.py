@@ -29,7 +29,9 @@ def column(trial, reader, width, counts):
         "The stride is the width, not the count.": pages(lambda r, c, n: r * n + c),
         "Row and column are swapped.": pages(lambda r, c, n: c * width + r),
     }
-    expect_moved(trial, outcome, source, pages(lambda r, c, n: r * width + c), suspects)
+    expect_moved(
+        trial, outcome, source, pages(lambda r, c, n: r * width + c), suspects, own=["reader"]
+    )
 
 
 @exercise("read-repair-pair", {"one pair": {"counts": [2]}, "two commands": {"counts": [6, 4]}})
@@ -37,7 +39,13 @@ def pair(trial, reader, counts):
     source = some_tiles(trial, 16)
     commands = [(count, int(trial.rng.integers(1, 9))) for count in counts]
     outcome = moving.run(source, commands, (32 * sum(counts), 32), pages=4, reader=reader)
-    expect_moved(trial, outcome, source, [first + n for k, first in commands for n in range(k)])
+    expect_moved(
+        trial,
+        outcome,
+        source,
+        [first + n for k, first in commands for n in range(k)],
+        own=["reader"],
+    )
     trial.budget(
         outcome.trace.calls("noc_async_read_barrier"),
         "barriers",
@@ -64,4 +72,6 @@ def playlist(trial, reader, counts):
     )
     in_order = [page for count in counts for page in range(count)]
     suspects = {"That is the place in the list, not the page number found there.": in_order}
-    expect_moved(trial, outcome, source, np.hstack(list(lists.values()))[0], suspects)
+    expect_moved(
+        trial, outcome, source, np.hstack(list(lists.values()))[0], suspects, own=["reader"]
+    )

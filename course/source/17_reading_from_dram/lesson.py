@@ -4,7 +4,7 @@
 # *Part 3. Data · lesson 17 of 42 · relies on [lesson 15](15_tensors_in_dram.ipynb) and
 # [lesson 16](16_circular_buffers.ipynb)*
 #
-# A core's CPUs can touch only their own L1. To get a tile from DRAM, the reader must send for it
+# A core's CPUs can touch only their own L1. To get a tile from DRAM, the reader must ask for it
 # across the NoC. The call that does so returns in a few dozen cycles, and the tile takes hundreds
 # to arrive. **What is in the page in the meantime?**
 
@@ -29,7 +29,7 @@ km.views.matrices({"the source": picture})
 km.views.tiles(picture, marks={"the sun": [3]})
 
 # %% [markdown]
-# We shall borrow a host, `moving.run`, and a writer that stores whatever arrives in the buffer
+# The course gives us a host, `moving.run`, and a writer that stores whatever arrives in the buffer
 # `IN`. That leaves us only the reader to write. This host's commands carry these words:
 #
 # | Word | Holds | Supplied by |
@@ -39,8 +39,8 @@ km.views.tiles(picture, marks={"the sun": [3]})
 # | `command.a2` | how many tiles the writer should expect | us |
 # | `command.a3` and on | whatever else our kernel needs: here, a page's number | us |
 #
-# `command.args` is all of them, as a tuple, so one line gives them names. By Python's custom, those
-# that we do not need are named `_`.
+# `command.args` is all of them, as a tuple, so one line gives them names. As is usual in Python,
+# those that we do not need are named `_`.
 
 
 # %%
@@ -56,17 +56,18 @@ def fetch_one(core: km.Reader) -> None:
 
 
 # %% [markdown]
-# The outer two of the last four lines are lesson 16's producer. Three things are new.
+# `cb_reserve_back` and `cb_push_back` make this kernel a producer, as in lesson 16. Three things
+# are new.
 #
 # `core.accessor(address)` makes an **accessor** for the tensor at that address. It does lesson 15's
 # arithmetic for you, from a page's number to a bank and a place in it.
 #
 # `noc_async_read_page(page, accessor, l1_address)` *starts* copying one page into L1. It sends a
-# request to the bank and returns. That is what **asynchronous** means: the NoC carries on with the
-# job while the kernel goes to its next line. Until the bytes land, the read is *in flight*, and the
+# request to the bank and returns. That is what **asynchronous** means: the NoC continues the job
+# while the kernel goes to its next line. Until the bytes arrive, the read is *in flight*, and the
 # page holds whatever it held before, or some of each.
 #
-# `noc_async_read_barrier()` waits until every read that this kernel has started has landed. A wait
+# `noc_async_read_barrier()` waits until every read that this kernel has started has arrived. A wait
 # of that kind is a **barrier**. Only after it may the page be used, or pushed.
 #
 # Now run it, with one command. Our two words say: expect 1 tile, and let it be page 3.
@@ -90,9 +91,10 @@ assert sun.trace.cycles("wait", "noc_async_read_barrier") > 300
 #
 # ## Why two calls?
 #
-# A single call that read and waited would be harder to get wrong. But the time between the two
-# calls is yours. Suppose that the reader has 400 cycles of other work to do, which does not need the
-# tile. Predict what it adds to the command when it comes after the barrier, and when it comes before.
+# A single call that read and waited would be harder to get wrong. But with two calls, the kernel
+# can do other work between them. Suppose that the reader has 400 cycles of other work to do, which
+# does not need the tile. Predict what it adds to the command when it comes after the barrier, and
+# when it comes before.
 
 
 # %%
@@ -125,12 +127,11 @@ km.views.explore(lambda work: km.views.timeline(with_other_work(work, 0)), work=
 # %% [markdown]
 # The most useful thing to do in that gap is to start *more reads*. One barrier covers them all.
 # Each needs a place of its own: reserve several pages, and the second lies
-# `core.get_tile_size(IN)` bytes after the first. Lesson 23 makes the most of this.
+# `core.get_tile_size(IN)` bytes after the first. Lesson 23 uses this to make a copy much faster.
 #
 # ## A mistake on purpose
 #
-# A read takes some hundreds of cycles. So if we idle for 100,000, surely we can do without the
-# barrier?
+# A read takes some hundreds of cycles. If we wait for 100,000 cycles, can we leave out the barrier?
 
 
 # %% raises="KernelFault" says="still in flight"
@@ -147,8 +148,8 @@ moving.run(picture, [(1,)], (32, 32), reader=patient)
 # %% [markdown]
 # On a card this kernel would pass every test that you gave it. Then one day 119 other cores are
 # queueing at the same bank, the read is late, and the consumer gets the tile that was in the page
-# before. A result that depends on which of two things happens first is a **race**, and races are the
-# worst bugs of this trade, because they vanish when you look for them.
+# before. A result that depends on which of two things happens first is a **race**, and races are
+# very hard to find, because they appear only sometimes.
 #
 # So the emulator does not ask whether the read happened to be in time. It asks whether anything
 # *guarantees* it. A read is in flight until its kernel passes a barrier, however long that takes.
@@ -188,8 +189,8 @@ check("read-column", fetch_column)
 # ### Exercise 2 · Repair: two at a time
 #
 # This reader copies `count` tiles, an even number, from page `first` on. To save time it has two
-# reads in flight at once. It has two bugs, and a card would report neither. Mend them, and keep to
-# one barrier for each pair.
+# reads in flight at once. It has two bugs, and a card would report neither. Repair both, and use
+# only one barrier for each pair.
 
 
 # %% answer="read-repair-pair"
@@ -255,7 +256,7 @@ check("read-playlist", fetch_listed)
 # %% [markdown] role="hints"
 # 1. There are two tensors, so you need two accessors. The list must be in L1 before you can look
 #    at it.
-# 2. Your own kernel is no more entitled to a page in flight than the consumer is.
+# 2. No kernel may use a page before the barrier, not even the kernel that started the read.
 # 3. Reserve `LIST`, read page 0 to its write pointer, and wait. Then loop over a view of that same
 #    address, fetching one tile for each number.
 
@@ -264,14 +265,15 @@ check("read-playlist", fetch_listed)
 #
 # - **The barrier after the push.** By then the consumer may have started.
 # - **Reading before reserving.** The page may still hold a tile that the consumer needs.
-# - **A page number past the end.** A card reads some other tensor's data without a word.
+# - **A page number past the end.** A card reads some other tensor's data and gives no error.
 # - **A buffer whose format is not the tensor's.** A read copies bytes and converts nothing.
 #
 # ## On a real card
 #
-# The NoC hardware counts the reads that it has been asked for and the replies that have come, and
-# the barrier loops until the two agree. That is why you cannot wait for one read in particular. In
-# C++, making an accessor takes one more step, which lesson 41 shows.
+# The `noc_async_` calls are Tenstorrent's, and `core.accessor` stands for tt-metal's
+# `TensorAccessor`. The NoC hardware counts the reads that it has been asked for and the replies
+# that have come, and the barrier loops until the two agree. That is why you cannot wait for one
+# read in particular. In C++, making an accessor takes one more step, which lesson 41 shows.
 
 # %% [markdown] role="terms"
 # ## New words

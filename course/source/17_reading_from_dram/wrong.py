@@ -17,4 +17,5 @@ ANSWERS = [
     ),
     Wrong("read-playlist", "still in flight", edits={f"{BARRIER}\n        for": "for"}),
     Wrong("read-playlist", "place in the list", edits={LISTED: "range(count)"}),
+    Wrong("read-column", "does not call it", edits={BARRIER: BARRIER[:-2]}),
 ]

@@ -16,14 +16,14 @@ def reverse(trial, writer, commands):
     outcome = moving.run(source, commands, writer=writer)
     pages = [first + n for count, first in commands for n in reversed(range(count))]
     suspects = {"The tiles were stored in the order in which they came.": range(tiles)}
-    expect_moved(trial, outcome, source, pages, suspects)
+    expect_moved(trial, outcome, source, pages, suspects, own=["writer"])
 
 
 @exercise("write-repair-spare", {"one tile": {"count": 1}, "seven tiles": {"count": 7}})
 def spare(trial, writer, count):
     source = some_tiles(trial, count)
     outcome = moving.run(source, [(count,)], (64 * count, 32), writer=writer)
-    expect_moved(trial, outcome, source, [*range(count)] * 2)
+    expect_moved(trial, outcome, source, [*range(count)] * 2, own=["writer"])
 
 
 @exercise(
@@ -38,5 +38,5 @@ def board(trial, writer, rows, columns):
         "Those are stripes: with an even width, each row must start with the other colour.": tiles,
         "Every square is light. The read pointer stays at the front page.": [0] * len(tiles),
     }
-    expect_moved(trial, outcome, source, colours, suspects)
+    expect_moved(trial, outcome, source, colours, suspects, own=["writer"])
     trial.budget(outcome.cycles, slack=0.5, advice="Start all the writes, and wait once.")

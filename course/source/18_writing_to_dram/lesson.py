@@ -4,8 +4,7 @@
 # *Part 3. Data · lesson 18 of 42 · relies on [lesson 17](17_reading_from_dram.ipynb)*
 #
 # A result that stays in L1 is of no use to anyone. The writer sends it to DRAM, with a call that
-# looks just like a read turned round. When you post a letter, you may forget about it as soon as it
-# is in the box. **When may a writer forget about a tile?**
+# looks like a read in the other direction. **When may the writer pop the page that it is sending?**
 
 # %% role="setup"
 import komorebi_lite as km
@@ -18,9 +17,9 @@ IN = 0
 # %% [markdown]
 # ## Storing tiles
 #
-# Today we borrow the reader. It sends the source's tiles into `IN`, in order, and our writer is the
-# consumer. The command's words are laid out as in lesson 17, and the fourth is now `shift`: this
-# writer stores each tile that many pages further on, and wraps round at the end.
+# Today the course gives us the reader. It sends the source's tiles into `IN`, in order, and our
+# writer is the consumer. The command's words are laid out as in lesson 17, and the fourth is now
+# `shift`: this writer stores each tile that many pages further on, and wraps round at the end.
 
 
 # %%
@@ -38,7 +37,7 @@ def store_shifted(core: km.Writer) -> None:
 # %% [markdown]
 # `noc_async_write_page(page, accessor, l1_address)` has the same arguments as the read, in the same
 # order: the page in DRAM comes first, although it is now the destination. Reads and writes are
-# counted apart, so writes have a barrier of their own.
+# counted separately, so writes have a barrier of their own.
 #
 # The buffer delivers tiles in one fixed order, but the writer may put each wherever it likes. Our
 # picture is four tiles wide. Which shifts move it straight down?
@@ -57,9 +56,9 @@ km.views.explore(shifted, shift=range(1, 13))
 # %% [markdown]
 # ## The life of a write
 #
-# A write does not take a copy of your page when you call it. It leaves a note for the NoC, which
-# says "2,048 bytes, from this address", and the NoC collects them when it has time. So there are
-# three moments, not two:
+# A write does not take a copy of your page when you call it. It gives the NoC a request, which says
+# "2,048 bytes, from this address", and the NoC collects them when it has time. So there are three
+# moments, not two:
 #
 # | The write has | Once this call returns | From then on |
 # |---|---|---|
@@ -67,8 +66,9 @@ km.views.explore(shifted, shift=range(1, 13))
 # | left L1 | `noc_async_writes_flushed()` | the page may be popped or overwritten |
 # | arrived | `noc_async_write_barrier()` | anyone who reads DRAM gets the new data |
 #
-# With a read, the danger was *using* a page too soon. With a write, it is *letting go* of it too
-# soon.
+# **Do not pop or change a page until every write from it has left L1.** With a read, the danger was
+# to *use* a page too soon. With a write, it is to *pop* it too soon. With a write, it is *letting
+# go* of it too soon.
 #
 # ## A mistake on purpose
 #
@@ -98,7 +98,7 @@ moving.run(picture, [(12,)], writer=eager)
 #
 # The table says that a pop needs only the second moment. To **flush** is to wait until the writes
 # have left, without waiting for DRAM's reply to come back. Let us time the writer both ways, on a
-# job where it never waits for the reader: one tile, stamped over a whole tensor.
+# job where it never waits for the reader: it copies one tile to every page of a tensor.
 
 
 # %%
@@ -126,9 +126,9 @@ km.views.timeline(left)
 assert left.cycles < 0.8 * arrived.cycles
 
 # %% [markdown]
-# With a flush, each write is still on its way to the bank when the next one sets off. Notice too
-# that one page was written twelve times. A write does not use a page up; only the pop ends your
-# right to it.
+# With a flush, each write is still on its way to the bank when the next one starts. Notice too that
+# one page was written twelve times. A write does not change the page in L1, and you may use that
+# page until you pop it.
 #
 # What if a command ends while writes are still travelling? The writer is the kernel that reports
 # "done" to the host, and it waits for its writes to arrive before it does. So once `run.wait` has
@@ -137,9 +137,9 @@ assert left.cycles < 0.8 * arrived.cycles
 # ## Exercises
 #
 # In these checks the output is full of NaN, "not a number", before the run, so a page that you never
-# write stands out.
+# write is easy to see.
 #
-# ### Exercise 1 · Complete: back to front
+# ### Exercise 1 · Complete: in reverse order
 #
 # `count` tiles arrive in `IN`. Store them in the `count` pages from `first` on, in reverse: the tile
 # that arrives first goes in the last of those pages.
@@ -170,8 +170,7 @@ check("write-reversed", store_reversed)
 # ### Exercise 2 · Repair: a spare copy
 #
 # This writer should store each of `count` tiles twice: tile `n` in page `n`, and again in page
-# `count + n`. Its author gave the first write all the care that it needs, and added the second as an
-# afterthought.
+# `count + n`. The first write is correct, and the second is not.
 
 
 # %% answer="write-repair-spare"
@@ -199,7 +198,7 @@ def store_twice(core: km.Writer) -> None:
 check("write-repair-spare", store_twice)
 
 # %% [markdown] role="hints"
-# 1. Whose is the page at `address` when the second write starts?
+# 1. Which kernel owns the page at `address` when the second write starts?
 # 2. Both writes must have left before the pop. Read the names of the two barriers closely.
 
 # %% [markdown]
@@ -207,7 +206,7 @@ check("write-repair-spare", store_twice)
 #
 # Just two tiles arrive in `IN`, which has two pages: a light one, then a dark one. Fill an output
 # of `rows` × `columns` tiles with a chessboard whose top left tile is light. Leave `IN` empty at
-# the end. There is a budget of cycles, which a barrier after every write will miss.
+# the end. There is a budget of cycles, and a barrier after every write is too slow for it.
 
 
 # %% answer="write-chessboard"
@@ -231,8 +230,8 @@ check("write-chessboard", chessboard)
 
 # %% [markdown] role="hints"
 # 1. Hold both pages at once. The dark tile lies `core.get_tile_size(IN)` bytes after the light one.
-# 2. A square's colour depends on its row plus its column. The page's number alone will not do when
-#    the width is even.
+# 2. A square's colour depends on its row plus its column. The page's number alone is not enough
+#    when the width is even.
 # 3. Nothing changes those two pages until you pop them. So how many barriers do you need?
 
 # %% [markdown]
@@ -246,14 +245,15 @@ check("write-chessboard", chessboard)
 #
 # ## On a real card
 #
-# The writer has a NoC of its own, which runs in the opposite direction to the reader's. Either
-# kernel may both read and write. It is only the custom that the reader brings data in and the writer
-# takes it out, and the custom keeps their traffic apart.
+# The write, its barrier and the flush are Tenstorrent's calls. The writer has a NoC of its own,
+# which runs in the opposite direction to the reader's. Either kernel may both read and write. It is
+# only a convention that the reader brings data in and the writer takes it out, and the convention
+# keeps their traffic apart.
 
 # %% [markdown] role="terms"
 # ## New words
 #
 # - **flush**: to wait until a kernel's writes have left L1, though they may not yet have arrived.
 #
-# You have written each end with the other one borrowed. In [lesson 19](19_three_kernels.ipynb)
-# you build the whole line.
+# You have written a reader and a writer. In [lesson 19](19_three_kernels.ipynb) you join them, and
+# write the host.

@@ -2,10 +2,11 @@ import numpy as np
 
 import komorebi_lite as km
 from autograder import Failure, exercise
-from course.given import moving
+from course.given import moving, naive
 from course.given.moving import IN, OUT
 from course.kit import expect_tiles, expect_value, whole_numbers
 from course.kit.judges.moving import expect_moved, some_tiles
+from course.kit.provenance import expect_own_host
 
 
 @exercise(
@@ -46,6 +47,33 @@ def square(core):
             core.cb_pop_front(IN, 1)
 
 
+def on_own_host(host, *arguments):
+    """Call a host, and name the mistakes that any host can make."""
+    loads = []
+    try:
+        with km.recording() as loads:
+            return host(*arguments)
+    finally:
+        # These explain a result or an error better than it explains itself.
+        for load in loads:
+            expect_own_host(load.site)
+            for tensor in load.trace.tensors.values():
+                if tensor.layout != "tile":
+                    raise Failure(
+                        f"The pages of {tensor.label} are rows, and these kernels need tiles.",
+                        cause='Make each tensor with session.tensor(array, format, "tile").',
+                    )
+
+
+def expect_trimmed(result, shape):
+    if result.shape != shape:
+        is_padded = result.shape == tuple(-(-side // 32) * 32 for side in shape)
+        raise Failure(
+            f"The result has shape {result.shape}, and should have {shape}.",
+            cause="Trim the padding off." if is_padded else "",
+        )
+
+
 @exercise(
     "pipeline-host",
     {
@@ -56,18 +84,34 @@ def square(core):
 )
 def host(trial, through_card, shape, format, power):
     matrix = whole_numbers(trial.rng, shape, 15)
+    fetched = []
+
+    def reader(core):
+        for command in core.commands():
+            for page in range(command.a2):
+                core.cb_reserve_back(IN, 1)
+                core.noc_async_read_page(page, core.accessor(command.a0), core.get_write_ptr(IN))
+                core.noc_async_read_barrier()
+                fetched.extend(core.l1(core.get_write_ptr(IN), "uint32", 8))
+                core.cb_push_back(IN, 1)
+
     kernels = {
-        "reader": moving.fetch_in_order,
+        "reader": reader,
         "compute": square if power == 2 else moving.pass_on,
         "writer": moving.store_in_order(OUT),
     }
-    match through_card(kernels, matrix.copy(), format):
+    match on_own_host(through_card, kernels, matrix.copy(), format):
         case (np.ndarray() as result, km.Event() as event):
             trial.show(lambda: km.views.timeline(event))
         case _:
             raise Failure("Return two things: the result as an array, and the command's event.")
-    if result.shape != shape:
-        raise Failure(f"The result has shape {result.shape}.", cause="Trim the padding off.")
+    if fetched and not any(fetched):
+        raise Failure(
+            "The tensor whose address is the command's first word held only zeros.",
+            cause="The first word must be the address of the tensor that holds `matrix`, and the "
+            "second that of the output.",
+        )
+    expect_trimmed(result, shape)
     if others := {tensor.dtype for tensor in event.trace.tensors.values()} - {format}:
         raise Failure(f"A tensor holds {others.pop()}, and the format asked for is {format}.")
     tiles = -(-shape[0] // 32) * -(-shape[1] // 32)
@@ -101,3 +145,50 @@ def turn(trial, reader, writer, height, width):
         ),
     }
     expect_moved(trial, outcome, source, pages.reshape(height, width).T.ravel(), suspects)
+
+
+@exercise(
+    "pipeline-two-inputs",
+    {"whole tiles": {"ragged": False}, "ragged edges": {"ragged": True}},
+)
+def two_inputs(trial, table, ragged):
+    down, across = trial.rng.choice(range(2, 7), 2, replace=False).tolist()
+    short = trial.rng.integers(1, 32, 2).tolist() if ragged else (0, 0)
+    tall = whole_numbers(trial.rng, (32 * down - short[0], 32), 2)
+    wide = whole_numbers(trial.rng, (32, 32 * across - short[1]), 2)
+    sent = []
+
+    def reader(core):
+        for command in core.commands():
+            sent.append(command.args)
+            if len(command.args) != 6 or command.args[:3] != (down, 1, across):
+                raise Failure(
+                    f"For shapes {tall.shape} and {wide.shape}, the words were {command.args}.",
+                    cause=f"There must be six, beginning {down}, 1, {across}. Count tiles, not "
+                    "numbers, and round up.",
+                )
+            for m, n in np.ndindex(down, across):
+                for buffer, address, page in ((0, command.a3, m), (1, command.a4, n)):
+                    core.cb_reserve_back(buffer, 1)
+                    place = core.get_write_ptr(buffer)
+                    core.noc_async_read_page(page, core.accessor(address), place)
+                    core.noc_async_read_barrier()
+                    core.cb_push_back(buffer, 1)
+
+    kernels = {"reader": reader, "compute": naive.compute, "writer": naive.writer}
+    try:
+        result = on_own_host(table, kernels, tall.copy(), wide.copy())
+    except km.KernelFault as fault:
+        if fault.rule != "past-the-end":
+            raise
+        cause = (
+            "That tensor is too small for its place. The addresses are those of `tall`, `wide` "
+            f"and the output, in that order, and the output is {len(tall)} × {wide.shape[1]}."
+        )
+        raise Failure.of(fault, cause=cause) from None
+    if not isinstance(result, np.ndarray):
+        raise Failure(f"The result is {result!r:.60}.", cause="Return the array from `out.read()`.")
+    if not sent:
+        raise Failure("No command reached the kernels.", cause="Load them, submit, and wait.")
+    expect_trimmed(result, (len(tall), wide.shape[1]))
+    expect_tiles(result, tall @ wide)

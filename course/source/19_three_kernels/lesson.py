@@ -25,8 +25,8 @@ IN, OUT = 0, 16
 # ```
 #
 # The compute kernel has no way to reach the NoC. It takes tiles from one buffer and leaves tiles in
-# another, so it needs a kernel on each side. By custom, input buffers are numbered from 0 and output
-# buffers from 16.
+# another, so it needs a kernel on each side. By convention, input buffers are numbered from 0 and
+# output buffers from 16.
 #
 # We start with a program that copies a tensor. You know both of its ends.
 
@@ -53,12 +53,13 @@ def writer(core: km.Writer) -> None:
 
 
 # %% [markdown]
-# For the middle we borrow `moving.pass_on`, which copies `count` tiles from `IN` to `OUT`; the next
-# lesson looks inside such a kernel. All three get the *same* command, with three words: the two
-# addresses and the count. Each picks out those that it needs.
+# For the middle we use the course's `moving.pass_on`, which copies `count` tiles from `IN` to
+# `OUT`; the next lesson looks inside such a kernel. All three get the *same* command, with three
+# words: the two addresses and the count. Each picks out those that it needs.
 #
-# And here, at last, is the host that the last two lessons kept out of sight. A buffer's page is one
-# tile unless you say otherwise.
+# And here, at last, is the host that `moving.run` was in the last two lessons. Every host takes the
+# same steps: **make the program and the tensors, load, submit, wait, stop, read.** A tensor that
+# holds tiles needs the layout `"tile"`. A buffer's page is one tile unless you say otherwise.
 
 # %%
 picture = boat()
@@ -94,12 +95,12 @@ assert np.array_equal(copy, picture)
 #
 # Pick a moment in the middle of that timeline. While the writer is storing one tile, the reader is
 # already fetching a later one. This is a **pipeline**: a line of stages, each at work on a different
-# item. It is how you do the laundry, with one load drying while the next is in the wash.
+# item. In the same way, one load of clothes can dry while the next is washed.
 #
-# To see the effect clearly, we can make stages that only spin, for as long as we please. They hand
-# pages on as usual, with nothing in them. Notice that the middle one is both a consumer and a
-# producer. With the times as they stand, one tile needs 300 + 600 + 300 = 1,200 cycles. Do eight
-# tiles need 9,600?
+# To see the effect clearly, we can make stages that only spin, for as long as we choose. They push
+# and pop pages as usual, with nothing in them. Notice that the middle one is both a consumer and a
+# producer. With these times, one tile needs 300 + 600 + 300 = 1,200 cycles. Do eight tiles need
+# 9,600?
 
 
 # %%
@@ -164,8 +165,9 @@ km.views.explore(
 #
 # ## A mistake on purpose
 #
-# The price is that three loops must agree on how many tiles there are, and nothing makes them. Let
-# the reader skip tile 0, and tell nobody. (`moving.run` is the host above, in one line.)
+# The three loops must agree on how many tiles there are, and nothing checks that they do. Here the
+# reader skips tile 0, and the other two kernels are unchanged. (`moving.run` is the host above, in
+# one line.)
 
 
 # %% raises="CommandTimeout" says="11"
@@ -181,17 +183,18 @@ def skipping_reader(core: km.Reader) -> None:
 moving.run(picture, [(12,)], reader=skipping_reader, compute=moving.pass_on, writer=writer)
 
 # %% [markdown]
-# Two kernels are stuck, and neither is to blame. Follow the waits upstream: the writer waits for
-# compute, compute waits for the reader, and the reader has finished, one tile short. Had it sent one
-# too *many*, the command would have succeeded, and left a stray tile to spoil the next.
+# Two kernels are stuck, and neither has the bug. Follow the waits backwards: the writer waits for
+# compute, compute waits for the reader, and the reader has finished, with one tile too few. Had it
+# sent one too *many*, the command would have succeeded, and left an extra tile in the buffer, which
+# the next command would use by mistake.
 #
 # ## Exercises
 #
 # ### Exercise 1 · Predict: the length of a pipeline
 #
 # `stages` lists the cycles that each stage needs for one tile; there may be any number of stages.
-# The buffers between them are ample, and their calls are free. How many cycles do `tiles` tiles take,
-# from the start of the first to the end of the last? There is at least one tile.
+# The buffers between them are never full, and their calls are free. How many cycles do `tiles`
+# tiles take, from the start of the first to the end of the last? There is at least one tile.
 
 
 # %% answer="pipeline-cycles"
@@ -287,9 +290,51 @@ check("pipeline-turn-grid", turning_reader, turning_writer)
 # %% [markdown] role="hints"
 # 1. In the example, tile 1 lands in page 2 of the output. How many tiles wide is the output, in
 #    terms of `count` and `width`?
-# 2. Pages carry no labels through the buffers: the two kernels only share an order. Let one of them
-#    go straight through its tensor, and the other jump about. If both jump, they undo each other.
+# 2. A page in a buffer does not say where it came from: the two kernels only share an order. Let
+#    one of them go straight through its tensor, and let the other change the order. If both change
+#    it in the same way, nothing moves.
 # 3. A reader that walks down each column in turn produces the output's tiles in order.
+
+# %% [markdown]
+# ### Exercise 4 · Write: a host for two inputs
+#
+# Try this one without looking at the host above. In lesson 25 you will write a host like it for
+# kernels of your own.
+#
+# `tall` has 32 columns, so it is one column of tiles. `wide` has 32 rows, so it is one row of tiles.
+# The check's `kernels` combine every tile of `tall` with every tile of `wide`. The output has as many
+# rows as `tall` and as many columns as `wide`. Return it, without padding. The kernels need:
+#
+# - three buffers, numbered 0 and 1 for the inputs and 16 for the output;
+# - bfloat16 in every tensor and every buffer;
+# - one command on core 0, with six words: the height of `tall` in tiles, the number 1, the width of
+#   `wide` in tiles, and the addresses of `tall`, `wide` and the output.
+
+
+# %% answer="pipeline-two-inputs"
+def table(kernels: dict, tall: np.ndarray, wide: np.ndarray) -> np.ndarray:
+    # BEGIN SOLUTION
+    rows, columns = tall.shape[0], wide.shape[1]
+    buffers = [km.Buffer(number, "bfloat16", pages=2) for number in (0, 1, 16)]
+    with km.Session() as session:
+        left = session.tensor(tall, "bfloat16", "tile")
+        right = session.tensor(wide, "bfloat16", "tile")
+        out = session.tensor(np.zeros((rows, columns)), "bfloat16", "tile")
+        run = session.load(km.Program("table", kernels=kernels, buffers=buffers))
+        words = [left.pages, 1, right.pages, left.address, right.address, out.address]
+        run.wait(run.submit(1, group=(0, 1), args=words))
+        run.stop()
+        return out.read()[:rows, :columns]
+    # END SOLUTION
+
+
+# %% points=2
+check("pipeline-two-inputs", table)
+
+# %% [markdown] role="hints"
+# 1. The steps are: make the tensors, load, submit, wait, stop, read. Which shape must the output
+#    tensor have?
+# 2. A tensor that is one column of tiles has as many pages as it is tiles high.
 
 # %% [markdown]
 # ## Common mistakes
@@ -302,12 +347,17 @@ check("pipeline-turn-grid", turning_reader, turning_writer)
 # ## On a real card
 #
 # The three kernels are three C++ files, compiled apart for different CPUs, so they could not share
-# a variable if they wanted to. Our Python kernels could, through a global. Do not: it would be a wire
-# that the card does not have, and the checks look for data that did not travel the real way.
+# a variable if they wanted to. Our Python kernels could, through a global. Do not do that: a card
+# cannot, and the checks look for data that did not go through the buffers.
+#
+# The three kernels and their buffers are Tenstorrent's design. `km.Program`, the session and the
+# command are Komorebi's. With tt-metal alone, the host is C++, and it gives each kernel its words
+# as *runtime arguments*.
 
 # %% [markdown] role="terms"
 # ## New words
 #
 # - **pipeline**: a line of stages that work at the same time, each on a different item.
 #
-# The tiles go round. In [lesson 20](20_computing_on_a_tile.ipynb) something finally happens to them.
+# The tiles now travel through the core. In [lesson 20](20_computing_on_a_tile.ipynb) something
+# finally happens to them.

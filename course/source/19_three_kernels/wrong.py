@@ -22,4 +22,14 @@ ANSWERS = [
         edits={COLUMNS: f"width = count // width\n        {COLUMNS}"},
     ),
     Wrong("pipeline-turn-grid", "both consume", edits={"OUT": "IN"}),
+    Wrong("pipeline-host", "are rows", edits={', "tile"': ""}),
+    Wrong(
+        "pipeline-host",
+        "first word must be",
+        edits={"source.address": "out.address", "out.address": "source.address"},
+    ),
+    Wrong("pipeline-two-inputs", "Count tiles", edits={"left.pages": "rows"}),
+    Wrong("pipeline-two-inputs", "too small", edits={"(rows, columns))": "tall.shape)"}),
+    Wrong("pipeline-two-inputs", "no buffer 1", edits={"(0, 1, 16)": "(0, 16)"}),
+    Wrong("pipeline-two-inputs", "Trim the padding", edits={"[:rows, :columns]": ""}),
 ]

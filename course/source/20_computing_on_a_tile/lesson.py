@@ -19,8 +19,8 @@ LEFT, RIGHT, OUT = 0, 1, 16
 # %% [markdown]
 # ## Three stations
 #
-# The hardware that adds tiles, called the *matrix unit*, cannot see L1. It stands in the middle of
-# a short assembly line:
+# The hardware that adds tiles, called the *matrix unit*, cannot see L1. A tile passes through three
+# steps, or *stations*:
 #
 # ```text
 #  LEFT  ─┐
@@ -30,14 +30,13 @@ LEFT, RIGHT, OUT = 0, 1, 16
 # ```
 #
 # The **unpacker** copies tiles out of circular buffers and converts them for the arithmetic. The
-# result lands in a **destination register**, which is no single number but holds a whole tile.
-# There are eight, numbered 0 to 7. The **packer** converts a register to the output buffer's format
-# and writes it into a page.
+# result lands in a **destination register**, which holds a whole tile. There are eight, numbered 0
+# to 7. The **packer** converts a register to the output buffer's format and writes it into a page.
 #
 # Each station is driven by its own CPU: these are the three compute CPUs of lesson 2. You write one
 # kernel, all three run it, and each acts on its own calls. So the next tile can be unpacked while
 # the last one is still being packed. It also means that they must agree on whose turn it is to use
-# the registers, and that is where most of the dozen calls go.
+# the registers, and most of the calls are for that.
 #
 # ## The kernel
 
@@ -64,12 +63,12 @@ def add(core: km.Compute) -> None:
 
 
 # %% [markdown]
-# The `cb_` calls are old friends: this kernel is the consumer of two buffers and the producer of a
-# third. The rest is new.
+# You know the `cb_` calls: this kernel is the consumer of two buffers and the producer of a third.
+# The rest is new.
 #
 # **Setting up.** `compute_kernel_hw_startup` comes first, and only once. It tells the unpacker and
 # the packer what formats their buffers hold. Then an **init** call, here `add_init`, prepares the
-# hardware for one kind of operation. It holds until the next init.
+# hardware for one kind of operation. It stays in effect until the next init.
 #
 # **The operation.** `add_tiles(first, second, i, j, register)` unpacks tile `i` of the first buffer
 # and tile `j` of the second, adds them number by number, and leaves the sum in that register. `i`
@@ -84,10 +83,10 @@ def add(core: km.Compute) -> None:
 # |---|---|---|---|
 # | `tile_regs_acquire` | arithmetic | "Give me the registers, all zero." | `cb_reserve_back` |
 # | `tile_regs_commit` | arithmetic | "The results are ready." | `cb_push_back` |
-# | `tile_regs_wait` | packer | "Let me at the results." | `cb_wait_front` |
-# | `tile_regs_release` | packer | "Done: wipe them." | `cb_pop_front` |
+# | `tile_regs_wait` | packer | "Wait until the results are ready." | `cb_wait_front` |
+# | `tile_regs_release` | packer | "Done: set them to zero." | `cb_pop_front` |
 #
-# Operations go between the first two, and packs between the last two.
+# **Operations go between acquire and commit. Packs go between wait and release.**
 #
 # ## Run it
 #
@@ -129,8 +128,9 @@ km.views.stepper(three)
 # | `sub_init` | `sub_tiles` | first − second |
 # | `mul_init` | `mul_tiles` | *what it held* + first × second |
 #
-# The last row is no misprint. After an acquire the register holds zeros, so you get the plain
-# product; aim `mul_tiles` at a register that is in use, and you get more than you asked for.
+# `mul_tiles` *adds* its product to the register. After an acquire the register holds zeros, so you
+# get the plain product. If the register already holds a result, you get that result plus the
+# product.
 #
 # A round may hold several operations, each with a register of its own, and then several packs. An
 # init may come in the middle of a round, and costs a few cycles.
@@ -155,9 +155,9 @@ def hasty(core: km.Compute) -> None:
 pairs.run(hasty, ramp, ring)
 
 # %% [markdown]
-# On the card, an init stores a short sequence of steps in the hardware, and an operation mostly
-# says "play it". Without `sub_init`, the hardware plays the steps that it has. The emulator keeps
-# track of the last init, and shows you its line.
+# On the card, an init stores a short sequence of steps in the hardware, and an operation runs those
+# steps. Without `sub_init`, the hardware runs the steps that it has. The emulator keeps track of
+# the last init, and shows you its line.
 #
 # ## Exercises
 #
@@ -206,8 +206,8 @@ check("tile-change", change)
 # ### Exercise 2 · Repair: out of turn
 #
 # This kernel should multiply each pair, number by number. It has every call that it needs, but
-# two of the four register calls are in the wrong place. One slip shows at once; the other waits
-# for a second pair.
+# two of the four register calls are in the wrong place. One mistake shows at once, and the other
+# only with a second pair.
 
 
 # %% answer="tile-repair-round"
@@ -288,7 +288,7 @@ def difference_and_product(core: km.Compute) -> None:
 check("tile-two-results", difference_and_product)
 
 # %% [markdown] role="hints"
-# 1. An operation does not use up its inputs: a page stays at the front until you pop it.
+# 1. An operation does not remove its inputs: a page stays at the front until you pop it.
 # 2. The operation changes twice for every pair. Where must the inits go?
 # 3. In one round: init and subtract into register 0, init and multiply into register 1. Then
 #    reserve two pages, pack each register, and push two.
@@ -296,8 +296,8 @@ check("tile-two-results", difference_and_product)
 # %% [markdown]
 # ## Common mistakes
 #
-# - **A round that straddles a loop.** An acquire outside and a release inside works for one tile
-#   and fails on the second. Always test with several.
+# - **A round that is partly outside a loop.** An acquire outside and a release inside works for one
+#   tile and fails on the second. Always test with several.
 # - **Taking `i` and `j` for page numbers of the tensor.** The compute kernel knows nothing of
 #   tensors. It sees only the fronts of its buffers.
 # - **Packing a different register from the one you wrote.** It holds zeros, and so will your result.
@@ -305,10 +305,11 @@ check("tile-two-results", difference_and_product)
 #
 # ## On a real card
 #
-# None of these slips brings a message. Register calls out of order leave one CPU waiting for
-# another for ever, or let the packer read a half-written tile. The card also has two sets of eight
-# registers, and each round takes the set that the last one did not. That lets the arithmetic begin
-# a new round while the packer finishes the old one, and the emulator's cycle counts allow for it.
+# Every compute call in this lesson is Tenstorrent's. On a card, none of these mistakes gives a
+# message. Register calls out of order leave one CPU waiting for another for ever, or let the packer
+# read a half-written tile. The card also has two sets of eight registers, and each round takes the
+# set that the last one did not. That lets the arithmetic begin a new round while the packer
+# finishes the old one, and the emulator's cycle counts allow for it.
 
 # %% [markdown] role="terms"
 # ## New words

@@ -37,7 +37,7 @@ for k in range(32):
 print("by hand:", total, "  a @ b:", (a @ b)[5, 20], "  a * b:", (a * b)[5, 20])
 
 # %% [markdown]
-# NumPy writes the matrix product as `a @ b`. Its `a * b` is the other thing, lesson 20's
+# NumPy writes the matrix product as `a @ b`. Its `a * b` is different: it is lesson 20's
 # `mul_tiles`, in which each number meets only the one in the same place.
 #
 # One turn of that loop is a **multiply-add**. Each of the 32 × 32 results needs 32 of them, which
@@ -74,7 +74,7 @@ def multiply(core: km.Compute) -> None:
 
 # %% [markdown]
 # 1. The unit has two inputs, called source A and source B. An addition sends its first tile to
-#    source A. A product is wired the other way round, with the *right* tile in source A, and
+#    source A. A product uses them in the opposite order, with the *right* tile in source A, and
 #    `SrcOrder.Reverse` tells the start-up call so. It does not reverse your product: you still name
 #    the left buffer first, everywhere.
 # 2. `matmul_init` sets the unit up for products, as `add_init` did for sums.
@@ -84,7 +84,7 @@ def multiply(core: km.Compute) -> None:
 #
 # ## The whole program
 #
-# The reader and the writer only move pages, so lesson 20's serve unchanged. Here is the host's side
+# The reader and the writer only move pages, so we use those of lesson 20. Here is the host's side
 # in full, with one new line: `math_fidelity`, which we come to below.
 
 # %%
@@ -137,8 +137,8 @@ assert maps.run(maps.adder(), a, b, (0, 1)).trace.count("unit_cycles", subject="
 # the compute row, which also holds the unpacking and packing.
 #
 # Fetching the tiles and storing the result take so much longer that the command hardly notices
-# which of the two it did. The arithmetic is almost free, and *feeding* it is the problem. All of
-# Part 4 is about that.
+# which of the two it did. The arithmetic takes almost no time. The slow part is to bring it the
+# tiles. All of Part 4 is about that.
 #
 # ## Left and right
 #
@@ -178,9 +178,9 @@ assert pairs.run(multiply, np.eye(32), np.full((32, 32), 255), fidelity="LoFi").
 
 # %% [markdown]
 # One pass saw only the top five bits of 11111111, and 11111000 is 248. HiFi4 multiplies every bit
-# of a bfloat16, so we use it until lesson 32 weighs the alternatives. Even so, it cannot stop the
-# *sums* from being rounded. Raise `largest` below until errors appear; then see how large it must
-# be before LoFi does worse than HiFi4.
+# of a bfloat16, so we use it until lesson 32 compares the four. Even so, it cannot stop the *sums*
+# from being rounded. Raise `largest` below until errors appear; then see how large it must be
+# before LoFi does worse than HiFi4.
 
 
 # %%
@@ -196,7 +196,7 @@ km.views.explore(errors, largest=[2, 3, 5, 9, 30, 60, 250], fidelity=["HiFi4", "
 # %% [markdown]
 # ## A mistake on purpose
 #
-# The easiest slip, when you turn a sum into a product, is to leave the start-up line as it was.
+# The easiest mistake, when you turn a sum into a product, is to leave the start-up line as it was.
 
 
 # %% raises="KernelFault" says="SrcOrder.Reverse"
@@ -214,7 +214,8 @@ pairs.run(forgetful, a, b)
 #
 # ## Exercises
 #
-# In each kernel, `command.a0` is the number of turns to make, as above.
+# In each kernel, `command.a0` says how many times to run the inner loop, as above. We call each
+# time a *turn*. A turn takes its inputs, makes one round of the registers, and pushes its results.
 #
 # ### Exercise 1 · Complete: two tiles from one buffer
 #
@@ -259,7 +260,7 @@ check("matmul-one-tile", one_buffer)
 # Let a tile hold 1 at row *r*, column *c* if there is a flight from city *r* to city *c*. Then the
 # tile times itself counts the ways to get from *r* to *c* in two flights. This kernel should square
 # each tile that arrives in `LEFT`, but it was adapted in a hurry from one that adds. Run the check,
-# read the message, mend one thing, and repeat.
+# read the message, repair one thing, and repeat.
 
 
 # %% answer="matmul-repair-startup"
@@ -332,7 +333,7 @@ check("matmul-both-orders", both_orders)
 # 1. Which argument of `matmul_tiles` decides which tile is on the left? The names `LEFT` and
 #    `RIGHT` are only numbers.
 # 2. A product is added to its register, so two products need two registers. Both buffers hold
-#    bfloat16, so one start-up and one init will do for both orders.
+#    bfloat16, so one start-up and one init are enough for both orders.
 # 3. Multiply into registers 0 and 1 before you pop. Then reserve 2 pages, pack twice, and push 2.
 
 # %% [markdown]
@@ -366,7 +367,8 @@ check("matmul-largest-exact", largest_exact)
 #
 # - **Swapping left and right.** There is no error, only another tile. Test with inputs that are
 #   not symmetric.
-# - **`mul_tiles` for `matmul_tiles`.** Three letters apart, and both run happily.
+# - **`mul_tiles` for `matmul_tiles`.** The names are similar. With its own init, each runs without
+#   an error.
 # - **Leaving out `SrcOrder.Reverse`**, or keeping the init of another operation.
 # - **Comparing with `==` once sums pass 256.** The kernel is right and the test is wrong. Use
 #   small whole numbers, or a tolerance as in [lesson 13](13_rounding_and_tolerances.ipynb).
@@ -374,8 +376,9 @@ check("matmul-largest-exact", largest_exact)
 # ## On a real card
 #
 # A card runs C++. This is the same kernel, and [lesson 41](41_kernels_in_cpp.ipynb) lets you run
-# such files here. The calls keep their names and their order; the keyword `order=` becomes a
-# template argument, and the loop over commands becomes a function that is called for each one.
+# such files here. The tile calls are Tenstorrent's, and keep their names and their order; the
+# keyword `order=` becomes a template argument, and the loop over commands becomes a function that
+# is called for each one.
 #
 # ```cpp
 # {{include ../../given/cpp/product/compute.cpp}}

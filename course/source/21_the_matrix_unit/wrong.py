@@ -28,4 +28,8 @@ ANSWERS = [
     Wrong("matmul-largest-exact", "holds 2**bits itself", edits={"<=": "<"}),
     Wrong("matmul-largest-exact", "not one", edits={"side * ": ""}),
     Right("matmul-largest-exact", code="largest_exact = lambda s, b: int((2**b / s) ** 0.5)"),
+    Wrong("matmul-one-tile", "Then call matmul_tiles", edits={"matmul_tiles": "mul_tiles"}),
+    Wrong("matmul-both-orders", "Register 1 is never packed", edits={"tile(1,": "tile(0,"}),
+    Wrong("matmul-both-orders", "register comes first", edits={"(1, OUT)": "(OUT, 1)"}),
+    Wrong("matmul-largest-exact", "not a power", edits={"2**bits": "(2 ^ bits)"}),
 ]

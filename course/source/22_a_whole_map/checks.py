@@ -3,7 +3,14 @@ import numpy as np
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given import maps
-from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
+from course.kit import (
+    expect_clean,
+    expect_own,
+    expect_through,
+    expect_tiles,
+    expect_value,
+    whole_numbers,
+)
 
 GROUPS = {
     "11 tiles on cores 0 to 3": {"tiles": 11, "group": (0, 4)},
@@ -22,12 +29,12 @@ def judge_map(trial, outcome, expected, suspects, step):
 @exercise(
     "map-whole-rows",
     {
-        "7 rows on cores 0 to 2": {"rows": 7, "group": (0, 3)},
-        "2 rows on cores 30 to 34": {"rows": 2, "group": (30, 5)},
+        "many rows on cores 0 to 2": {"rows": (7, 12), "group": (0, 3)},
+        "few rows on cores 30 to 34": {"rows": (2, 5), "group": (30, 5)},
     },
 )
 def by_rows(trial, whole_rows, rows, group):
-    width, count = int(trial.rng.integers(2, 6)), group[1]
+    rows, width, count = int(trial.rng.integers(*rows)), int(trial.rng.integers(2, 8)), group[1]
     tiles = rows * width
     for rank in range(count):
         mine = maps.stretch(rows, rank, count)
@@ -57,6 +64,7 @@ def one_matrix(trial, reader, compute, tiles, group):
     outcome = maps.run(kernels, a, w, group, repeats=2)
     swapped = np.vstack([w @ tile for tile in a.reshape(-1, 32, 32)])
     judge_map(trial, outcome, a @ w, {"That is W × tile. W goes on the right.": swapped}, "matmul")
+    expect_own(outcome.trace, ["reader"])
     first, count = group
     for core in range(first + tiles, first + count):
         if outcome.trace.count("dram_reads", core):

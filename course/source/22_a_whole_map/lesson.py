@@ -4,7 +4,7 @@
 # *Part 3. Data · lesson 22 of 42 · relies on [lesson 9](09_partitions.ipynb) and
 # [lesson 21](21_the_matrix_unit.ipynb)*
 #
-# All our tiles have gone through one core, while 119 others looked on. Today a whole group works
+# All our tiles have gone through one core, while 119 others did nothing. Today a whole group works
 # through a tensor. **What has to change in the kernels? And are 60 cores 60 times as fast?**
 
 # %% role="setup"
@@ -18,11 +18,11 @@ from course.given.pictures import boat
 LEFT, RIGHT, OUT = 0, 1, 16
 
 # %% [markdown]
-# ## Work that needs no talking
+# ## Work that needs no messages
 #
 # We will add some rain to our picture, which is now 6 × 10 tiles. Tile 17 of the sum depends on
 # tile 17 of each input, and on nothing else. Such a job is called a **map**, and it is the easiest
-# kind to share out, because no core ever needs to hear from another.
+# kind to share out, because no core ever needs data from another.
 
 # %%
 picture = boat(192, 320)
@@ -39,8 +39,8 @@ km.views.matrices({"left": picture, "right": rain})
 # - the host submits to `group=(first, count)`, which is `count` consecutive cores, and the kernels
 #   find those two numbers in `command.first` and `command.count`;
 # - a core's *rank* is its place in the group, from 0;
-# - `km.partition(items, rank, count)` gives that rank the start and the length of a fair stretch of
-#   the items. The stretches cover every item once, and their lengths differ by one at most.
+# - `km.partition(items, rank, count)` gives that rank the start and the length of its slice of the
+#   items. The slices cover every item once, and their lengths differ by one at most.
 
 
 # %%
@@ -51,7 +51,7 @@ def my_pages(core, command):
 
 
 # %% [markdown]
-# Here is how 60 tiles fall to 7 cores. Sixty is 7 × 8 + 4, so the first four take one more.
+# Here is how 7 cores share 60 tiles. Sixty is 7 × 8 + 4, so the first four take one more.
 
 # %%
 km.views.tiles(picture.shape, marks={f"rank {r}": maps.stretch(60, r, 7) for r in range(7)})
@@ -139,7 +139,7 @@ assert 7 < times[1] / times[60] < 13 and times[120] > 0.95 * times[60]
 # the queues at DRAM's eight banks. A card needs a large job to show what it can do.
 #
 # Beyond 60 nothing is gained at all, since a tile cannot be split. The extra cores get an empty
-# range, go round their loops no times, and report that they are done. Your kernels must allow for
+# range, skip their loops over tiles, and report that they are done. Your kernels must work with
 # such idle cores, because sooner or later someone will give them a small tensor.
 #
 # The control below shows how busy each core is. Before you use it, work out how many tiles the
@@ -171,14 +171,14 @@ def selfish_writer(core: km.Writer) -> None:
 maps.run({**kernels, "writer": selfish_writer}, picture, rain, group=(0, 2))
 
 # %% [markdown]
-# Both cores write page 0. That is a race between cores, and no barrier can mend it, for a barrier
-# waits only for its own kernel's transfers. On a card, each page of the top half would hold
+# Both cores write page 0. That is a race between cores, and no barrier can repair it, because a
+# barrier waits only for its own kernel's transfers. On a card, each page of the top half would hold
 # whichever tile came last, and the bottom half would never be written. The rule for a map is that
 # *every output page has exactly one owner*.
 #
 # ## Exercises
 #
-# The checks use groups that do not start at core 0, shares that do not come out even, and more cores
+# The checks use groups that do not start at core 0, shares that are not all equal, and more cores
 # than tiles.
 #
 # ### Exercise 1 · Write: whole rows of tiles
@@ -296,7 +296,7 @@ check("map-one-matrix", w_reader, w_compute)
 
 # %% [markdown] role="hints"
 # 1. A page stays at the front of its buffer until it is popped, and can be multiplied any number of
-#    times. So `maps.one_pair`, which pops both inputs, will not do.
+#    times. So `maps.one_pair`, which pops both inputs, cannot be used.
 # 2. Push W before the loop over tiles. Wait for it before compute's loop, and pop it after.
 # 3. If an idle reader sends no W, an idle compute kernel must not wait for one. `continue` goes on
 #    to the next command.
@@ -311,9 +311,9 @@ check("map-one-matrix", w_reader, w_compute)
 #
 # ## On a real card
 #
-# Real programs share out their work in just this way, with `km::partition` in a header that all
-# three kernels include. Our times were calibrated on published ones such as the three above, so read
-# them as good estimates, and the larger the group, the rougher.
+# Real programs share out their work in just this way, with Komorebi's `km::partition` in a header
+# that all three kernels include. Our times were calibrated on published ones such as the three
+# above, so read them as good estimates, which are less exact for larger groups.
 
 # %% [markdown] role="terms"
 # ## New words
@@ -321,4 +321,4 @@ check("map-one-matrix", w_reader, w_compute)
 # - **map**: a job in which each piece of the output depends only on the matching pieces of the input.
 #
 # Look again at the timeline, and at how much of it is waiting.
-# [Lesson 23](23_keeping_the_pipeline_full.ipynb) gets that time back.
+# [Lesson 23](23_keeping_the_pipeline_full.ipynb) removes most of that waiting.

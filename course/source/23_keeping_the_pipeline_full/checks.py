@@ -74,7 +74,7 @@ def block_writer(trial, answer, count, block):
     source = some_tiles(trial, count)
     commands = [(count, block)] * 2
     outcome = moving.run(source, commands, pages=2 * block, reader=reader, writer=answer)
-    expect_moved(trial, outcome, source, range(count))
+    expect_moved(trial, outcome, source, range(count), own=["writer"])
     waits = ("noc_async_write_barrier", "noc_async_writes_flushed")
     trial.budget(
         sum(map(outcome.trace.calls, waits)) // 2,

@@ -46,8 +46,8 @@ km.views.timeline(moving.run(source, [(6,)], pages=1))
 
 # %% [markdown]
 # The two kernels are taking turns. While the writer has the page, the reader has nowhere to put the
-# next tile; while the reader has it, the writer has nothing to store. With one page this is no
-# pipeline at all.
+# next tile; while the reader has it, the writer has nothing to store. With one page, they never
+# work at the same time.
 #
 # ## A second page
 #
@@ -71,7 +71,7 @@ assert by_pages[2].cycles < 0.7 * one_page.cycles and by_pages[8].cycles > 0.97 
 print(km.views.bottleneck(by_pages[2]))
 
 # %% [markdown]
-# ## Far away is not the same as slow
+# ## Latency and bandwidth
 #
 # Two different things limit a transfer. **Latency** is the time from asking until the first byte
 # comes: the trip across the NoC, and the bank's time to find the page. **Bandwidth** is how many
@@ -80,11 +80,12 @@ print(km.views.bottleneck(by_pages[2]))
 # > time = latency + bytes / bandwidth
 #
 # For one tile, the latency is some hundreds of cycles, and the flowing takes about 45. Our reader
-# is like someone who drives to the shop for one egg, drives home, and sets out for the next. A
-# faster till will not help. Buying a dozen will.
+# waits for the whole latency once for every tile. So more bandwidth would not help it. Asking for
+# many tiles at once will.
 #
-# A barrier waits for *all* the reads in flight, and their latencies pass at the same time. So let us
-# read a whole block of pages for each barrier. The buffer needs two blocks, to stay double buffered.
+# A barrier waits for *all* the reads in flight, and their latencies pass at the same time. So let
+# us read several pages for each barrier. Pages that are reserved, read and pushed together are a
+# *block*. The buffer needs two blocks, to stay double buffered.
 
 
 # %%
@@ -125,7 +126,7 @@ assert rates[1] > 1.7 * rates[0] and rates[-1] < 1.3 * rates[-2] and rates[-1] >
 
 # %% [markdown]
 # At first, doubling the block nearly doubles the rate, since the time is all latency and we pay it
-# half as often. Then the curve bends towards the bandwidth. It stays well short here, because the
+# half as often. Then the curve bends towards the bandwidth. It stays far below it here, because the
 # command's fixed cost is a large part of so brief a run. Each step also costs twice the L1 of the
 # one before, for less gain.
 #
@@ -139,8 +140,8 @@ km.views.explore(
 )
 
 # %% [markdown]
-# That is how tuning goes: find the bottleneck, widen it, and look again, because it is now somewhere
-# else. The writer is your job, below.
+# To make a program faster, find the bottleneck, speed it up, and look again, because it is now
+# somewhere else. The writer is your job, below.
 #
 # ## A mistake on purpose
 #
@@ -151,10 +152,10 @@ moving.run(source, [(TILES, 3)], pages=4, reader=block_reader)
 
 # %% [markdown]
 # The first block takes pages 0 to 2. The second starts at page 3, and the reader finds its other two
-# by *adding* to the write pointer. Addition knows nothing of rings, so it runs off the end of the
-# buffer, into whatever lies next in L1. Hence two rules: make the buffer a whole number of blocks,
-# and keep every block the same size. If the last block of a job is short, reserve and push a whole
-# one all the same, and leave its spare pages unused.
+# by *adding* to the write pointer. That address does not wrap round, so it goes past the end of the
+# buffer, into whatever lies next in L1. So there are two rules. **The buffer's number of pages must
+# be a multiple of the block. Every block must have the same size.** If the last block of a job is
+# short, reserve and push a whole block anyway, and leave its spare pages unused.
 #
 # ## Exercises
 #
@@ -210,7 +211,7 @@ def block_writer(core: km.Writer) -> None:
 check("full-block-writer", block_writer)
 
 # %% [markdown] role="hints"
-# 1. It is `block_reader` in a mirror, with one more thing to think about.
+# 1. It is like `block_reader`, with the consumer's calls. Only the last block needs more thought.
 # 2. For the last block, two numbers differ: the pages that you wait for and pop, and the pages that
 #    you write.
 
@@ -254,7 +255,7 @@ check("full-tune-copy", COPY_BLOCK, COPY_PAGES)
 # %% [markdown]
 # ## Common mistakes
 #
-# - **A barrier inside the inner loop.** The code looks batched, and runs as slowly as before.
+# - **A barrier inside the inner loop.** The code has blocks, but runs as slowly as before.
 # - **A buffer of exactly one block.** The kernels are back to taking turns.
 # - **Tuning a stage that is not the bottleneck.**
 # - **Blocks as large as the job.** The writer cannot start until the reader has finished its first.
@@ -264,6 +265,21 @@ check("full-tune-copy", COPY_BLOCK, COPY_PAGES)
 # Komorebi's authors measured one core reading tiles at 22 GB/s with 8 pages for each barrier, 46 with
 # 32, and 63 with 128, over long runs. The emulator's costs are calibrated on those figures, among
 # others. With all 120 cores reading, the banks themselves become the limit, at about 500 GB/s.
+#
+# **Tenstorrent's own documents for Part 3.** The [kernel
+# APIs](https://docs.tenstorrent.com/tt-metal/latest/tt-metalium/tt_metal/apis/index.html) list the
+# `cb_`, `noc_` and tile calls. The examples [DRAM
+# loopback](https://github.com/tenstorrent/tt-metal/blob/main/tt_metal/programming_examples/loopback/dram_loopback.md)
+# and [element-wise
+# binary](https://github.com/tenstorrent/tt-metal/blob/main/tt_metal/programming_examples/eltwise_binary/eltwise_binary.md)
+# are close to lessons 17 to 20. There are reports on [data
+# formats](https://github.com/tenstorrent/tt-metal/blob/main/tech_reports/data_formats/data_formats.md),
+# [tensor
+# layouts](https://github.com/tenstorrent/tt-metal/blob/main/tech_reports/tensor_layouts/tensor_layouts.md),
+# [the matrix
+# engine](https://github.com/tenstorrent/tt-metal/blob/main/tech_reports/matrix_engine/matrix_engine.md)
+# and [DRAM
+# bandwidth](https://github.com/tenstorrent/tt-metal/blob/main/tech_reports/Saturating_DRAM_bandwidth/Saturating_DRAM_bandwidth.md).
 
 # %% [markdown] role="terms"
 # ## New words

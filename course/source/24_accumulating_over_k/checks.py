@@ -6,7 +6,7 @@ import numpy as np
 from autograder import exercise
 from course.given import blocked, naive
 from course.given.matmul import LEFT, RIGHT, Job
-from course.kit import expect_value
+from course.kit import expect_own, expect_value
 from course.kit.judges.matmul import as_tiles, judge_product, summed
 
 
@@ -19,6 +19,7 @@ from course.kit.judges.matmul import as_tiles, judge_product, summed
     },
 )
 def predict(trial, packed, count, steps):
+    count += steps * int(trial.rng.integers(4))
     products = trial.rng.integers(1, 30, count).tolist()
     rounds = np.split(products, range(steps, count, steps))
     totals = [int(part.sum()) for part in rounds]
@@ -55,11 +56,13 @@ def read_rows_of_b(core):
 @exercise(
     "accumulate-k-loop",
     {
-        "five steps": {"Kt": 5, "commands": 1},
-        "four steps, three commands": {"Kt": 4, "commands": 3},
+        "one command": {"steps": (5, 9), "commands": 1},
+        "three commands": {"steps": (2, 5), "commands": 3},
     },
 )
-def k_loop(trial, compute, Kt, commands):
+def k_loop(trial, compute, steps, commands):
+    Kt = int(trial.rng.integers(*steps))
+
     def suspects(a, b):
         lefts, rights = as_tiles(a), as_tiles(b)
         return {
@@ -72,39 +75,45 @@ def k_loop(trial, compute, Kt, commands):
 
     options = {"pages": (2 * Kt, 2 * Kt, 2), "commands": commands}
     run = partial(naive.run, reader=read_column_upwards, compute=compute, **options)
-    judge_product(trial, run, (32, 32 * Kt, 32), suspects)
+    outcome = judge_product(trial, run, (32, 32 * Kt, 32), suspects)
+    expect_own(outcome.trace, ["compute"])
 
 
 @exercise(
     "accumulate-repair",
     {
-        "three rows of five steps": {"Mt": 3, "Kt": 5, "commands": 1},
-        "four rows of two steps, twice": {"Mt": 4, "Kt": 2, "commands": 2},
+        "long rows": {"steps": (5, 8), "commands": 1},
+        "short rows, twice": {"steps": (2, 4), "commands": 2},
     },
 )
-def repair(trial, compute, Mt, Kt, commands):
+def repair(trial, compute, steps, commands):
+    Mt, Kt = int(trial.rng.integers(2, 5)), int(trial.rng.integers(*steps))
     run = partial(naive.run, compute=compute, commands=commands)
-    judge_product(trial, run, (32 * Mt, 32 * Kt, 32))
+    outcome = judge_product(trial, run, (32 * Mt, 32 * Kt, 32))
+    expect_own(outcome.trace, ["compute"])
 
 
 @exercise(
     "accumulate-many",
     {
-        "three columns": {"Kt": 5, "Nt": 3, "commands": 1},
-        "eight columns, three commands": {"Kt": 3, "Nt": 8, "commands": 3},
+        "a few columns": {"columns": (2, 5), "commands": 1},
+        "eight columns, three commands": {"columns": (8, 9), "commands": 3},
     },
 )
-def many(trial, compute, Kt, Nt, commands):
+def many(trial, compute, columns, commands):
+    Kt, Nt = int(trial.rng.integers(5, 8)), int(trial.rng.integers(*columns))
+
     def suspects(a, b):
-        columns = as_tiles(a @ b)[0]
+        totals = as_tiles(a @ b)[0]
         return {
             "Every column went into one register. Each total needs its own.": np.tile(
-                columns.sum(axis=0), Nt
+                totals.sum(axis=0), Nt
             ),
             "That is the first column's total again. Column n takes tile n of RIGHT, and is "
-            "packed from register n.": np.tile(columns[0], Nt),
+            "packed from register n.": np.tile(totals[0], Nt),
         }
 
     options = {"pages": (2, 2 * Nt, 2 * Nt), "commands": commands}
     run = partial(naive.run, reader=read_rows_of_b, compute=compute, **options)
-    judge_product(trial, run, (32, 32 * Kt, 32 * Nt), suspects)
+    outcome = judge_product(trial, run, (32, 32 * Kt, 32 * Nt), suspects)
+    expect_own(outcome.trace, ["compute"])

@@ -6,9 +6,10 @@
 # The matrix unit multiplies one tile by another, and knows no other size. A row of a real matrix
 # may be hundreds of numbers long. **How do you multiply rows that do not fit in a tile?**
 #
-# This part of the course answers that, and then keeps going. In two lessons you will have a matrix
-# product of any size. It will be correct, and very slow. Then you will measure it, change one
-# thing, and measure again, until it is more than a hundred times faster.
+# This part of the course answers that, and then keeps going. In the next lesson you write a whole
+# matrix product, or *matmul*, with its host and its three kernels. It will be correct, and very
+# slow. Then you will measure it, change one thing, and measure again, until it is more than a
+# hundred times faster.
 
 # %% role="setup"
 import numpy as np
@@ -23,8 +24,8 @@ LEFT, RIGHT, OUT = 0, 1, 16
 # ## A long sum, in pieces
 #
 # Everyone who writes these kernels uses the same three letters. The left matrix, A, has **M** rows
-# and **K** columns. The right one, B, has K rows and **N** columns. The product is M × N. K has
-# vanished from it, because K is the direction in which we add up. `Mt`, `Kt` and `Nt` are the same
+# and **K** columns. The right one, B, has K rows and **N** columns. The product is M × N. K is not
+# in that shape, because K is the direction in which we add up. `Mt`, `Kt` and `Nt` are the same
 # lengths counted in tiles.
 #
 # Today only K is large. A is one row of six tiles, and B is one column of six.
@@ -57,8 +58,8 @@ print("the same as a @ b:", np.array_equal(total, a @ b))
 # ## Where is the addition?
 #
 # The loop has six products and six additions. You might expect the kernel to call `matmul_tiles`
-# and `add_tiles` by turns, with an init for each change, and a buffer to park the total in. Here is
-# the real thing. Look for the addition.
+# and `add_tiles` by turns, with an init for each change, and a buffer to keep the total in. Here is
+# the real kernel. Look for the addition.
 
 
 # %%
@@ -84,18 +85,19 @@ def row_by_column(core: km.Compute) -> None:
 
 
 # %% [markdown]
-# There is none. `matmul_tiles` *adds* its product to the register, which seemed a quirk in lesson
-# 21. This is what it is for. The register is the accumulator: `tile_regs_acquire` hands it over
-# full of zeros, and each K step adds to it.
+# There is none. `matmul_tiles` *adds* its product to the register, as lesson 21 said, and this is
+# the reason. The register is the accumulator: `tile_regs_acquire` hands it over full of zeros, and
+# each K step adds to it.
 #
-# So the whole design is in where the loop sits. Before, a round held one product. Now the loop is
-# *inside* the round, between acquire and commit, and the packer runs once, however long K is.
+# **Acquire before the loop over K. Commit and pack after it.** Before, a round held one product.
+# Now the loop is *inside* the round, between acquire and commit, and the packer runs once, however
+# long K is.
 #
 # Notice, too, that each pair of tiles is popped as soon as it has been used. The total lives in the
-# register, so the buffers need not hold the whole row. Two pages each will do for a K of any
+# register, so the buffers need not hold the whole row. Two pages each are enough for a K of any
 # length.
 #
-# ## Feeding it
+# ## The reader, the writer and the host
 #
 # The reader sends tile `k` of A with tile `k` of B. The writer has one tile to store. Every command
 # in this part starts with the same six words: the three sizes in tiles, then the three addresses.
@@ -125,8 +127,10 @@ def write_total(core: km.Writer) -> None:
 
 
 # %% [markdown]
-# `matmul.run` is the host. It puts A and B in DRAM, makes the three buffers, sends one command to
-# core 0 and reads the result back.
+# `matmul.run` is a host like the one that you wrote in the last exercise of [lesson
+# 19](19_three_kernels.ipynb). It puts A, B and an M × N output in DRAM, in tile layout. It makes
+# the three buffers, loads the kernels, and sends core 0 one command with those six words. Then it
+# waits, stops the run, and reads the output. In lesson 25 you write these steps yourself.
 
 # %%
 kernels = matmul.Kernels(read_steps, row_by_column, write_total)
@@ -143,8 +147,8 @@ assert np.array_equal(outcome.values, a @ b)
 assert (outcome.trace.calls("matmul_tiles"), outcome.trace.calls("pack_tile")) == (6, 1)
 
 # %% [markdown]
-# Six fetches, six slivers of arithmetic, and one store at the very end. Keep the gaps between the
-# slivers in mind. We shall be back for them.
+# There are six fetches, six very short pieces of arithmetic, and one store at the end. In the gaps
+# between them, compute waits for tiles. Later lessons remove those gaps.
 #
 # You can watch the accumulator fill. This control runs the kernel on only the first few K steps.
 # Compare five steps with six: an unfinished total looks much like a finished one, only smaller. A
@@ -163,7 +167,7 @@ km.views.explore(after, steps=range(1, 7))
 # ## A mistake on purpose
 #
 # If you start from lesson 21's kernel and move the packing out of the loop, it is easy to leave the
-# acquire behind. (`command.a1` is word 1 of the command, `Kt`.)
+# acquire inside the loop. (`command.a1` is word 1 of the command, `Kt`.)
 
 
 # %% raises="KernelFault" says="out of turn"
@@ -186,9 +190,9 @@ matmul.run(matmul.Kernels(read_steps, acquires_each_step, write_total), a, b)
 # %% [markdown]
 # The message points at the same line twice: the second K step asked for registers that the first
 # still held. It says that a commit was expected, and it is tempting to add one, and then a wait and
-# a release, until the complaints stop. But a release clears the registers. You would have a kernel
-# that breaks no rule and forgets its total at every step. Exercise 3 is that kernel. The real cure
-# is to move the acquire up, above the loop.
+# a release, until the errors stop. But a release clears the registers. You would have a kernel that
+# breaks no rule and forgets its total at every step. Exercise 3 is that kernel. The real cure is to
+# move the acquire up, above the loop.
 #
 # ## Exercises
 #
@@ -217,7 +221,7 @@ check("accumulate-predict", packed)
 # %% [markdown]
 # ### Exercise 2 · Complete: the K loop
 #
-# Another reader pushes all `Kt` tiles of the row to `LEFT` in one go, and all `Kt` tiles of the
+# Another reader pushes all `Kt` tiles of the row to `LEFT` at once, and all `Kt` tiles of the
 # column to `RIGHT`. But it reads the column from the bottom up, so B's *last* tile is at the front.
 # Fill in the first half of the round, and leave both buffers empty. They are large enough for the
 # whole row and column.
@@ -261,7 +265,7 @@ check("accumulate-k-loop", column_upside_down)
 #
 # Now A has `Mt` rows of tiles, and B is still one column. The reader sends `Kt` pairs for the first
 # row, `Kt` for the second, and so on, and one tile should come out for each row. This kernel runs
-# without complaint, and is right whenever `Kt` is 1. Make it right always.
+# without an error, and is right whenever `Kt` is 1. Make it right always.
 
 
 # %% answer="accumulate-repair"
@@ -348,16 +352,16 @@ def several_totals(core: km.Compute) -> None:
 check("accumulate-many", several_totals)
 
 # %% [markdown] role="hints"
-# 1. No total is finished until the last K step, so all of them must be alive at once. A round has 8
-#    registers.
+# 1. No total is finished until the last K step, so all of them must be in registers at the same
+#    time. A round has 8 registers.
 # 2. Put a loop over the columns inside the loop over K. The tile of A stays at the front of `LEFT`
 #    while it meets each tile of B.
 # 3. Column `n` uses tile `n` of `RIGHT` and register `n`. After the commit, pack the registers in
 #    order.
 
 # %% [markdown]
-# That last kernel fetched each tile of A once and used it `Nt` times. Remember it: it is the seed
-# of [lesson 28](28_blocks_in_l1.ipynb).
+# That last kernel fetched each tile of A once and used it `Nt` times. Remember it: it is the main
+# idea of [lesson 28](28_blocks_in_l1.ipynb).
 #
 # ## Common mistakes
 #
@@ -368,7 +372,7 @@ check("accumulate-many", several_totals)
 #
 # ## On a real card
 #
-# The card's `matmul_tiles` adds to its register in just this way. The accumulator holds bfloat16
+# Tenstorrent's `matmul_tiles` adds to its register in just this way. The accumulator holds bfloat16
 # unless you ask for more, so a very long sum is rounded at every step. Our numbers are small and
 # whole, which keeps it exact. [Lesson 32](32_fidelity_and_the_accumulator.ipynb) shows what happens
 # when they are not.

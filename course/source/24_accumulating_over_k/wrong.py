@@ -25,4 +25,9 @@ ANSWERS = [
     ),
     Wrong("accumulate-many", "first column's total again", edits={"0, n, n)": "0, 0, n)"}),
     Wrong("accumulate-many", "swapped", edits={"LEFT, RIGHT, 0, n, n": "RIGHT, LEFT, n, 0, n"}),
+    Wrong(
+        "accumulate-repair",
+        "course's functions",
+        code="from course.given.naive import compute as each_row",
+    ),
 ]

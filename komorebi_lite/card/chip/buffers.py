@@ -222,9 +222,10 @@ class CircularBuffer(Region):
         return cpu.fault(
             "straddle",
             f"{count} pages from page {slot} of {self.pages} cross the end of {self.label}; "
-            "a block does not wrap round.",
+            "pages that are taken together cannot wrap round.",
             "it runs on into whatever lies after the buffer, with no warning.",
-            "Make the buffer's pages a multiple of the block, and keep all blocks one size.",
+            f"Take the same number of pages each time, and one that divides {self.pages}, such as "
+            "1. Or, if you declare the buffer, make its pages a multiple of the block taken.",
         )
 
     def _hand_over(self, cpu: Cpu, slots: range, time: int, other: Cpu | None) -> None:

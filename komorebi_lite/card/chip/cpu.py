@@ -21,6 +21,17 @@ class Wait(NamedTuple):
     amount: int = 0
 
 
+def to_a_number(value: Any) -> str:
+    """How to get a whole number, for the values that are often given in place of one."""
+    if isinstance(value, float):
+        return "Divide with //, not /."
+    if callable(value):
+        return "That is a function. Call it, with parentheses, to get its value."
+    if hasattr(value, "__getitem__") and not isinstance(value, str):
+        return "That is a sequence of numbers. Take one of them, as in `[0]`."
+    return "Is a `return` missing in the function that gave it?" if value is None else ""
+
+
 class Cpu(Task):
     """One of a core's three kernels."""
 
@@ -77,9 +88,10 @@ class Cpu(Task):
             try:
                 value = operator.index(value)
             except TypeError:
-                advice = "Divide with //, not /." if isinstance(value, float) else ""
                 raise self.fault(
-                    "argument", f"{what} must be a whole number, not {value!r}.", advice=advice
+                    "argument",
+                    f"{what} must be a whole number, not {value!r}.",
+                    advice=to_a_number(value),
                 ) from None
         if value < 0:
             raise self.fault(

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from komorebi_lite.card import costs
+from komorebi_lite.card.chip.buffers import CircularBuffer
 from komorebi_lite.card.chip.core import Core
 from komorebi_lite.card.chip.cpu import Cpu, Wait
 from komorebi_lite.card.chip.races import Access
@@ -35,6 +36,20 @@ class ScalarPort:
             return
         region, pieces = self.core.touch(cpu, address, size, writing=False)
         region.read(Access(cpu, "load"), pieces)
+        page = pieces[0][0]
+        if page not in region.writes and isinstance(region, CircularBuffer):
+            self._refuse_unfilled(region, page)
+
+    def _refuse_unfilled(self, ring: CircularBuffer, page: int) -> None:
+        if self.cpu is ring.consumer and ring.producer:
+            raise self.cpu.fault(
+                "unwritten",
+                f"loads from page {page} of {ring.label}, but nothing has been written there.",
+                "it gets whatever was left in L1.",
+                f"The {ring.producer.actor} pushed this page without filling it. To store a "
+                "number, assign to an element of a view: core.l1(address)[0] = number.",
+                also=[("page reserved", ring.reserve_site)],
+            )
 
     def store(self, address: int, data: bytes) -> None:
         """Check a store, and make it."""

@@ -7,6 +7,8 @@ from komorebi_lite.card.chip.buffers import CircularBuffer
 from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.engine.sites import Site
 
+_OPERATIONS = {f"{name}_init": f"{name}_tiles" for name in ("add", "sub", "mul", "matmul")}
+
 
 class SrcOrder(Enum):
     """Which input goes to which of the matrix unit's two sources. A matmul needs `Reverse`."""
@@ -105,11 +107,18 @@ class Configuration:
         if setup is None or setup.init not in inits:
             self.require_started(call)
             state = f"was last set up by {setup.init}" if setup else "is not set up for anything"
+            advice = f"Call {inits[0]} first, and again after every change of operation."
+            if setup:
+                meant = _OPERATIONS.get(setup.init, "the operation that it sets up")
+                advice = (
+                    f"The init and the operation must match. Is {call} what you mean? {advice} "
+                    f"Is {setup.init} what you mean? Then call {meant} here."
+                )
             raise self.cpu.fault(
                 "no-init",
                 f"{call} is called, but the {unit} unit {state}.",
                 "the unit runs the steps that it was last given: expect wrong numbers.",
-                f"Call {inits[0]} first, and again after every change of operation.",
+                advice,
                 also=[("last init", setup.site if setup else None)],
             )
         return setup

@@ -29,6 +29,8 @@ class Packer(Part):
     def pack(self, register: int, out: int, index: int, out_of_order: bool) -> None:
         cpu = self._cpu
         self._registers.require_after(WAIT, "pack_tile")
+        if type(register) is int and register >= self._registers.count:
+            self._refuse_a_buffer(register)
         ring = self._core.buffer(cpu, out)
         source = self._registers.source(register)
         if out_of_order:
@@ -44,6 +46,14 @@ class Packer(Part):
         ring.write(access, ((slot, WHOLE_PAGE),))
         page[:] = self._packed(source, page, ring.format)
         self._pipeline.pack(len(page), tile_step(((ring.index, slot),), (register,)))
+
+    def _refuse_a_buffer(self, register: int) -> None:
+        if ring := self._core.buffers.get(register):
+            raise self._cpu.fault(
+                "no-register",
+                f"register {register} does not exist, but that is the number of {ring.label}.",
+                advice="The register comes first: pack_tile(register, buffer).",
+            )
 
     def _packed(self, source: Register, page: memoryview, format: str) -> bytes:
         """What the packer makes of a register, for this page."""

@@ -142,8 +142,12 @@ class Registers:
                 f"register {index} does not exist: there are {self.count}{self._why_so_few}, "
                 "from 0 up.",
                 "this spills into the tiles being packed, and some result is silently wrong.",
-                "A round has 8 registers, or 4 when they hold float32. Pack and release to use "
-                "them again.",
+                "A round has 8 registers, or 4 when they hold float32. "
+                + (
+                    "Pack and release to use them again."
+                    if self._held
+                    else "Check which argument is the register: it is not a buffer or a page."
+                ),
             )
         return index
 

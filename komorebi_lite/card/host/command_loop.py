@@ -182,6 +182,8 @@ class CommandLoop:
                 f"A result was set on {folded('core', job.results)}, but the host gets only the "
                 f"word of the group's first core, {job.command.first}, which set none: it reads 0."
             )
+        if job.wants_result and job.command.first not in job.results:
+            trace.unanswered.add(job.handle)
         group = (job.command.first, job.command.count)
         job.event = Event(job.handle, result, group, job.launched_at, end, trace)
         trace.events.append(job.event)

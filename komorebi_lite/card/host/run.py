@@ -148,7 +148,13 @@ class Run:
 
     def _require_live(self) -> None:
         if self.stopped:
-            raise KomorebiError("the run is stopped")
+            error = KomorebiError("the run is stopped")
+            how = "an error" if self.trace.failure else "stop(), or the end of its `with` block,"
+            error.add_note(
+                f"This run of {self.program.name!r} was ended by {how} before this call. "
+                "`run = session.load(program)` starts a new one."
+            )
+            raise error
 
     def _handler_number(self, handler: str | int) -> int:
         if isinstance(handler, str):
@@ -277,7 +283,13 @@ def _checked_group(group: tuple[int, int] | None) -> tuple[int, int]:
         raise ValueError(f"group {group!r}: a group is (first core, count)")
     first, count = map(operator.index, group)
     if first < 0 or count < 1 or first + count > grid.CORES:
-        raise ValueError(f"group {(first, count)} is not inside {grid.CORES} cores")
+        error = ValueError(f"group {(first, count)} is not inside {grid.CORES} cores")
+        error.add_note(
+            f"A group is (first core, count), and this count is {count}. One core is ({first}, 1)."
+            if count < 1
+            else f"A group is (first core, count), so this is cores {first} to {first + count - 1}."
+        )
+        raise error
     return first, count
 
 

@@ -9,7 +9,7 @@ from komorebi_lite.card.chip.machine import Machine
 from komorebi_lite.card.chip.semaphores import Semaphore
 from komorebi_lite.card.host.command_loop import Job
 from komorebi_lite.engine.faults import CommandTimeout, counted, folded
-from komorebi_lite.engine.sites import Site, listing
+from komorebi_lite.engine.sites import Site, listing, notebook_call
 
 _CORES_NAMED = 4
 _CAUSES_SHOWN = 3
@@ -51,9 +51,8 @@ def explain(machine: Machine, job: Job) -> str:
             "allow more card time, as in session.load(program, deadline=5.0)."
         )
     else:
-        culprits = [_culprit(cores[0]) for cores in groups[:_CAUSES_SHOWN]]
-        lines += dict.fromkeys(_advice(cpu, job) for cpu in culprits)
-        lines.append("On a card this hangs until the deadline, and you get only the first line.")
+        lines += dict.fromkeys(_advice(cores[0], job) for cores in groups[:_CAUSES_SHOWN])
+        lines.append("On a card this hangs until the deadline, with no explanation.")
     return "\n".join(lines)
 
 
@@ -146,7 +145,8 @@ def _describe(cores: list[Core], slow: bool) -> list[str]:
     core = cores[0]
     where = folded("core", [core.number for core in cores])
     culprit = _culprit(core)
-    rows = [_state(cpu) for cpu in _cpus(core) if cpu.actor in core.program.kernels]
+    kernels = [cpu for cpu in _cpus(core) if cpu.actor in core.program.kernels]
+    rows = [row for cpu in kernels for row in (_state(cpu), *_called_from(cpu))]
     subjects = [culprit.waiting_for.subject] if culprit.waiting_for else []
     if not _waits_on(culprit, Semaphore):
         awaited = [cpu.waiting_for.subject for cpu in _cpus(core) if cpu.waiting_for]
@@ -169,6 +169,14 @@ def _describe(cores: list[Core], slow: bool) -> list[str]:
     ]
 
 
+def _called_from(cpu: Cpu) -> list[tuple[str, Site | None]]:
+    """The learner's own call, when a kernel stands in a helper from elsewhere."""
+    site = notebook_call(cpu.frame)
+    is_idle = cpu.waiting_for and cpu.waiting_for.subject is None
+    elsewhere = site and cpu.site and site[0] != cpu.site[0]
+    return [("  called from", site)] if elsewhere and not is_idle else []
+
+
 def _unmatched_call(cpu: Cpu) -> list[tuple[str, Site | None]]:
     """The line by which the other end took the pages that this kernel is waiting for."""
     if _waits_on(cpu, CircularBuffer) and (other := _other_end(cpu)):
@@ -177,6 +185,10 @@ def _unmatched_call(cpu: Cpu) -> list[tuple[str, Site | None]]:
             return [(f"{other.actor}'s wait with no pop after it", ring.wait_site)]
         if call == "cb_wait_front" and ring.reserved > ring.pushed:
             return [(f"{other.actor}'s reserve with no push after it", ring.reserve_site)]
+        if other.waiting_for and other.waiting_for.subject is None:
+            if call == "cb_wait_front":
+                return [(f"{other.actor}'s last reserve", ring.reserve_site)]
+            return [(f"{other.actor}'s last wait", ring.wait_site)]
     return []
 
 
@@ -226,7 +238,10 @@ def _signals(semaphore: Semaphore) -> str:
     return f"{semaphore.label} has had {heard} since {since}."
 
 
-def _advice(cpu: Cpu, job: Job) -> str:
+def _advice(core: Core, job: Job) -> str:
+    cpu = _culprit(core)
+    if cpu.finished and not cpu.command:
+        return "A kernel does its work inside `for command in core.commands():`, and stays there."
     if cpu.finished:
         return (
             "A kernel stays in its loop over commands until the run stops. To skip the rest of a "
@@ -249,7 +264,35 @@ def _advice(cpu: Cpu, job: Job) -> str:
         return "A page stays taken until its consumer calls cb_pop_front."
     if cpu.waiting_for.call == "cb_wait_front" and ring.reserved > ring.pushed:
         return "A page reaches its consumer only when the producer calls cb_push_back."
+    return _disagreement(cpu, core, job)
+
+
+def _disagreement(cpu: Cpu, core: Core, job: Job) -> str:
+    """How the two ends of the buffer that this kernel waits on have come to differ."""
+    call, ring, amount = cpu.waiting_for
+    other, wants_room = _other_end(cpu), call == "cb_reserve_back"
+    if other is cpu:
+        return f"The {cpu.actor} is at both ends of {ring.label}, so it waits for itself."
+    if other is None:
+        missing = "takes pages from" if wants_room else "has put a page into"
+        unread = [it for it in core.buffers.values() if it.pushed and not it.consumer]
+        if unread and not wants_room:
+            return (
+                f"No kernel {missing} {ring.label}, and none takes the pages that went into "
+                f"{unread[0].label}. Check the buffer's number in both kernels."
+            )
+        return f"No kernel {missing} {ring.label}. Look at the kernel that should."
+    if other.waiting_for and other.waiting_for.subject is not None:
+        return (
+            f"The {other.actor} cannot help, because it waits for "
+            f"{other.waiting_for.subject.label}. Both ends of a buffer must take its pages in the "
+            "same order and in the same numbers."
+        )
+    done = f"popping {ring.popped:,}" if wants_room else f"pushing {ring.pushed:,}"
+    wanted = (ring.pushed if wants_room else ring.popped) + amount
+    words = f" The command's words are {job.command.args}." if job.command.args else ""
     return (
-        "The two ends of a buffer must agree on its number and on how many pages go through it: "
-        f"compare their loops, and which of the command's words {job.command.args} each counts by."
+        f"The {other.actor} ended its part after {done}, but the {cpu.actor} counts on "
+        f"{counted(wanted, 'page')} or more. So the {other.actor}'s loop handles too few pages, or "
+        f"the {cpu.actor}'s too many.{words}"
     )

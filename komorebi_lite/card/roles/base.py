@@ -1,7 +1,7 @@
 """The calls that all three kernels have: commands, buffers and scalar work."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from komorebi_lite.card import costs
 from komorebi_lite.card.chip.buffers import CircularBuffer
@@ -32,6 +32,17 @@ class Kernel:
 
     def __repr__(self) -> str:
         return f"<the {self._cpu.actor} of core {self._cpu.core}>"
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            if not name.startswith("_") and hasattr(type(self), name):
+                raise self._enter().fault(
+                    "assigned-call",
+                    f"assigns to core.{name}, which is a call and not a variable.",
+                    advice=f"Write core.{name}(...), with the value in the parentheses.",
+                )
+            object.__setattr__(self, name, value)
 
     def commands(self) -> Iterator[Command]:
         """Each command whose group holds this core, oldest first, until the run is stopped."""

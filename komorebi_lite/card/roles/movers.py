@@ -7,7 +7,7 @@ from komorebi_lite.card import costs, grid
 from komorebi_lite.card.chip import addresses
 from komorebi_lite.card.chip.addresses import Accessor, InL1
 from komorebi_lite.card.chip.core import Core
-from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.cpu import Cpu, to_a_number
 from komorebi_lite.card.chip.machine import Machine
 from komorebi_lite.card.chip.semaphores import Semaphore
 from komorebi_lite.card.chip.transfers import NocInterface
@@ -277,7 +277,9 @@ class Writer(Mover):
                 "it would be cut down to one, silently.",
                 "Divide with //, not /, or send the value back in a tensor."
                 if isinstance(word, float)
-                else "Keep the low 32 bits with `& 0xFFFFFFFF`, or send it back in a tensor.",
+                else to_a_number(word)
+                or "If it is meant to wrap round, keep the low 32 bits with `& 0xFFFFFFFF`. If "
+                "not, check the arithmetic, or send it back in a tensor.",
             )
         self._launch.set_result(cpu, int(word))
 

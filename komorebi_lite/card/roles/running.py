@@ -7,6 +7,7 @@ from typing import Any
 from komorebi_lite.card.chip.core import Core
 from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.card.chip.machine import Machine
+from komorebi_lite.card.commands import Command
 from komorebi_lite.card.roles.base import Kernel
 from komorebi_lite.card.roles.compute import Compute
 from komorebi_lite.card.roles.launch import Launch
@@ -40,6 +41,12 @@ def start_kernel(
             frames = error.__traceback__
             site = [None, *sites_of(frames)][-1]
             raise _no_such_call(cpu, error.name, site).with_traceback(frames) from None
+        except NameError as error:
+            if error.name and hasattr(kernel, error.name):
+                error.add_note(f"That call belongs to the core: write core.{error.name}(...).")
+            elif error.name and cpu.command and hasattr(cpu.command, error.name):
+                error.add_note(f"If you mean the command's, write command.{error.name}.")
+            raise
         kernel._end_kernel()
 
     cpu = core.cpus[role] = Cpu(machine.engine, core.number, role, run)
@@ -49,6 +56,8 @@ def _no_such_call(cpu: Cpu, name: str, site: Site | None) -> NoSuchCall:
     refuse_if_not_emulated(name)
     if owners := [role for role, kind in ROLE_OBJECTS.items() if hasattr(kind, name)]:
         advice = f"That call belongs to the {' and the '.join(owners)}."
+    elif name in vars(Command(0, 0, 1, (), 0)):
+        advice = f"That belongs to the command: write command.{name}."
     else:
         close = difflib.get_close_matches(name, dir(ROLE_OBJECTS[cpu.actor]), 1)
         advice = f"Did you mean {close[0]}?" if close else ""

@@ -32,7 +32,7 @@ def test_a_refused_command_has_upstreams_words_and_leaves_the_run_going(load, gi
 def test_a_stopped_run_takes_no_command(load):
     run = load()
     run.stop()
-    with pytest.raises(km.KomorebiError, match="^the run is stopped$"):
+    with pytest.raises(km.KomorebiError, match="^the run is stopped\n"):
         run.submit(1)
 
 

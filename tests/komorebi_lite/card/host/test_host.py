@@ -191,7 +191,7 @@ def test_stop_drains_the_commands_and_then_refuses_more(run):
     for _ in range(9):
         run.submit("go", (0, 2))
     assert run.stop().commands == run.stop().commands == 9
-    with pytest.raises(km.KomorebiError, match="^the run is stopped$"):
+    with pytest.raises(km.KomorebiError, match="^the run is stopped\n"):
         run.submit("go")
 
 

@@ -1,0 +1,93 @@
+"""An error that an answer caused, told with the learner's own line and in a learner's words."""
+
+import difflib
+import linecache
+import re
+import traceback
+from types import FrameType
+
+_LONGEST = 4000
+
+_CAUSES = {
+    r"'(builtin_function_or_)?method'|type 'function'|'function' (object|and)": (
+        "A function is named on that line, but not called. Put parentheses after it, as in "
+        "`core.me()` or `core.commands()`."
+    ),
+    r"'(int|tuple|list|float)' object is not callable": (
+        "Parentheses follow a value that is not a function. Write `command.a0` or `event.result` "
+        "without them, index with `[ ]`, and multiply with `*`."
+    ),
+    r"float\d*' object cannot be interpreted|indices must be integers.*float|"
+    r"for (<<|>>|&|\||\^): .*'float'|by non-int of type 'float'": (
+        "A float stands where a whole number is needed. `/` always gives a float; `//` does not."
+    ),
+    r"'L1View'": "`core.l1(address)` is a view, like a list. The number in it is `[0]`.",
+    r"(operand|supported between).*'Event'": (
+        "`run.wait` gives an event. The number that the kernel sent is `event.result`."
+    ),
+    r"'int' object has no attribute '(result|cycles)'": (
+        "`run.submit` gives only a handle. `run.wait(handle)` gives the event."
+    ),
+    r"'list' object has no attribute '(result|cycles)'": (
+        "`run.wait` gives a list of events for a list of handles. Take one event at a time."
+    ),
+    r"'(Session|Program)' object has no attribute '(submit|wait|stop)'": (
+        "That call belongs to the run: `run = session.load(program)`."
+    ),
+    r"'Command' object is not|non-iterable Command|operand.*'Command'": (
+        "A command's words are `command.args`, or `command.a0`, `command.a1` and so on."
+    ),
+    r"(operand|concatenate).*Partition|'Partition' object cannot": (
+        "`km.partition` gives two numbers, `start` and `len`. The items are "
+        "`range(share.start, share.start + share.len)`."
+    ),
+    r"Cannot interpret '\d+' as a data type": (
+        "A shape is one argument, with parentheses of its own: `np.zeros((32, 32))`."
+    ),
+    r"cannot access local variable": (
+        "The variable is read before any line has set it. Give it a first value above that line."
+    ),
+    r"maximum recursion depth": (
+        "The function calls itself without end. It needs a smallest case that returns at once, "
+        "and every other call must come nearer to that case."
+    ),
+}
+
+
+def own_lines(error: BaseException) -> list[tuple[FrameType, int]]:
+    """The frames and line numbers of the notebook's own code, outermost first."""
+    frames = traceback.walk_tb(error.__traceback__)
+    return [it for it in frames if it[0].f_globals.get("__name__") == "__main__"]
+
+
+def text_at(frame: FrameType, line: int) -> str:
+    return linecache.getline(frame.f_code.co_filename, line).strip()
+
+
+def described(error: BaseException) -> str:
+    """The error's message and notes, and the learner's line unless they quote it."""
+    plain = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", [])]
+    text = getattr(error, "explanation", "\n".join(plain))
+    # A deadlock belongs to the kernels, not to the host's line that happened to wait for it.
+    for frame, line in [] if hasattr(error, "cores") else own_lines(error)[-1:]:
+        if not (quoted := text_at(frame, line)) or quoted not in text:
+            text += f"\nRaised by line {line} of your cell:  {quoted}"
+    return text[:_LONGEST]
+
+
+def cause_of(error: BaseException) -> str:
+    """What one of Python's own errors means, if the learner's code raised it."""
+    if not (own := own_lines(error)) or hasattr(error, "explanation"):
+        return ""
+    if type(error) is NameError and error.name:
+        return _undefined(error, error.name, own[-1][0])
+    return next((cause for sign, cause in _CAUSES.items() if re.search(sign, str(error))), "")
+
+
+def _undefined(error: NameError, name: str, frame: FrameType) -> str:
+    if any(f".{name}" in note for note in getattr(error, "__notes__", [])[:-1]):
+        return ""  # The emulator has said whose name it is.
+    known = [it for it in [*frame.f_locals, *frame.f_globals] if not it.startswith("_")]
+    if close := difflib.get_close_matches(name, known, 1, cutoff=0.8):
+        return f"Nothing is called `{name}`. Did you mean `{close[0]}`?"
+    return f"`{name}` is not an argument, and no line that has run has set or imported it."

@@ -1,0 +1,105 @@
+"""Slips of Python that raise no error. An answer's text is read only after it has failed."""
+
+import ast
+import dis
+import inspect
+import linecache
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from types import CodeType, FunctionType
+from typing import Any
+
+
+def slip_in(answers: Sequence[Any]) -> str:
+    """The first line that cannot do what it seems to, and why."""
+    for function in _own_functions(answers):
+        lines = linecache.getlines(function.__code__.co_filename)
+        for node in _nodes_of(function):
+            if found := _slip(node, lines):
+                line, why = found
+                return f"Line {line} of your cell, `{lines[line - 1].strip()}`: {why}"
+    return ""
+
+
+def leftover_in(answers: Sequence[Any]) -> str:
+    """A variable that an answer reads, but that only some other cell has set."""
+    for function in _own_functions(answers):
+        own = {name for it in _cell_of(function).body for name in _names_set(it)}
+        for name in _globals_read(function.__code__):
+            value = function.__globals__.get(name, function)
+            is_constant = name[0].isupper() or callable(value) or inspect.ismodule(value)
+            if not is_constant and name not in own:
+                return (
+                    f"`{function.__name__}` reads `{name}`, but never sets it. So it gets the "
+                    f"`{name}` that another cell left behind."
+                )
+    return ""
+
+
+def _slip(node: ast.AST, lines: list[str]) -> tuple[int, str] | None:
+    match node:
+        case ast.Expr(ast.Attribute(attr=name)):
+            return node.lineno, f"this names `{name}` but does not call it. Add the parentheses."
+        case ast.Expr(ast.Compare(ops=[ast.Eq()])):
+            return node.lineno, "`==` compares, and changes nothing. To set a value, use `=`."
+        case ast.Expr(ast.BinOp()):
+            return node.lineno, "this value is worked out and then lost. Assign it or `return` it."
+        case ast.BinOp(ast.Constant(2 | 10), ast.BitXor()) | ast.BinOp(
+            _, ast.BitXor(), ast.Constant(2)
+        ):
+            return node.lineno, "`^` is not a power in Python. Write `**`."
+        case ast.BinOp(_, ast.LShift(), ast.BinOp(ast.Constant(), ast.Add()) as places):
+            if not lines[places.lineno - 1][: places.col_offset].rstrip().endswith("("):
+                return node.lineno, "Python does `+` before `<<`. Put the shift in parentheses."
+        case ast.Compare(ast.Attribute(attr="handler"), _, [ast.Constant(str())]):
+            return node.lineno, "`command.handler` is a number, and never equals a name."
+        case ast.For(body=[*before, ast.Return() as last]) if not any(
+            isinstance(it, ast.Continue) for statement in before for it in ast.walk(statement)
+        ):
+            return last.lineno, "this `return` is inside the loop, so only the first turn runs."
+    return None
+
+
+def _own_functions(answers: Sequence[Any]) -> list[FunctionType]:
+    """The answers that the notebook defines, and the functions of their cells that they name."""
+    found = [it for it in answers if inspect.isfunction(it) and it.__module__ == "__main__"]
+    for function in found:
+        for name in _globals_read(function.__code__):
+            helper = function.__globals__.get(name)
+            if (
+                inspect.isfunction(helper)
+                and helper not in found
+                and helper.__code__.co_filename == function.__code__.co_filename
+            ):
+                found.append(helper)
+    return found
+
+
+def _cell_of(function: FunctionType) -> ast.Module:
+    with suppress(SyntaxError):
+        return ast.parse("".join(linecache.getlines(function.__code__.co_filename)))
+    return ast.Module([], [])
+
+
+def _nodes_of(function: FunctionType) -> Iterator[ast.AST]:
+    first = function.__code__.co_firstlineno
+    for node in ast.walk(_cell_of(function)):
+        if isinstance(node, ast.FunctionDef | ast.Lambda) and node.lineno == first:
+            yield from ast.walk(node)
+
+
+def _names_set(statement: ast.stmt) -> Iterator[str]:
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Global):
+            yield from node.names
+        elif isinstance(node, ast.alias):
+            yield node.asname or node.name
+        elif isinstance(node, ast.Name) and not isinstance(statement, ast.FunctionDef):
+            yield node.id
+
+
+def _globals_read(code: CodeType) -> Iterator[str]:
+    yield from (it.argval for it in dis.get_instructions(code) if it.opname == "LOAD_GLOBAL")
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _globals_read(inner)
