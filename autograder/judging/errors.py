@@ -21,6 +21,9 @@ _CAUSES = {
     r"for (<<|>>|&|\||\^): .*'float'|by non-int of type 'float'": (
         "A float stands where a whole number is needed. `/` always gives a float; `//` does not."
     ),
+    r"'int' (object is not (iterable|subscriptable)|has no len)|non-iterable int": (
+        "That line treats one number as a list or a tuple."
+    ),
     r"'L1View'": "`core.l1(address)` is a view, like a list. The number in it is `[0]`.",
     r"(operand|supported between).*'Event'": (
         "`run.wait` gives an event. The number that the kernel sent is `event.result`."

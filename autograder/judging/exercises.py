@@ -147,9 +147,9 @@ class Exercise:
                 if type(error) in _OF_WRONG_TYPES and not own_lines(error):
                     with redirect_stdout(_Head()):
                         trial.failure = self._unusable(again, answers, settings, error)
-        if failure := trial.failure:
-            cause = " ".join(filter(None, [slip_in(answers), failure.cause]))
-            failure.cause = cause or leftover_in(answers)
+        if trial.failure:
+            cause = " ".join(filter(None, [slip_in(answers), trial.failure.cause]))
+            trial.failure.cause = cause or leftover_in(answers)
         trial.printed = printed.getvalue()
         return ""
 

@@ -21,7 +21,9 @@ def difference(got: Any, expected: Any) -> str:
     if isinstance(expected, _SEQUENCES) and isinstance(got, _SEQUENCES):
         return _of_sequences(list(map(_plain, got)), list(map(_plain, expected)))
     if isinstance(expected, Real) and isinstance(got, Real):
-        return _of_numbers(float(got), float(expected))
+        is_float = isinstance(got, float) and isinstance(expected, int)
+        relation = _of_numbers(float(got), float(expected))
+        return relation or ("It is a float. `/` keeps a fraction; `//` does not." * is_float)
     return ""
 
 
@@ -107,9 +109,14 @@ def _of_sequences(got: list[Any], expected: list[Any]) -> str:
     wrong = [at for at, (mine, right) in enumerate(pairs) if mine != right]
     if not wrong:
         return ""
-    which = "Only the value" if len(wrong) == 1 else "The first wrong value is"
-    verb = " is wrong" if len(wrong) == 1 else ""
-    return f"{which} at index {wrong[0]}{verb}. {difference(*pairs[wrong[0]])}".strip()
+    if len(wrong) > 1:
+        return _first_wrong(got, expected)
+    return f"Only the value at index {wrong[0]} is wrong. {difference(*pairs[wrong[0]])}".strip()
+
+
+def _first_wrong(got: list[Any], expected: list[Any]) -> str:
+    at = next(at for at in range(len(got)) if got[at] != expected[at])
+    return f"It first goes wrong at index {at}: {got[at]!r:.40} in place of {expected[at]!r:.40}."
 
 
 def _of_lengths(got: list[Any], expected: list[Any]) -> str:
@@ -123,4 +130,4 @@ def _of_lengths(got: list[Any], expected: list[Any]) -> str:
         return f"It begins correctly, but the last {values} {state}."
     if long[count:] == short:
         return f"It ends correctly, but the first {values} {state}."
-    return f"Its length is {len(got)}, and should be {len(expected)}."
+    return f"Its length is {len(got)}, not {len(expected)}. {_first_wrong(got, expected)}"

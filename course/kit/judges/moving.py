@@ -10,6 +10,7 @@ import komorebi_lite as km
 from autograder import Trial
 from course.given.host import Outcome
 from course.kit.compare import expect_tiles, whole_numbers
+from course.kit.differences import difference
 from course.kit.provenance import expect_clean, expect_own, expect_through
 
 
@@ -37,6 +38,12 @@ def expect_moved(
 
     trial.show(lambda: km.views.timeline(outcome.event))
     mistaken = {cause: stack(numbers) for cause, numbers in (suspects or {}).items()}
+    made = outcome.values.reshape(-1, 1, 32, 32)
+    found = [np.flatnonzero((tiles == tile).all(axis=(1, 2))) for tile in made]
+    if all(map(len, found)):
+        held, wanted = [int(it[0]) for it in found], list(map(int, pages))
+        told = f"The output holds the source's pages {held[:16]}, and should hold {wanted[:16]}."
+        mistaken[f"{told} {difference(held, wanted)}"] = stack(held)
     expect_tiles(outcome.values, stack(pages), mistaken)
     expect_own(outcome.trace, own)
     expect_clean(outcome.trace)

@@ -59,6 +59,8 @@ def raffle(trial, answer, misses):
             cause = "Is `result=True` missing? Without it, an event's result is None."
             raise Failure.of(error, cause=cause if draws else "") from None
         suspects = {"The winning number belongs in the list too.": drum[:count]}
+        handles = list(range(1, len(draws) + 1))
+        suspects["Those are handles. The number drawn is `run.wait(handle).result`."] = handles
         if not draws:
             cause = "`submit` gives only a handle. The number is in `run.wait(handle).result`."
             raise Failure("No command has run on the card.", cause=cause)

@@ -72,7 +72,14 @@ def tilized(trial, tilize, faces):
     if got.shape != expected.shape:
         raise Failure(
             f"{asked} the result has shape {got.shape}.",
-            cause=f"It should be one flat run of {matrix.size} numbers.",
+            cause=f"It should be one flat run of {matrix.size} numbers. "
+            + (
+                "Check where each loop starts and stops: every number must be taken once."
+                if got.ndim == 1
+                else "`append` adds a whole face as one item; `extend` adds its numbers."
+                if got.ndim
+                else "Is a `return` missing?"
+            ),
         )
     if (wrong := np.flatnonzero(got != expected)).size:
         suspects = {

@@ -103,8 +103,13 @@ def host(trial, through_card, shape, format, power):
     match on_own_host(through_card, kernels, matrix.copy(), format):
         case (np.ndarray() as result, km.Event() as event):
             trial.show(lambda: km.views.timeline(event))
-        case _:
-            raise Failure("Return two things: the result as an array, and the command's event.")
+        case (np.ndarray(), int()):
+            raise Failure("That is a handle, not an event.", cause="`run.wait(handle)` gives one.")
+        case (km.Tensor(), _):
+            raise Failure("That is a tensor, not an array.", cause="`tensor.read()` gives one.")
+        case other:
+            cause = "Return two things: the result as an array, and the command's event."
+            raise Failure(f"through_card gave {other!r:.80}.", cause=cause)
     if fetched and not any(fetched):
         raise Failure(
             "The tensor whose address is the command's first word held only zeros.",
@@ -116,7 +121,9 @@ def host(trial, through_card, shape, format, power):
         raise Failure(f"A tensor holds {others.pop()}, and the format asked for is {format}.")
     tiles = -(-shape[0] // 32) * -(-shape[1] // 32)
     if (moved := event.trace.calls("pack_tile")) != tiles:
+        last = event.trace.commands[-1]
         raise Failure(
+            f"The command had group=({last.first}, {last.count}) and the words {last.args}. "
             f"{moved} tiles passed through compute, and this matrix has {tiles}.",
             cause="Send one command, with group=(0, 1), whose third word is the tensor's number "
             "of pages, ragged edges included.",

@@ -123,7 +123,8 @@ class CircularBuffer(Region):
     def front_slot(self, cpu: Cpu, tile: int) -> int:
         """The slot of the tile that many from the front, which must have been waited for."""
         if self.consumer is not cpu or self.popped + tile >= self.waited:
-            raise self._not_waited(cpu, f"tile {tile}")
+            hint = f"Tile {tile} needs a wait for {tile + 1} pages at once. " if tile else ""
+            raise self._not_waited(cpu, f"tile {tile}", hint)
         return self._slots(cpu, self.popped, tile + 1)[-1] if tile else self.popped % self.pages
 
     def back_slot(self, cpu: Cpu, tile: int) -> int:
@@ -147,6 +148,8 @@ class CircularBuffer(Region):
                 # A producer may read what it has pushed, since only it can change those pages.
                 if writing and (slot - self.pushed) % self.pages >= self.reserved - self.pushed:
                     hint = self._hint_on_size(size, pieces[0][0] != slot)
+                    if self.full_pages and not from_front:
+                        hint += "That is the front page, which get_read_ptr gives to the consumer. "
                     raise self._not_reserved(cpu, f"writes to page {slot} of", hint)
             elif self.producer is None and self.consumer is None and cpu in self.scratch_users:
                 pass
@@ -224,8 +227,9 @@ class CircularBuffer(Region):
             f"{count} pages from page {slot} of {self.pages} cross the end of {self.label}; "
             "pages that are taken together cannot wrap round.",
             "it runs on into whatever lies after the buffer, with no warning.",
-            f"Take the same number of pages each time, and one that divides {self.pages}, such as "
-            "1. Or, if you declare the buffer, make its pages a multiple of the block taken.",
+            "Reserve and push, or wait for and pop, the same number of pages each time, and one "
+            f"that divides {self.pages}. "
+            "Or, if you declare the buffer, make its pages a multiple of the block taken.",
         )
 
     def _hand_over(self, cpu: Cpu, slots: range, time: int, other: Cpu | None) -> None:

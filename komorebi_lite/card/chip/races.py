@@ -171,6 +171,8 @@ class Region:
             )
             if earlier.kind == kind == "read":
                 advice = "Two reads are landing in the same place: give each its own page."
+                if earlier.cpu is not cpu:
+                    advice += " If one kernel should send this page out, it needs a write call."
         else:
             doing = "writing" if wrote else "reading"
             what += f", which {other} may still be {doing}: nothing orders the two."

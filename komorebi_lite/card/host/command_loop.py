@@ -108,7 +108,11 @@ class CommandLoop:
 
     def set_result(self, cpu: Cpu, word: int) -> None:
         if cpu.command is None:
-            raise cpu.fault("result", "sets a result outside the loop over commands.")
+            raise cpu.fault(
+                "result",
+                "sets a result outside the loop over commands.",
+                advice="Call core.result inside `for command in core.commands():`.",
+            )
         self._inboxes[cpu][0].results[cpu.core] = word
 
     def _start_kernels(self, core: Core) -> None:

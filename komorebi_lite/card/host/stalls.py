@@ -272,7 +272,7 @@ def _disagreement(cpu: Cpu, core: Core, job: Job) -> str:
     call, ring, amount = cpu.waiting_for
     other, wants_room = _other_end(cpu), call == "cb_reserve_back"
     if other is cpu:
-        return f"The {cpu.actor} is at both ends of {ring.label}, so it waits for itself."
+        return f"The {cpu.actor} kernel is at both ends of {ring.label}, so it waits for itself."
     if other is None:
         missing = "takes pages from" if wants_room else "has put a page into"
         unread = [it for it in core.buffers.values() if it.pushed and not it.consumer]
@@ -284,7 +284,7 @@ def _disagreement(cpu: Cpu, core: Core, job: Job) -> str:
         return f"No kernel {missing} {ring.label}. Look at the kernel that should."
     if other.waiting_for and other.waiting_for.subject is not None:
         return (
-            f"The {other.actor} cannot help, because it waits for "
+            f"The {other.actor} kernel cannot help, because it waits for "
             f"{other.waiting_for.subject.label}. Both ends of a buffer must take its pages in the "
             "same order and in the same numbers."
         )
@@ -292,7 +292,7 @@ def _disagreement(cpu: Cpu, core: Core, job: Job) -> str:
     wanted = (ring.pushed if wants_room else ring.popped) + amount
     words = f" The command's words are {job.command.args}." if job.command.args else ""
     return (
-        f"The {other.actor} ended its part after {done}, but the {cpu.actor} counts on "
-        f"{counted(wanted, 'page')} or more. So the {other.actor}'s loop handles too few pages, or "
-        f"the {cpu.actor}'s too many.{words}"
+        f"The {other.actor} kernel ended its part after {done}, but the {cpu.actor} kernel expects "
+        f"{counted(wanted, 'page')} or more to go through. So the first one's loop handles too few "
+        f"pages, or the second one's too many.{words}"
     )

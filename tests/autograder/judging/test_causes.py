@@ -55,7 +55,7 @@ def test_a_slip_is_named(body, words):
     [
         "def f(n):\n    return n << (1 + 0)",
         "rows = 10\ndef f(n):\n    return rows",
-        "def f(n):\n    for k in range(n):\n        if k < 5:\n            continue\n        return k",
+        "def f(n):\n    for k in range(n):\n        if k < 5: continue\n        return k",
     ],
 )
 def test_sound_python_is_not_blamed(cell):

@@ -120,7 +120,9 @@ def test_a_consumer_that_expects_too_many_is_given_both_counts_and_the_commands_
 
 def test_a_consumer_that_takes_too_few_is_given_both_counts():
     text = complaint(km.CommandTimeout, tiles=9, reader=fetch, writer=take(3))
-    assert_says(text, "is full", "reader pushed 5 pages", "writer popped 3", "compare their loops")
+    assert_says(
+        text, "is full", "reader pushed 5 pages", "writer popped 3", "handles too few pages"
+    )
 
 
 def test_the_two_ends_on_different_buffers_are_both_shown():
