@@ -322,8 +322,9 @@ check("fusing-two-layers", two_layers)
 # network.
 #
 # **What it must do.** `a` is M × K and `b` is K × N, for any sizes. `bias` is an array of N numbers.
-# Return `a @ b + bias` as an M × N array. If `relu` is true, apply ReLU to it first. The card does
-# all the arithmetic, and all the calls are yours: do not use `send` or the course's other functions.
+# Return `a @ b + bias` as an M × N array. If `relu` is true, return the ReLU of that array. The
+# card does all the arithmetic, and all the calls are yours: do not use `send` or the course's other
+# functions.
 #
 # **The byte budget.** You may read the three inputs from DRAM, and you may write the output once.
 # Nothing else may go to DRAM or come from it.

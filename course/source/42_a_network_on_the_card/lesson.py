@@ -321,11 +321,12 @@ check("build-network", classify)
 #
 # Now make it fast. A general matmul does not know that a second layer follows. A program that is
 # written for this one network can use that. Write it in the empty cell below: three kernels, and
-# the host `fast_classify(images, w1, b1, w2, b2)`.
+# the host `fast_classify(images, w1, b1, w2, b2)`. Give the kernels new names, so that `classify`
+# keeps its own.
 #
-# **What it must do.** It gives the same result as `classify`, under the same rules. The sizes are
-# always those of the table above, so you may use `Mt`, `Kt` and `Ht`. You choose the formats, the
-# fidelity and the cores. The check adds up the cycles of all your commands.
+# **What it must do.** It gives the same result as `classify`, under the same rules. There are
+# always 960 images and 256 hidden numbers, so you may use `Mt`, `Kt` and `Ht`. You choose the
+# formats, the fidelity and the cores. The check adds up the cycles of all your commands.
 #
 # | Medal | Cycles |
 # |---|--:|
@@ -453,6 +454,7 @@ def fast_classify(images, w1, b1, w2, b2):
         compute={"math_fidelity": FIDELITY},
     )
     inputs = [images, w1, np.tile(b1, (32, 1)), w2, np.tile(b2, (32, 1))]
+    # Only a design with a command for each layer would use the first of these.
     outputs = [np.zeros((32 * Mt, 32 * Ht)), np.zeros((32 * Mt, 10))]
     with km.Session() as session:
         tensors = [session.tensor(array, FORMAT, "tile") for array in inputs + outputs]
@@ -483,8 +485,8 @@ check("build-network-gold", fast_classify)
 # %% [markdown] role="hints"
 # 1. Begin with the host. Store each bias as 32 equal rows, and send the tensors' addresses as the
 #    command's words. `read()` gives 32 columns, and you return ten.
-# 2. Size the buffers from the table. Each weight and bias stays whole in L1. The buffer for the
-#    hidden numbers needs a whole strip: `Ht` pages.
+# 2. Size the buffers from the table of tensors. Each weight and bias stays whole in L1. The buffer
+#    for the hidden numbers needs a whole strip: `Ht` pages.
 # 3. All three kernels must agree on which strips are this core's. Work that out from `core.me()` and
 #    `command.count` ([lesson 9](09_partitions.ipynb)).
 # 4. Write two small functions of your own. One fetches several pages into a buffer, with one

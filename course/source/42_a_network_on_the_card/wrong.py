@@ -1,7 +1,8 @@
 from autograder import Right, Wrong
+from autograder.lessons.stubs import solution_of
+from course import COURSE
 
 PLAIN = 'FORMAT, FIDELITY, PER_ROUND = "bfloat16", "HiFi4", 1\n'
-ONE_CORE = PLAIN + "CORES = 1"
 SUBMIT = "run.wait(run.submit(1, group=(0, CORES), args=words))"
 
 # Many cores, but a command for each layer, with `hidden` in DRAM between them.
@@ -88,6 +89,11 @@ def fast_classify(images, *weights):
     half = network.run(network.first_layer(30), digits.Weights(*weights), images)
     return half.tensors["hidden"].read() @ weights[2] + weights[3]
 """
+PREVIOUS_STEP = next(
+    solution_of(cell.text)
+    for cell in COURSE.lesson_of("build-network").cells
+    if (cell.role, cell.id) == ("answer", "build-network")
+)
 FIRST_LAYER, SECOND_LAYER = "matmul(images, w1, b1, True)", "matmul(hidden, w2, b2, False)"
 BRONZE, SILVER, GOLD = (f"build-network-{it}" for it in ("bronze", "silver", "gold"))
 
@@ -118,7 +124,7 @@ ANSWERS = [
     ),
     Wrong(BRONZE, "tile 0 of w2", edits={"W2, k, k, 0": "W2, k, 0, 0"}),
     Wrong(BRONZE, "scores of strip 0", edits={"first * Kt": "0"}),
-    Wrong(BRONZE, "on 1 of the card's cores", code=ONE_CORE),
+    Wrong(BRONZE, "on 1 of the card's cores", code=f"{PREVIOUS_STEP}\nfast_classify = classify"),
     Wrong(BRONZE, "outside any command", code=AFTER_THE_CLOCK),
     Right(SILVER, code=PLAIN),
     Wrong(SILVER, "is written to DRAM", edits=TWO_COMMANDS, code=PLAIN + THROUGH_DRAM),
