@@ -64,9 +64,7 @@ def start_from(exercise: str, ours: bool = False) -> EllipsisType:
         raise RuntimeError("start_from edits the cell that calls it, so it needs a notebook")
     texts, whose = ([], "") if ours else _own_answer(exercise)
     if not texts:
-        lesson = COURSE.lesson_of(exercise)
-        check = next(it for it in lesson.cells if it.role == "check" and it.id == exercise)
-        texts, whose = solution_texts(lesson, check), f"the course's answer to {exercise}"
+        texts, whose = [course_answer(exercise)], f"the course's answer to {exercise}"
         whose += "" if ours else ", since no saved notebook here has one of yours"
     lines = linecache.getlines(frame.f_code.co_filename)
     above, below = lines[: frame.f_lineno - 1], lines[frame.f_lineno :]
@@ -76,6 +74,12 @@ def start_from(exercise: str, ours: bool = False) -> EllipsisType:
     shell.set_next_input(filled, replace=True)
     print(f"This cell now holds {whose}. Edit it, then run it again.")
     return ...
+
+
+def course_answer(exercise: str) -> str:
+    lesson = COURSE.lesson_of(exercise)
+    check = next(it for it in lesson.cells if it.role == "check" and it.id == exercise)
+    return "\n\n\n".join(solution_texts(lesson, check))
 
 
 def runs(folder: str | Path = ".") -> list[OwnRun]:

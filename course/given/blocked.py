@@ -123,3 +123,21 @@ def run(
     pages = (copies * block[0] * Kt, copies * Kt * block[1], OUT_PAGES)
     words = (*block, *grid)
     return matmul.run(using or kernels(), a, b, pages=pages, more_words=words, **options)
+
+
+def run_one_block(multiply: Callable[[km.Compute], None], a: ArrayLike, b: ArrayLike) -> Outcome:
+    """`a @ b` as one block. `multiply` finds both strips waiting, and pushes the tiles in order."""
+    Mt, Kt, Nt = matmul.tile_counts(a, b)
+
+    def with_strips(core: km.Compute, *_: Any) -> None:
+        core.cb_wait_front(LEFT, Mt * Kt)
+        core.cb_wait_front(RIGHT, Kt * Nt)
+        multiply(core)
+        core.cb_pop_front(LEFT, Mt * Kt)
+        core.cb_pop_front(RIGHT, Kt * Nt)
+
+    def write(core: km.Writer, job: Job, *_: range) -> None:
+        for page in range(Mt * Nt):
+            naive.store(core, job.out, page)
+
+    return run(a, b, (Mt, Nt), copies=1, using=kernels(multiply=with_strips, write=write))

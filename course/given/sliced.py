@@ -105,26 +105,34 @@ def compute(core: km.Compute) -> None:
             core.cb_wait_front(RIGHT, depth * job.width)
             # The first slice overwrites what the last block left, and the others add to it.
             core.pack_reconfig_l1_acc(ks[0] > 0)
-            multiply_slice(core, job, sums, len(rows), len(ks), len(columns))
+            multiply_slice(core, job, sums, (len(rows), len(columns)), ks)
             core.cb_pop_front(LEFT, job.height * depth)
             core.cb_pop_front(RIGHT, depth * job.width)
-        core.cb_push_back(sums, job.height * job.width)
         if sums != OUT:
             round_block(core, job, len(rows), len(columns))
 
 
-def multiply_slice(
-    core: km.Compute, job: Job, sums: int, height: int, depth: int, width: int
-) -> None:
-    """Pack each sub-block's product onto its own pages of the sums."""
-    for down, across in blocked.pieces(range(height), range(width), *blocked.SUB_BLOCK):
-        core.tile_regs_acquire()
-        blocked.multiply_sub_block(core, depth, width, down, across)
-        core.tile_regs_commit()
-        core.tile_regs_wait()
-        for register, (row, column) in enumerate(product(down, across)):
-            core.pack_tile(register, sums, row * job.width + column, out_of_order_output=True)
-        core.tile_regs_release()
+def multiply_slice(core: km.Compute, job: Job, sums: int, size: tuple[int, int], ks: range) -> None:
+    """Pack each sub-block's product onto its own pages of the sums.
+
+    The last slice pushes rows as they finish, so that they are written while the rest are made.
+    """
+    height, width = size
+    pushed = 0
+    for band in turns(job.height, blocked.SUB_BLOCK[0]):
+        rows = range(height)[band.start : band.stop]
+        for down, across in blocked.pieces(rows, range(width), *blocked.SUB_BLOCK):
+            core.tile_regs_acquire()
+            blocked.multiply_sub_block(core, len(ks), width, down, across)
+            core.tile_regs_commit()
+            core.tile_regs_wait()
+            for register, (row, column) in enumerate(product(down, across)):
+                page = (row - pushed) * job.width + column
+                core.pack_tile(register, sums, page, out_of_order_output=True)
+            core.tile_regs_release()
+        if ks.stop == job.Kt:
+            core.cb_push_back(sums, len(band) * job.width)
+            pushed = band.stop
 
 
 def round_block(core: km.Compute, job: Job, height: int, width: int) -> None:

@@ -8,7 +8,7 @@ from komorebi_lite.views.controls import Explorer, explore
 from komorebi_lite.views.cube import cube_routes
 from komorebi_lite.views.drawing import Picture
 from komorebi_lite.views.hardware import banks, card, l1, ring
-from komorebi_lite.views.reuse import Workload, roofline, tiling
+from komorebi_lite.views.reuse import Workload, roofline, slices, tiling
 from komorebi_lite.views.stepping import stepper
 from komorebi_lite.views.timelines import save_chrome_trace, timeline
 from komorebi_lite.views.workgroups import footprint, phases
@@ -35,6 +35,7 @@ __all__ = [
     "ring",
     "roofline",
     "save_chrome_trace",
+    "slices",
     "stepper",
     "tile",
     "tiles",

@@ -37,10 +37,7 @@ def tiling(m: int, k: int, n: int, dtype: str = "bfloat16", out_pages: int = 8) 
     are all of K long. L1 holds `copies` of each strip, and `out_pages` for the output.
     `tiling(...).at(height=4, width=4, copies=2)` is a static picture.
     """
-    sizes = [-(-size // TILE) for size in (m, k, n)]
-    if not all(size in range(1, _MOST_TILES_ALONG + 1) for size in sizes):
-        raise ValueError(f"m, k and n are 1 to {TILE * _MOST_TILES_ALONG:,}, not {m, k, n}")
-    down, deep, across = sizes
+    down, deep, across = _in_tiles(m, k, n)
     page = format_named(dtype).tile_bytes
 
     def draw(height: int = 2, width: int = 2, copies: int = 2) -> Picture:
@@ -74,6 +71,70 @@ def tiling(m: int, k: int, n: int, dtype: str = "bfloat16", out_pages: int = 8) 
     return explore(draw, height=range(1, down + 1), width=range(1, across + 1), copies=[1, 2])
 
 
+def slices(m: int, k: int, n: int, height: int = 4, width: int = 4) -> Explorer:
+    """What stays in L1 and what streams past, for one block of a product: `slices(256, 768, 256)`.
+
+    The sizes are in elements, and the block's in tiles. The sliders are the `depth` of a slice of
+    K, and which `slice` is being multiplied. `.at(depth=4, slice=1)` is a static picture.
+    """
+    down, deep, across = _in_tiles(m, k, n)
+    if not (0 < height <= down and 0 < width <= across):
+        raise ValueError(f"a block is 1 x 1 to {down} x {across} tiles, not {height} x {width}")
+    page = format_named("bfloat16").tile_bytes
+
+    def draw(depth: int = min(4, deep), slice: int = min(2, deep - 1)) -> Picture:
+        if not (0 < depth <= deep and slice >= 0):
+            raise ValueError(f"depth is 1 to {deep}, and slices count from 0")
+        count = math.ceil(deep / depth)
+        slice = min(slice, count - 1)
+        start, end, ahead = (min(deep, depth * (slice + step)) for step in range(3))
+        words = (
+            f"The block stays in L1, and now holds the sums of {end} of {deep} K steps. Whole "
+            f"strips in two copies would take {2 * (height + width) * deep:,} pages, and two "
+            f"slices take {2 * (height + width) * depth:,}."
+        )
+        drawing = Drawing(f"Slice {slice} of slices 0 to {count - 1}", words)
+        cell = min(20, (INNER - 60) / (deep + 2 * across), 250 / max(down, deep))
+        room, top = (INNER - cell * (deep + 2 * across)) / 2, drawing.y + 18
+        lefts = [MARGIN, MARGIN + cell * deep + room, MARGIN + INNER - cell * across]
+        shapes = {"A": (deep, down), "B": (across, deep), "out": (across, down)}
+        for x, (name, shape) in zip(lefts, shapes.items(), strict=True):
+            drawing.text(x, top - 12, name, bold=True)
+            drawing.rect(x, top, cell * shape[0], cell * shape[1], PANEL)
+        for first, last, strength, hues in (
+            (0, start, 0.5, (colours.GREY, colours.GREY)),
+            (start, end, 1.0, (series(0), series(1))),
+            (end, ahead, 0.35, (series(0), series(1))),
+        ):
+            offset, length = cell * first, cell * (last - first)
+            drawing.rect(lefts[0] + offset, top, length, cell * height, hues[0], strength)
+            drawing.rect(lefts[1], top + offset, cell * width, length, hues[1], strength)
+        drawing.rect(lefts[2], top, cell * width, cell * height, series(2))
+        for x, shape, part in zip(
+            lefts, shapes.values(), ((depth, height), (width, depth), (width, height)), strict=True
+        ):
+            _rule(drawing, x, top, cell, shape, part)
+        drawing.y = top + 12 + cell * max(down, deep)
+        key = "Grey: used and popped. Strong colour: being multiplied. Pale: arriving from DRAM."
+        drawing.paragraph(key, 13, MUTED)
+        drawing.y += 8
+        parts = [
+            (f"streaming: 2 slices of A, {height} × {depth} tiles", 2 * height * depth * page),
+            (f"streaming: 2 slices of B, {depth} × {width} tiles", 2 * depth * width * page),
+            (f"staying: the partial sums, {height} × {width} tiles", height * width * page),
+        ]
+        return drawing.finish(f"{words} {l1_bar(drawing, parts)}")
+
+    return explore(draw, depth=range(1, deep + 1), slice=range(deep))
+
+
+def _in_tiles(m: int, k: int, n: int) -> list[int]:
+    sizes = [-(-size // TILE) for size in (m, k, n)]
+    if not all(size in range(1, _MOST_TILES_ALONG + 1) for size in sizes):
+        raise ValueError(f"m, k and n are 1 to {TILE * _MOST_TILES_ALONG:,}, not {m, k, n}")
+    return sizes
+
+
 def _blocked(
     drawing: Drawing,
     x: float,
@@ -84,9 +145,16 @@ def _blocked(
     hue: str,
 ) -> None:
     """A matrix in tiles, cut into parts, with the first one coloured. Sizes are (across, down)."""
-    width, height = shape[0] * cell, shape[1] * cell
-    drawing.rect(x, y, width, height, PANEL)
+    drawing.rect(x, y, shape[0] * cell, shape[1] * cell, PANEL)
     drawing.rect(x, y, part[0] * cell, part[1] * cell, hue)
+    _rule(drawing, x, y, cell, shape, part)
+
+
+def _rule(
+    drawing: Drawing, x: float, y: float, cell: float, shape: tuple[int, int], part: tuple[int, int]
+) -> None:
+    """The lines between a matrix's tiles, between its parts, and round it."""
+    width, height = shape[0] * cell, shape[1] * cell
     for (across, down), colour in (((1, 1), PAPER), (part, colours.GREY)):
         for column in range(across, shape[0], across) if across * cell >= 4 else ():
             drawing.line([(x + column * cell, y), (x + column * cell, y + height)], colour)

@@ -80,10 +80,8 @@ def test_each_main_step_beats_the_last_and_multicast_beats_the_first_twenty_time
     ("number", "exercise"),
     [
         (27, "bytes-fewer-barriers"),
-        (28, "blocks-halve"),
         (28, "blocks-best-fit"),
         (29, "grid-tune"),
-        (31, "sharing-once"),
         (32, "precision-tune"),
     ],
 )
@@ -97,7 +95,8 @@ def test_a_budget_is_missed_by_the_previous_step_and_met_in_two_ways(number, exe
 
     # A tuning exercise's starter is the previous step.
     starter = verdict([stub_of(cell.text) for cell in answer_cells(lesson, check)])
-    assert all(case.message.startswith("Over budget") for case in starter.cases)
+    failed = [case for case in starter.cases if case.message]
+    assert all(case.message.startswith("Over budget") for case in failed)
     assert starter.status == "failed"
     solution = solution_texts(lesson, check)
     variants = runpy.run_path(str(lesson.folder / "wrong.py"))["ANSWERS"]

@@ -16,6 +16,7 @@ from course.given import ladder
 from course.given.measuring import Measured
 from course.kit.compare import expect_tiles
 from course.kit.judges.matmul import Matrix, classic_mistakes, operands
+from course.kit.judges.slips import slip_behind, slip_with_sums
 from course.kit.judges.waiting import what_it_waited_for
 from course.kit.provenance import expect_clean, expect_own, expect_own_host, expect_through
 from komorebi_lite.card.host.recording import Loaded
@@ -101,6 +102,8 @@ def judge_program(
         for load in loads[-1:]:
             expect_own_host(load.site)
             if slip := _slip_with_inputs(loads, inputs) or _slip_with_sizes(error, load, inputs):
+                raise Failure.of(error, cause=slip) from None
+            if slip := slip_behind(error, load.trace):
                 raise Failure.of(error, cause=slip) from None
         raise
     run = Measured(result, [load.trace for load in loads])
@@ -248,16 +251,23 @@ def _slip_with_output(run: Measured, expected: Matrix, products: int, tolerance:
         if held.shape == expected.shape and np.all(np.abs(held - expected) <= tolerance):
             return f"The right result is in {tensor.label}, but you returned something else."
     if (made := run.count("tile_products")) < products:
+        found = f"The card made {counted(made, 'tile product')}, and this needs {products:,}."
+        first, count = run.event.group
+        if count > 1:
+            return (
+                f"{found} The command reached cores {first} to {first + count - 1}. Do the shares "
+                "of those cores cover the whole output?"
+            )
         return (
-            f"The card made {counted(made, 'tile product')}, and this needs {products:,}. "
-            "Check the loops' counts: a tile or a block that is only partly filled counts too."
+            f"{found} Check the loops' counts: a tile or a block that is only partly filled "
+            "counts too."
         )
     pages, needed = len(run.trace.origins), _tile_count(expected)
     if len(written) == 1 and pages < needed:
         writes = run.count("dram_writes")
         again = f", in {writes:,} writes: some page numbers repeat" if writes > pages else ""
         return f"Only {pages:,} of the output's {needed:,} pages were written{again}."
-    return ""
+    return slip_with_sums(run, expected)
 
 
 def _output(run: Measured, result: Matrix) -> km.Tensor:

@@ -1,5 +1,7 @@
 """Why a matmul took as long as it did, read from its trace, and what to try next."""
 
+from collections import Counter
+
 import komorebi_lite as km
 from course.given.measuring import Measured
 from komorebi_lite.card import costs, grid
@@ -55,7 +57,12 @@ def _faster_input(run: Measured, trace: km.CardTrace, busiest: int, times_read: 
             f"The movers asked for {reads / barriers:.1f} tiles before each barrier, and each "
             "barrier is a round trip to DRAM. Ask for more tiles at a time."
         )
-    if times_read > 1.5:
+    if cramped := _room_for_one(trace, busiest):
+        return (
+            f"Buffer {cramped[0]} holds only one push, so the next cannot be fetched while compute "
+            "works. Give it room for two slices."
+        )
+    if times_read > 1.5 and (len(run.cores) == 1 or banks > 1 - _NEARLY_ALL):
         cure = "larger blocks" if len(run.cores) == 1 else "larger or squarer blocks, or multicast"
         return f"One input left DRAM {times_read:.1f} times over. Read it less often: {cure}."
     if banks > _NEARLY_ALL:
@@ -74,6 +81,17 @@ def _faster_input(run: Measured, trace: km.CardTrace, busiest: int, times_read: 
         "The input comes more slowly than it is used. Check that each buffer has room for two "
         f"slices. Try another depth of slice, or squarer blocks.{split}"
     )
+
+
+def _room_for_one(trace: km.CardTrace, core: int) -> list[int]:
+    """The input buffers that were filled more than once, and cannot hold two of their pushes."""
+    pushes = Counter(
+        (it.subject, it.amount)
+        for it in trace.spans
+        if it.call == "cb_push_back" and it.core == core and it.actor in _MOVERS
+    )
+    pages = {buffer.index: buffer.pages for buffer in trace.program.buffers}
+    return [it for (it, size), times in pushes.items() if times > 1 and pages[it] < 2 * size]
 
 
 def _less_overhead(run: Measured, trace: km.CardTrace, busiest: int) -> str:

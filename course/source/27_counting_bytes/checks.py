@@ -4,8 +4,9 @@ import numpy as np
 
 from autograder import exercise
 from course.given import matmul, naive
-from course.kit import expect_value
+from course.kit import expect_own, expect_value
 from course.kit.judges.matmul import judge_product, random_shape
+from komorebi_lite.numerics.formats import format_named
 
 
 @exercise(
@@ -14,26 +15,27 @@ from course.kit.judges.matmul import judge_product, random_shape
         "bfloat16": {"inputs": "bfloat16", "out": "bfloat16"},
         "a float32 output": {"inputs": "bfloat16", "out": "float32"},
         "block-float inputs": {"inputs": "bfp8_b", "out": "bfloat16"},
+        "too large to run": {"inputs": "bfp8_b", "out": "float32", "large": True},
     },
 )
-def traffic(trial, predict, inputs, out):
-    (M, K, N), (Mt, Kt, Nt) = random_shape(trial.rng, 2, 6)
-    precision = matmul.Precision(inputs=inputs, out=out)
-    outcome = naive.run(np.ones((M, K)), np.ones((K, N)), precision=precision)
-    in_bytes, out_bytes = (outcome.tensors[name].page_bytes for name in ("A", "out"))
+def traffic(trial, predict, inputs, out, large=False):
+    (M, K, N), (Mt, Kt, Nt) = random_shape(trial.rng, *((9000, 20_000) if large else (2, 6)))
+    in_bytes, out_bytes = (format_named(name).tile_bytes for name in (inputs, out))
     written = Mt * Nt * out_bytes
+    moved = 2 * Mt * Kt * Nt * in_bytes + written
+    if not large:
+        precision = matmul.Precision(inputs=inputs, out=out)
+        moved = naive.run(np.ones((M, K)), np.ones((K, N)), precision=precision).trace.dram_bytes
     m, k, n = M // 32, K // 32, N // 32
     suspects = {
-        "The output's writes are traffic too.": outcome.trace.count("dram_read_bytes"),
+        "The output's writes are traffic too.": moved - written,
         "That is each tile once. This reader fetches two tiles for every product.": (
             Kt * (Mt + Nt) * in_bytes + written
         ),
         "A part-filled tile travels whole: round up.": 2 * m * k * n * in_bytes + m * n * out_bytes,
     }
     question = f"traffic{M, K, N, in_bytes, out_bytes}"
-    expect_value(
-        predict(M, K, N, in_bytes, out_bytes), outcome.trace.dram_bytes, question, suspects
-    )
+    expect_value(predict(M, K, N, in_bytes, out_bytes), moved, question, suspects)
 
 
 def diagnosis(cycles, **limits):
@@ -69,12 +71,17 @@ def diagnose(trial, answer, most):
     {
         "70 x 280 x 150": {"shape": (70, 280, 150), "commands": 1},
         "100 x 200 x 90, two commands": {"shape": (100, 200, 90), "commands": 2},
+        "another shape": {"shape": None, "commands": 1},
     },
 )
 def fewer_barriers(trial, reader, shape, commands):
+    drawn, shape = shape is None, shape or random_shape(trial.rng, 2, 6)[0]
     pages = 2 * -(-shape[1] // 32)
     run = partial(naive.run, reader=reader, pages=(pages, pages, 2), commands=commands)
     outcome = judge_product(trial, run, shape)
+    expect_own(outcome.trace, ["reader"])
+    if drawn:
+        return
     barriers = outcome.trace.calls("noc_async_read_barrier") // commands
     advice = f"The reader waited at {barriers} barriers, each a round trip to DRAM."
     trial.budget(outcome.cycles, slack=0.5, advice=advice)

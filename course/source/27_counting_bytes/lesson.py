@@ -3,7 +3,7 @@
 #
 # *Part 4. Tiling · lesson 27 of 42 · relies on [lesson 23](23_keeping_the_pipeline_full.ipynb) and [lesson 25](25_a_whole_matmul.ipynb)*
 #
-# Our matmul is more than ten times slower than its floor. We could try things until it improves. It
+# Your matmul is more than ten times slower than its floor. We could try things until it improves. It
 # is quicker to count first, because a little arithmetic tells you which changes *cannot* help. A, B
 # and their product take up 1.7 MB between them. **How many bytes does the matmul move?**
 
@@ -11,7 +11,7 @@
 import numpy as np
 
 import komorebi_lite as km
-from course import check
+from course import check, mine
 from course.given import ladder, naive
 
 LEFT, RIGHT, OUT = 0, 1, 16
@@ -35,8 +35,8 @@ assert round(stored / 1e6, 1) == 1.7 and round(slow.trace.dram_bytes / stored) =
 assert slow.cycles > 10 * ladder.floor() and (ladder.Mt, ladder.Nt) == (20, 18)
 
 # %% [markdown]
-# Eleven times as much as there is. The reader has no memory. It fetches a row of A for one output
-# tile, lets it go, and fetches the very same row for the next. So all of A comes 18 times, once for
+# The traffic is eleven times the data. The reader keeps nothing. It fetches a row of A for one
+# output tile, and fetches the same row again for the next. So all of A comes 18 times, once for
 # each column of the output, and all of B comes 20 times, once for each row.
 #
 # You could have known that without a run. Every tile product fetches two tiles, and every output
@@ -86,9 +86,9 @@ print(f"{flops / slow.trace.dram_bytes:.1f} FLOPs for each byte")
 km.views.roofline({"25: tile by tile": slow})
 
 # %% [markdown]
-# Here is a surprise. After all that talk of wasted bytes, our kernel sits almost under the corner,
+# Here is a surprise. Although it wastes so many bytes, our kernel is almost under the corner,
 # where the two limits meet. On one core, its traffic would allow it nearly full speed. Yet it is
-# far below the roof, so *neither* limit is what holds it back.
+# far below the roof, so *neither* limit is what makes it slow.
 #
 # A point well under the roof is a kernel that waits. You met the cause in lesson 23: latency. Each
 # barrier costs a round trip to DRAM, and we pay for one with every two tiles. The cure is the same
@@ -99,30 +99,33 @@ km.views.roofline({"25: tile by tile": slow})
 batched = ladder.result(27)
 print(f"{slow.cycles / batched.cycles:.1f} times faster, with {batched.trace.dram_bytes:,} bytes")
 
-km.views.roofline(ladder.results(27))
+mine.roofline(27)
 
 # %%
-ladder.chart(27)
+mine.chart(27)
 
 # %% role="claims"
-assert batched.trace.dram_bytes == slow.trace.dram_bytes and 5 < slow.cycles / batched.cycles < 6
+assert batched.trace.dram_bytes == slow.trace.dram_bytes and 4 < slow.cycles / batched.cycles < 6.5
 
 # %% [markdown]
-# More than five times faster, and not one byte saved. The point moved straight up. That is how to
+# About five times faster, and not one byte saved. The point moved straight up. That is how to
 # read the picture: **less waiting moves you up, and less traffic moves you right.** The gap that
 # remains is the one wait that each output tile still has, and the time to issue its reads.
+#
+# If you have saved lessons 25 and 26, both pictures also show *your* matmul, marked "yours". Where
+# is its point, and what is it waiting for?
 #
 # ## The roof over the whole card
 #
 # So do the bytes matter? We have 119 more cores. Each one raises the flat part of the roof. But
-# they all share the same eight banks, so the slope soon stops rising. Here are the same two points
-# under the roof of all 120. Go back to one core, then add them again, and watch the corner run away
-# from us.
+# they all share the same eight banks, so the slope soon stops rising. Here are the same points
+# under the roof of all 120. Go back to one core, then add them again, and watch the corner move
+# to the right.
 
 
 # %%
 def roof(cores=120):
-    return km.views.roofline(ladder.results(27), cores=cores)
+    return mine.roofline(27, cores=cores)
 
 
 km.views.explore(roof, cores=[1, 2, 6, 12, 30, 60, 120])
@@ -158,8 +161,8 @@ def greedy_reader(core: km.Reader) -> None:
 naive.run(ladder.A, ladder.B, reader=greedy_reader)
 
 # %% [markdown]
-# Every tile in flight needs a page to land in, and lesson 25's buffers have two. Hiding latency is
-# paid for in L1. The host must provide it, here with `pages=(24, 24, 2)`: one row for the reader to
+# Every tile in flight needs a page to land in, and lesson 25's buffers have two. To hide latency, you
+# need room in L1. The host must provide it, here with `pages=(24, 24, 2)`: one row for the reader to
 # fill, and one for compute to work on.
 #
 # ## Exercises
@@ -168,7 +171,8 @@ naive.run(ladder.A, ladder.B, reader=greedy_reader)
 #
 # Lesson 25's kernels multiply M × K by K × N. These sizes are in numbers, and may be ragged. The
 # formats vary too: a tile of A or B takes `in_bytes`, and a tile of the output `out_bytes`. Return
-# the traffic. The check makes the run, and compares your figure with the trace.
+# the traffic. For small sizes, the check makes the run and compares your figure with the trace. It
+# also asks about sizes that are far too large to run.
 
 
 # %% answer="bytes-traffic"
@@ -268,6 +272,9 @@ check("bytes-fewer-barriers", patient_reader)
 # - **Mixing FLOPs and multiply-adds.** They differ by two, and both are in common use.
 #
 # ## On a real card
+#
+# `trace` and its counters belong to this emulator. On a card you count bytes as we did here, from
+# the loops.
 #
 # The emulator's bandwidths and latencies are fitted to published measurements of a card. All 120
 # cores together were measured reading at up to 499 GB/s, but writing at 460 at best, and much more

@@ -13,6 +13,7 @@ ANSWERS = [
     Wrong("bytes-fewer-barriers", "Over budget", edits={f"    {BARRIER}": f"        {BARRIER}"}),
     Wrong("bytes-fewer-barriers", "overwrites", edits={" + k * 2048": ""}),
     Wrong("bytes-fewer-barriers", "barrier", edits={BARRIER: ""}),
+    Wrong("bytes-fewer-barriers", "calls yourself", code="patient_reader = naive.reader"),
     Right(
         "bytes-fewer-barriers",
         edits={f"    {READ_B}": f"{BARRIER}\n            for k in range(Kt): {READ_B}"},

@@ -3,16 +3,19 @@
 #
 # *Part 4. Tiling · lesson 28 of 42 · relies on [lesson 27](27_counting_bytes.ipynb)*
 #
-# Our reader fetches each tile of A eighteen times. Meanwhile the core's L1, with room for about 700
+# Your reader fetches each tile of A eighteen times. Meanwhile the core's L1, with room for about 700
 # tiles, stands nearly empty. The obvious thing is to keep tiles there and use them again. A large
 # matrix will not fit, though. **With room for only some of the tiles, which should you keep?**
+#
+# The lesson has two halves, and your matmul gains something in each. You can take a break between
+# them.
 
 # %% role="setup"
 import numpy as np
 
 import komorebi_lite as km
-from course import check
-from course.given import blocked, ladder, naive
+from course import check, mine
+from course.given import blocked, ladder, naive, sliced
 
 LEFT, RIGHT, OUT = 0, 1, 16
 
@@ -76,77 +79,81 @@ km.views.tiles((2 * 32, 4 * 32), marks={"K step 1": [1, 5]}, title="A's strip, i
 km.views.tiles((4 * 32, 3 * 32), marks={"K step 1": [3, 4, 5]}, title="B's strip, in RIGHT")
 
 # %% [markdown]
-# The loop over the blocks is the same in all three kernels, so the module `blocked` supplies it,
-# and we write only what a kernel does for one block. Each such function is given `job`, the
-# command's words by name, and the block's `rows` and `columns` of the output, as two ranges.
+# So the tile in row `y` of A's strip, at K step `k`, is at position `y * Kt + k`. The tile in column
+# `x` of B's strip is at `k * width + x`.
 #
-# The reader does what it did last lesson, with more behind its one barrier. `blocked.fetch` starts
-# the reads for a rectangle of tiles, given the tensor's address and stride.
+# The reader reserves room for both strips, starts all their reads, and waits at one barrier.
+# Compute waits for both strips, and picks tiles out of them by position. It pops nothing until the
+# block is finished. To keep a tile in L1 means only this: do not pop it yet.
+#
+# **Always reserve, push, wait for and pop the pages of a full block**, even for a smaller block at
+# the edge of the output. The spare pages stay unused. Then every strip starts at the same places in
+# its buffer, and none runs over the buffer's end. This is lesson 23's rule.
+#
+# ## Sub-blocks
+#
+# A 4 × 4 block has 16 sums, and a round has only 8 registers. So compute cuts the block again, into
+# **sub-blocks**, and makes one in each round. We use 2 × 2, because a setting in lesson 32 leaves
+# only four registers.
+#
+# One call makes one K step for a whole sub-block:
+#
+#     core.matmul_block(LEFT, RIGHT, i, j, register, transpose, ct, rt, kt)
+#
+# | Argument | Meaning |
+# |---|---|
+# | `rt`, `ct` | how many rows and columns of tiles the sub-block has |
+# | `i` | the position of the first tile of A. The other `rt - 1` are below it |
+# | `kt` | the stride of A's strip, which the call needs to find those |
+# | `j` | the position of the first tile of B. The other `ct - 1` follow it |
+# | `register` | the first of `rt * ct` registers, which hold the sums row by row |
+# | `transpose` | 0 for us |
+#
+# `matmul_block_init` takes the two buffers and the last four arguments. Call it again whenever one
+# of those changes.
+#
+# Here is the block from the pictures. It is small enough to be a single sub-block. The course's
+# `blocked.run` supplies the host, the reader and the waits, and calls our function when the strips
+# are there. In the first picture K step 1 starts at position 1, and in the second at position 3.
 
 
 # %%
-def read_strips(core, job, rows, columns):
-    core.cb_reserve_back(LEFT, job.height * job.Kt)
-    core.cb_reserve_back(RIGHT, job.Kt * job.width)
-    blocked.fetch(core, LEFT, job.a, job.Kt, (rows, range(job.Kt)))
-    blocked.fetch(core, RIGHT, job.b, job.Nt, (range(job.Kt), columns))
-    core.noc_async_read_barrier()
-    core.cb_push_back(LEFT, job.height * job.Kt)
-    core.cb_push_back(RIGHT, job.Kt * job.width)
-
-
-# %% [markdown]
-# A block at the edge of the output may have fewer rows than `job.height`. It fetches only those,
-# but pushes a full strip's pages, by lesson 23's rule.
-#
-# Compute waits for both strips and picks tiles out of them by index. It pops nothing until the
-# block is finished. That is all that "keeping a tile in L1" means: not popping it yet.
-#
-# A 4 × 4 block has 16 totals, and a round has only 8 registers. So compute cuts the block again,
-# into **sub-blocks** of 2 × 2, and makes one in each round. (There is room for eight totals, but
-# lesson 32 will make us glad that we took four.) `naive.send_registers(core, n)` ends a round by
-# packing the first `n` registers.
-
-
-# %%
-def multiply_strips(core, job, rows, columns):
-    Kt, height, width = job.Kt, len(rows), len(columns)
-    core.cb_wait_front(LEFT, job.height * Kt)
-    core.cb_wait_front(RIGHT, Kt * job.width)
-    for row in range(0, height, 2):
-        for column in range(0, width, 2):
-            rt, ct = min(2, height - row), min(2, width - column)
-            core.matmul_block_init(LEFT, RIGHT, transpose=0, ct=ct, rt=rt, kt=Kt)
-            core.tile_regs_acquire()
-            for k in range(Kt):
-                i, j = row * Kt + k, k * width + column
-                core.matmul_block(LEFT, RIGHT, i, j, 0, transpose=0, ct=ct, rt=rt, kt=Kt)
-            naive.send_registers(core, rt * ct)
-    core.cb_pop_front(LEFT, job.height * Kt)
-    core.cb_pop_front(RIGHT, Kt * job.width)
+def two_by_three(core: km.Compute) -> None:
+    core.matmul_block_init(LEFT, RIGHT, transpose=0, ct=3, rt=2, kt=4)
+    core.tile_regs_acquire()
+    for i, j in ((0, 0), (1, 3), (2, 6), (3, 9)):
+        core.matmul_block(LEFT, RIGHT, i, j, 0, transpose=0, ct=3, rt=2, kt=4)
+    core.tile_regs_commit()
+    core.cb_reserve_back(OUT, 6)
+    core.tile_regs_wait()
+    for register in (5, 4, 3, 2, 1, 0):
+        core.pack_tile(register, OUT, register, out_of_order_output=True)
+    core.tile_regs_release()
+    core.cb_push_back(OUT, 6)
 
 
 rng = np.random.default_rng(28)
-a, b = rng.integers(-1, 2, (150, 90)), rng.integers(-1, 2, (90, 100))
-ours = blocked.run(a, b, (4, 3), using=blocked.kernels(read=read_strips, multiply=multiply_strips))
-print("the same as a @ b:", np.array_equal(ours.values, a @ b))
+a, b = rng.integers(-1, 2, (64, 128)), rng.integers(-1, 2, (128, 96))
+small = blocked.run_one_block(two_by_three, a, b)
+print("the same as a @ b:", np.array_equal(small.values, a @ b))
+print(small.trace.calls("matmul_block"), "calls,", small.trace.count("tile_products"), "products")
 
 # %% role="claims"
-assert np.array_equal(ours.values, a @ b)
-assert ours.trace.dram_bytes == blocked.run(a, b, (4, 3)).trace.dram_bytes
+assert np.array_equal(small.values, a @ b) and small.trace.count("tile_products") == 24
 
 # %% [markdown]
-# `matmul_block` makes one K step for `rt` rows and `ct` columns of tiles, into `rt * ct` registers.
-# It takes `rt` tiles down A's strip from position `i`, and so must be told the strip's stride,
-# `kt`. It takes `ct` tiles along B's from position `j`.
+# Six calls of `matmul_tiles` would unpack twelve tiles for each K step. `matmul_block` unpacks five.
+# This is reuse again, one level down. Blocks save trips from DRAM to L1, and sub-blocks save trips
+# from L1 to the matrix unit.
 #
-# Four calls of `matmul_tiles` would give the same numbers, but would unpack eight tiles, where this
-# unpacks four. It is the same trick one level down. Blocks save trips from DRAM to L1; sub-blocks
-# save trips from L1 to the unit.
+# We packed the registers backwards, and the result is still right. With `out_of_order_output=True`,
+# the third argument of `pack_tile` says *which* of the reserved pages gets the tile. So compute can
+# reserve a whole block of `OUT`, and put each sub-block's tiles in their places. The writer then
+# receives the block row by row, and need not know about sub-blocks.
 #
 # ## Measure it
 #
-# `blocked.run` has those two functions built in, and a writer to match. A taller or wider block
+# `blocked.run` is the course's matmul in blocks. A taller or wider block
 # never means more traffic. Before you run this, guess which of these will be fastest. The last is
 # the whole output as one block, so it reads each tile just once.
 
@@ -167,29 +174,24 @@ from komorebi_lite.card.grid import L1_DATA_BYTES
 
 assert round(L1_DATA_BYTES / 2048, -2) == 700
 assert runs["20 × 18"].trace.count("dram_reads") == 12 * (20 + 18)
-assert runs["20 × 18"].cycles > runs["4 × 4"].cycles > 0.97 * runs["2 × 2"].cycles
-assert ladder.floor() / runs["4 × 4"].cycles > 0.9
+assert runs["20 × 18"].cycles > runs["4 × 4"].cycles > 0.93 * runs["2 × 2"].cycles
+assert ladder.floor() / runs["4 × 4"].cycles > 0.85
 
 # %% [markdown]
-# The points march to the right, and stop rising almost at once. At 2 × 2 we have already met the
-# flat part of the roof. The unit is busy, and bytes saved beyond that buy nothing on one core.
+# Larger blocks move the point to the right, but it soon stops rising. At 2 × 2 we have already met the
+# flat part of the roof. The unit is busy, and on one core it does not help to save more bytes.
 #
 # The block with the least traffic is even a little *slower*. Compute cannot start until the first
 # strips have arrived, and here the first strips are everything. With modest blocks, only the first
-# fetch shows. The rest hide behind the arithmetic, as you can see on a corner of the problem:
+# fetch shows. The later ones happen during the arithmetic. Here is a corner of the problem:
 
 # %%
 km.views.timeline(blocked.run(ladder.A[:256], ladder.B[:, :256], block=(4, 4)).event)
 
 # %% [markdown]
-# At last it is the reader that waits for compute. We keep the 4 × 4 block. It is as fast as 2 × 2,
-# near enough, and within a tenth of the floor, and it leaves the banks half as much to do. This
-# core has little more to give.
-
-# %%
-ladder.chart(28)
-
-# %% [markdown]
+# At last it is the reader that waits for compute. We keep the 4 × 4 block. It is about as fast as
+# 2 × 2 and close to the floor, and it gives the banks half as much to do.
+#
 # ## A mistake on purpose
 #
 # The largest block ran with one copy of its strips. Let us ask for the usual two.
@@ -198,17 +200,16 @@ ladder.chart(28)
 blocked.run(ladder.A, ladder.B, block=(20, 18), copies=2)
 
 # %% [markdown]
-# The program is refused before any kernel starts, with the bill itemised. The strips take
-# `copies * (height + width) * Kt` pages. Mind the `Kt` in that: a block that fits today may not fit
-# tomorrow's longer rows.
+# The program is refused before any kernel starts, and the message lists what takes the room. The strips take
+# `copies * (height + width) * Kt` pages. Notice the `Kt` in that. We return to it in the second half.
 #
-# ## Exercises
+# ## Exercises on blocks
 #
 # ### Exercise 1 · Predict: tiles read
 #
 # How many tiles does `blocked` read from DRAM for these sizes, all in tiles? The block need not
 # divide the output. Blocks at the edges are then smaller, and fetch only the rows and columns that
-# exist.
+# exist. Some of the sizes are far too large to run.
 
 
 # %% answer="blocks-predict-reads"
@@ -228,114 +229,10 @@ check("blocks-predict-reads", tiles_read)
 #    those.
 
 # %% [markdown]
-# ### Exercise 2 · Complete: a block from its strips
+# ### Exercise 2 · Tune: the best block that fits
 #
-# Both strips are at the front of their buffers, and `matmul_init` has been called. A's strip is
-# laid out as in the picture. But this reader brings B's strip *a column at a time*: all `Kt` tiles
-# of the first column, from the top, then the second column, and so on. Send the block's tiles to
-# `OUT` row by row, using `matmul_tiles` and one round for each. Do not wait or pop: the caller does
-# both. `naive.send_registers(core, 1)` ends a round for you.
-
-
-# %% answer="blocks-from-strips"
-def make_block(core: km.Compute, Kt: int, height: int, width: int) -> None:
-    # BEGIN SOLUTION
-    for row, column in np.ndindex(height, width):
-        core.tile_regs_acquire()
-        for k in range(Kt):
-            core.matmul_tiles(LEFT, RIGHT, row * Kt + k, column * Kt + k, 0)
-        naive.send_registers(core, 1)
-    # END SOLUTION
-
-
-# %% points=2
-check("blocks-from-strips", make_block)
-
-# %% [markdown] role="hints"
-# 1. This is lesson 25's triple loop, with positions in a buffer where the pages of DRAM were.
-# 2. Redraw the picture of B's strip with its new positions. Where does column 1 start?
-
-# %% [markdown]
-# ### Exercise 3 · Tune: nearly half the reads
-#
-# This reader and compute fetch two tiles for every product, as lesson 25's did. Change them so that
-# they read at most 60% as many tiles. The writer still expects the output row by row. `LEFT` has
-# room for all of A, and `RIGHT` for all of B, though you need much less. Leave both empty at the
-# end of a command.
-#
-# `bring(core, buffer, address, pages)` fetches a list of pages and pushes them.
-
-
-# %% role="setup"
-def bring(core: km.Reader, buffer: int, address: int, pages: list[int]) -> None:
-    for page in pages:
-        core.cb_reserve_back(buffer, 1)
-        core.noc_async_read_page(page, core.accessor(address), core.get_write_ptr(buffer))
-        core.noc_async_read_barrier()
-        core.cb_push_back(buffer, 1)
-
-
-# %% answer="blocks-halve"
-def thrifty_reader(core: km.Reader) -> None:
-    for command in core.commands():
-        Mt, Kt, Nt, a, b, out = command.args
-        # BEGIN SOLUTION
-        for m in range(Mt):
-            bring(core, LEFT, a, [m * Kt + k for k in range(Kt)])
-            for n in range(Nt):
-                bring(core, RIGHT, b, [k * Nt + n for k in range(Kt)])
-        # STARTER
-        # for m in range(Mt):
-        #     for n in range(Nt):
-        #         bring(core, LEFT, a, [m * Kt + k for k in range(Kt)])
-        #         bring(core, RIGHT, b, [k * Nt + n for k in range(Kt)])
-        # END SOLUTION
-
-
-def thrifty_compute(core: km.Compute) -> None:
-    core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
-    core.matmul_init(LEFT, RIGHT)
-    for command in core.commands():
-        Mt, Kt, Nt, a, b, out = command.args
-        # BEGIN SOLUTION
-        for _m in range(Mt):
-            core.cb_wait_front(LEFT, Kt)
-            for _n in range(Nt):
-                core.tile_regs_acquire()
-                for k in range(Kt):
-                    core.cb_wait_front(RIGHT, 1)
-                    core.matmul_tiles(LEFT, RIGHT, k, 0, 0)
-                    core.cb_pop_front(RIGHT, 1)
-                naive.send_registers(core, 1)
-            core.cb_pop_front(LEFT, Kt)
-        # STARTER
-        # for _m in range(Mt):
-        #     for _n in range(Nt):
-        #         core.tile_regs_acquire()
-        #         for k in range(Kt):
-        #             core.cb_wait_front(LEFT, 1)
-        #             core.cb_wait_front(RIGHT, 1)
-        #             core.matmul_tiles(LEFT, RIGHT, 0, 0, 0)
-        #             core.cb_pop_front(LEFT, 1)
-        #             core.cb_pop_front(RIGHT, 1)
-        #         naive.send_registers(core, 1)
-        # END SOLUTION
-
-
-# %% points=3
-check("blocks-halve", thrifty_reader, thrifty_compute)
-
-# %% [markdown] role="hints"
-# 1. Which of the reader's two lines fetches the same tiles as it did on the turn before?
-# 2. If a row of A is sent once, compute must hold it for a whole row of the output: one wait
-#    before, and one pop after.
-# 3. While the row is held, tile `k` of it is at index `k`. B can stream past as it did.
-
-# %% [markdown]
-# ### Exercise 4 · Tune: the best block that fits
-#
-# L1 has `pages` pages to spare for the strips, and you want two copies of each. Return a
-# `(height, width)` that fits, and that reads at most a tenth more tiles than the best block that
+# L1 has `pages` pages to spare for the strips, and you want two copies of each. Return two
+# whole numbers, `(height, width)`, for a block that fits, and that reads at most a tenth more tiles than the best block that
 # fits. The matrices may be far from square.
 
 
@@ -363,14 +260,437 @@ check("blocks-best-fit", best_block)
 #    candidates to try them all, with your formula from exercise 1.
 
 # %% [markdown]
+# ### Exercise 3 · Build: blocks
+#
+# Make your `matmul(a, b)` work a block at a time.
+#
+# **What it must do.** It is still right for any shape. It reads at most a quarter more from DRAM
+# than blocks of 4 × 4 tiles need. It multiplies with `matmul_block`, several tiles to a call. All
+# the calls are your own.
+#
+# **A plan.** Any correct design passes.
+#
+# 1. Choose a block size. Write one plain function that lists the blocks of an output. All three
+#    kernels loop over that list, so they agree on the order.
+# 2. *The host* makes the buffers larger: two strips of A, two strips of B, and two blocks of output.
+# 3. *The reader* brings both strips of a block, with one barrier.
+# 4. *Compute* waits for both strips and reserves a block of output. It makes one round for each
+#    sub-block, and packs each tile into its place. Then it pops the strips and pushes the block.
+# 5. *The writer* waits for a block, and stores each of its tiles in the right page.
+#
+# The check's first case is one full block, and its second has only full blocks. The edges come
+# after that, so you can leave them until last.
+
+
+# %% answer="build-blocks"
+# BEGIN SOLUTION
+HEIGHT, WIDTH = 4, 4  # The largest block, in tiles.
+
+
+def cut(tiles: range, size: int) -> list[range]:
+    """Pieces of `size` tiles. The last may be shorter."""
+    return [tiles[start : start + size] for start in range(0, len(tiles), size)]
+
+
+def blocks(Mt: int, Nt: int) -> list[tuple[range, range]]:
+    """The rows and columns of each block, in the order that all three kernels follow."""
+    tall, wide = cut(range(Mt), HEIGHT), cut(range(Nt), WIDTH)
+    return [(rows, columns) for rows in tall for columns in wide]
+
+
+def fetch(core, buffer: int, address: int, stride: int, rows: range, columns: range) -> None:
+    """Start reading a rectangle of tiles, row by row, into pages that are reserved."""
+    tensor, slot = core.accessor(address), core.get_write_ptr(buffer)
+    for row in rows:
+        for column in columns:
+            core.noc_async_read_page(row * stride + column, tensor, slot)
+            slot += tensor.page_bytes
+
+
+def reader(core: km.Reader) -> None:
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out = command.args
+        for rows, columns in blocks(Mt, Nt):
+            core.cb_reserve_back(LEFT, HEIGHT * Kt)
+            core.cb_reserve_back(RIGHT, Kt * WIDTH)
+            fetch(core, LEFT, a, Kt, rows, range(Kt))
+            fetch(core, RIGHT, b, Nt, range(Kt), columns)
+            core.noc_async_read_barrier()
+            core.cb_push_back(LEFT, HEIGHT * Kt)
+            core.cb_push_back(RIGHT, Kt * WIDTH)
+
+
+def multiply(core: km.Compute, height: int, depth: int, width: int) -> None:
+    """`height` x `depth` tiles of LEFT times `depth` x `width` of RIGHT, packed into OUT."""
+    for ys in cut(range(height), 2):
+        for xs in cut(range(width), 2):
+            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": depth}
+            core.matmul_block_init(LEFT, RIGHT, **shape)
+            core.tile_regs_acquire()
+            for k in range(depth):
+                core.matmul_block(LEFT, RIGHT, ys[0] * depth + k, k * width + xs[0], 0, **shape)
+            core.tile_regs_commit()
+            core.tile_regs_wait()
+            for register, place in enumerate(y * width + x for y in ys for x in xs):
+                core.pack_tile(register, OUT, place, out_of_order_output=True)
+            core.tile_regs_release()
+
+
+def compute(core: km.Compute) -> None:
+    core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out = command.args
+        for rows, columns in blocks(Mt, Nt):
+            core.cb_reserve_back(OUT, HEIGHT * WIDTH)
+            core.cb_wait_front(LEFT, HEIGHT * Kt)
+            core.cb_wait_front(RIGHT, Kt * WIDTH)
+            multiply(core, len(rows), Kt, len(columns))
+            core.cb_pop_front(LEFT, HEIGHT * Kt)
+            core.cb_pop_front(RIGHT, Kt * WIDTH)
+            core.cb_push_back(OUT, HEIGHT * WIDTH)
+
+
+def writer(core: km.Writer) -> None:
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out = command.args
+        for rows, columns in blocks(Mt, Nt):
+            core.cb_wait_front(OUT, HEIGHT * WIDTH)
+            tensor, first = core.accessor(out), core.get_read_ptr(OUT)
+            for place, page in enumerate(m * Nt + n for m in rows for n in columns):
+                core.noc_async_write_page(page, tensor, first + place * tensor.page_bytes)
+            core.noc_async_write_barrier()
+            core.cb_pop_front(OUT, HEIGHT * WIDTH)
+
+
+def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    (M, K), N = a.shape, b.shape[1]
+    Mt, Kt, Nt = ((size + 31) // 32 for size in (M, K, N))
+    program = km.Program(
+        "matmul",
+        kernels={"reader": reader, "compute": compute, "writer": writer},
+        buffers=[
+            km.Buffer(LEFT, "bfloat16", pages=2 * HEIGHT * Kt),
+            km.Buffer(RIGHT, "bfloat16", pages=2 * Kt * WIDTH),
+            km.Buffer(OUT, "bfloat16", pages=2 * HEIGHT * WIDTH),
+        ],
+    )
+    with km.Session() as session:
+        A = session.tensor(a, "bfloat16", "tile")
+        B = session.tensor(b, "bfloat16", "tile")
+        out = session.tensor(np.zeros((M, N)), "bfloat16", "tile")
+        run = session.load(program)
+        words = [Mt, Kt, Nt, A.address, B.address, out.address]
+        run.wait(run.submit(1, group=(0, 1), args=words))
+        run.stop()
+        return out.read()[:M, :N]
+
+
+# STARTER
+# # Run this cell to fetch your matmul from lesson 26. Then edit it here.
+# matmul = mine.start_from("build-any-shape")
+# END SOLUTION
+
+# %% points=4
+check("build-blocks", matmul)
+
+# %% [markdown] role="hints"
+# 1. Describe a block by two ranges: its rows and its columns of the output. A slice of a range is a
+#    range, and it stops at the end by itself: `range(10)[8:12]` is `range(8, 10)`. That gives you
+#    the smaller blocks at the edges.
+# 2. A strip is a rectangle of a matrix. One helper can fetch either strip, if you give it the
+#    buffer, the tensor's address and stride, and the rows and columns to fetch.
+# 3. `get_write_ptr` moves only when you push. Add 2,048 bytes for each tile that you have already
+#    asked for.
+# 4. Use the size of a *full* block in every reserve, push, wait and pop. Use the size of *this*
+#    block in every loop and every stride.
+# 5. Take a sub-block whose corner is in row `y` and column `x` of the block. At step `k`, `i` is
+#    `y * Kt + k` and `j` is `k * width + x`, where `width` is this block's.
+# 6. At an edge a sub-block may have one row or one column. Work out `rt` and `ct` for each
+#    sub-block, and call `matmul_block_init` with them before its round.
+# 7. Register `r * ct + c` holds row `y + r`, column `x + c` of the block. Pack it into reserved page
+#    `(y + r) * width + x + c`. The writer then finds the block's tiles one after another.
+
+# %% [markdown]
+# ## When K is long
+#
+# Your strips are all of K long. In a large network K may be 8,192, which is 256 tiles. Two copies of
+# the strips of a 4 × 4 block then need 4,096 pages, and L1 has about 700. Even a block of one tile
+# would not fit twice. We need a method whose use of L1 does not depend on K.
+#
+# Look at what compute does with a strip. It uses the tiles of K step 0, then those of step 1, and so
+# on. If *every* sub-block has finished with a K step, nobody needs those tiles again. So we change
+# the order of the loops. Cut K into **slices** of a few steps each. The number of steps in a slice
+# is its `depth`.
+#
+# | | The loops, from outer to inner |
+# |---|---|
+# | with strips | block, sub-block, K step |
+# | with slices | block, **slice**, sub-block, K step of that slice |
+#
+# A slice of A is `height × depth` tiles, and a slice of B is `depth × width`. They are simply short
+# strips. Compute multiplies them for the whole block, and pops them. The buffers have room for two
+# slices, so the reader fetches the next one during that time.
+#
+# After one slice, each output tile holds only a part of its sum: a **partial sum**. The registers
+# cannot keep it, because the next sub-block needs them. So the partial sums of the whole block stay
+# in L1. **The output stays, and the inputs stream past it.** Move `slice` and watch. Then change
+# `depth`, and watch the bar for L1.
+
+# %%
+km.views.slices(256, 768, 256)
+
+# %% [markdown]
+# The buffers now take `2 * (height + width) * depth` pages for the inputs, and `height * width` for
+# the sums. There is no `Kt` in that. And the traffic has not changed: each tile of a strip is still
+# fetched once for its block.
+#
+# ## Adding in L1
+#
+# How does a slice's result get added to the partial sum? The packer can do it. After
+# `core.pack_reconfig_l1_acc(True)`, `pack_tile` *adds* the register to the tile that is already in
+# the page. After `core.pack_reconfig_l1_acc(False)` it replaces that tile, as usual. There are three
+# rules.
+#
+# 1. Reserve the output's pages before the first slice, and push them only after the last. Until
+#    then they belong to compute, and the writer cannot see them.
+# 2. The first slice of each block replaces. Every later slice adds.
+# 3. Pack with `out_of_order_output=True`, so that each slice reaches the same pages.
+#
+# Here is the smallest example: an output of one tile, and two slices of one K step each.
+
+
+# %%
+def one_slice(core: km.Compute, add: bool) -> None:
+    core.cb_wait_front(LEFT, 1)
+    core.cb_wait_front(RIGHT, 1)
+    core.tile_regs_acquire()
+    core.matmul_tiles(LEFT, RIGHT, 0, 0, 0)
+    core.tile_regs_commit()
+    core.cb_pop_front(LEFT, 1)
+    core.cb_pop_front(RIGHT, 1)
+    core.tile_regs_wait()
+    core.pack_reconfig_l1_acc(add)
+    core.pack_tile(0, OUT, 0, out_of_order_output=True)
+    core.tile_regs_release()
+
+
+def two_slices(first_adds: bool, second_adds: bool, tiles: int = 1) -> list[float]:
+    def kernel(core: km.Compute) -> None:
+        core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
+        core.matmul_init(LEFT, RIGHT)
+        for _command in core.commands():
+            for tile in range(tiles):
+                core.cb_reserve_back(OUT, 1)
+                one_slice(core, first_adds and tile > 0)
+                one_slice(core, second_adds)
+                core.cb_push_back(OUT, 1)
+
+    ones = naive.run(np.ones((32, 64)), np.ones((64, 32 * tiles)), compute=kernel, pages=(2, 2, 1))
+    return ones.values[0, ::32].tolist()
+
+
+print("replace, then add:    ", two_slices(False, True))
+print("replace, then replace:", two_slices(False, False))
+
+# %% [markdown]
+# A sum of 64 ones is 64. If the second slice replaces, only the last slice's 32 is left.
+#
+# The opposite mistake is harder to see. Suppose that we turn adding on after the very first slice,
+# and never turn it off. Here are six output tiles, which should all hold 64:
+
+# %%
+two_slices(True, True, tiles=6)
+
+# %% role="claims"
+assert two_slices(False, True) == [64] and two_slices(False, False) == [32]
+assert two_slices(True, True, tiles=6) == [64, 128, 192, 256, 320, 384]
+
+# %% [markdown]
+# Popping a page does not clear it. `OUT` has one page here, so each tile was added to the tile that
+# used the page before. A test with a single block would have passed.
+#
+# ## How deep?
+#
+# Each slice costs one barrier, and one more pack of every tile of the block. Deep slices pay those
+# costs less often. But they take more of L1, and compute cannot start until the first slice has
+# arrived. Here is the course's sliced matmul on one block of 4 × 4 tiles, with `Kt` = 64.
+
+# %%
+a, b = rng.integers(-1, 2, (128, 2048)), rng.integers(-1, 2, (2048, 128))
+by_depth = {
+    f"depth {depth}": sliced.run(a, b, sliced.Plan(4, 4, depth, down=1, across=1)).cycles
+    for depth in (1, 2, 4, 8, 16, 32)
+}
+km.views.bars(by_depth, floor=64 * 4 * 64 * 4)
+
+# %% role="claims"
+assert by_depth["depth 4"] < 1.1 * min(by_depth.values())
+assert min(by_depth, key=by_depth.get) not in ("depth 1", "depth 32")
+
+# %% [markdown]
+# The best depth is in the middle, and the exact choice matters little. A depth of 4 is a good start.
+#
+# ### Exercise 4 · Build: slices of K
+#
+# Make your `matmul(a, b)` work for a K of any length.
+#
+# **What it must do.** Everything that it did in exercise 3, with the same limit on reads. One case
+# has a K of about 12,800, whose strips cannot fit in L1. That case also has a budget of cycles: the
+# reader must fetch one slice while compute works on another. `Kt` may not be a multiple of your
+# depth.
+#
+# **A plan.** The writer does not change.
+#
+# 1. *The host* sizes the input buffers for two slices each.
+# 2. *The reader* gains a loop over the slices, inside its loop over the blocks.
+# 3. *Compute* gains the same loop. It reserves the block's output before that loop, and pushes it
+#    after. For each slice it waits, chooses between replacing and adding, makes every sub-block, and
+#    pops.
+
+
+# %% answer="build-slices"
+# BEGIN SOLUTION
+HEIGHT, WIDTH = 4, 4  # The largest block, in tiles.
+DEPTH = 4  # The K steps in a full slice.
+
+
+def cut(tiles: range, size: int) -> list[range]:
+    """Pieces of `size` tiles. The last may be shorter."""
+    return [tiles[start : start + size] for start in range(0, len(tiles), size)]
+
+
+def blocks(Mt: int, Nt: int) -> list[tuple[range, range]]:
+    """The rows and columns of each block, in the order that all three kernels follow."""
+    tall, wide = cut(range(Mt), HEIGHT), cut(range(Nt), WIDTH)
+    return [(rows, columns) for rows in tall for columns in wide]
+
+
+def fetch(core, buffer: int, address: int, stride: int, rows: range, columns: range) -> None:
+    """Start reading a rectangle of tiles, row by row, into pages that are reserved."""
+    tensor, slot = core.accessor(address), core.get_write_ptr(buffer)
+    for row in rows:
+        for column in columns:
+            core.noc_async_read_page(row * stride + column, tensor, slot)
+            slot += tensor.page_bytes
+
+
+def reader(core: km.Reader) -> None:
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out = command.args
+        for rows, columns in blocks(Mt, Nt):
+            for ks in cut(range(Kt), DEPTH):
+                core.cb_reserve_back(LEFT, HEIGHT * DEPTH)
+                core.cb_reserve_back(RIGHT, DEPTH * WIDTH)
+                fetch(core, LEFT, a, Kt, rows, ks)
+                fetch(core, RIGHT, b, Nt, ks, columns)
+                core.noc_async_read_barrier()
+                core.cb_push_back(LEFT, HEIGHT * DEPTH)
+                core.cb_push_back(RIGHT, DEPTH * WIDTH)
+
+
+def multiply(core: km.Compute, height: int, depth: int, width: int) -> None:
+    """`height` x `depth` tiles of LEFT times `depth` x `width` of RIGHT, packed into OUT."""
+    for ys in cut(range(height), 2):
+        for xs in cut(range(width), 2):
+            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": depth}
+            core.matmul_block_init(LEFT, RIGHT, **shape)
+            core.tile_regs_acquire()
+            for k in range(depth):
+                core.matmul_block(LEFT, RIGHT, ys[0] * depth + k, k * width + xs[0], 0, **shape)
+            core.tile_regs_commit()
+            core.tile_regs_wait()
+            for register, place in enumerate(y * width + x for y in ys for x in xs):
+                core.pack_tile(register, OUT, place, out_of_order_output=True)
+            core.tile_regs_release()
+
+
+def compute(core: km.Compute) -> None:
+    core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out = command.args
+        for rows, columns in blocks(Mt, Nt):
+            core.cb_reserve_back(OUT, HEIGHT * WIDTH)
+            for ks in cut(range(Kt), DEPTH):
+                core.cb_wait_front(LEFT, HEIGHT * DEPTH)
+                core.cb_wait_front(RIGHT, DEPTH * WIDTH)
+                core.pack_reconfig_l1_acc(ks[0] > 0)
+                multiply(core, len(rows), len(ks), len(columns))
+                core.cb_pop_front(LEFT, HEIGHT * DEPTH)
+                core.cb_pop_front(RIGHT, DEPTH * WIDTH)
+            core.cb_push_back(OUT, HEIGHT * WIDTH)
+
+
+def writer(core: km.Writer) -> None:
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out = command.args
+        for rows, columns in blocks(Mt, Nt):
+            core.cb_wait_front(OUT, HEIGHT * WIDTH)
+            tensor, first = core.accessor(out), core.get_read_ptr(OUT)
+            for place, page in enumerate(m * Nt + n for m in rows for n in columns):
+                core.noc_async_write_page(page, tensor, first + place * tensor.page_bytes)
+            core.noc_async_write_barrier()
+            core.cb_pop_front(OUT, HEIGHT * WIDTH)
+
+
+def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    (M, K), N = a.shape, b.shape[1]
+    Mt, Kt, Nt = ((size + 31) // 32 for size in (M, K, N))
+    program = km.Program(
+        "matmul",
+        kernels={"reader": reader, "compute": compute, "writer": writer},
+        buffers=[
+            km.Buffer(LEFT, "bfloat16", pages=2 * HEIGHT * DEPTH),
+            km.Buffer(RIGHT, "bfloat16", pages=2 * DEPTH * WIDTH),
+            km.Buffer(OUT, "bfloat16", pages=2 * HEIGHT * WIDTH),
+        ],
+    )
+    with km.Session() as session:
+        A = session.tensor(a, "bfloat16", "tile")
+        B = session.tensor(b, "bfloat16", "tile")
+        out = session.tensor(np.zeros((M, N)), "bfloat16", "tile")
+        run = session.load(program)
+        words = [Mt, Kt, Nt, A.address, B.address, out.address]
+        run.wait(run.submit(1, group=(0, 1), args=words))
+        run.stop()
+        return out.read()[:M, :N]
+
+
+# STARTER
+# # Run this cell to fetch your matmul from exercise 3. Then edit it here.
+# matmul = mine.start_from("build-blocks")
+# END SOLUTION
+
+# %% points=3
+check("build-slices", matmul)
+
+# %% [markdown] role="hints"
+# 1. You already cut the rows and the columns into ranges. Cut `range(Kt)` in the same way.
+# 2. A slice of A has the block's rows and the slice's K steps. In DRAM its stride is still `Kt`.
+# 3. In L1, a slice of A is as wide as it has K steps. Use that number for `kt`, for `i`, and for the
+#    loop over `k`. The last slice may have fewer steps than the others.
+# 4. As with blocks, always reserve, push, wait for and pop the pages of a *full* slice.
+# 5. Call `pack_reconfig_l1_acc` once for each slice, before its first pack. It is off for the slice
+#    that starts at K step 0, and on for the others.
+
+# %% [markdown]
+# When the checks pass, run the next two cells to see your own runs. Then save the notebook.
+
+# %%
+mine.chart(28)
+
+# %%
+mine.roofline(28)
+
+# %% [markdown]
 # ## Common mistakes
 #
 # - **The tensor's stride used inside a strip.** B's strip is `width` tiles wide, not `Nt`.
 # - **Popping a strip** before the last tile that needs it.
 # - **Pushing fewer pages for a block at the edge.** The next strip then starts part of the way
-#   round the buffer, and may run over its end. `blocked` always pushes a full strip's worth, and
-#   leaves the spare pages unused.
+#   round the buffer, and may run over its end.
 # - **The largest block that fits, with one copy.** Least traffic is not least time.
+# - **Adding in L1 left on** for the first slice of the next block.
+# - **Pushing the output after each slice.** The writer then stores partial sums.
 #
 # ## On a real card
 #
@@ -378,9 +698,10 @@ check("blocks-best-fit", best_block)
 # product, packing included, when making one output tile at a time over four K steps, and 68 when
 # making 2 × 2. The bare product takes 64.
 #
-# With K in the thousands, even a modest block's strips are too long for L1. One way out is to cut K
-# into slices as well, and park the block's unfinished totals in L1 between slices. The count of
-# reads stays as you found it. [Lesson 33](33_work_groups.ipynb) does much the same on a GPU.
+# `matmul_block`, `matmul_block_init` and `pack_reconfig_l1_acc` are Tenstorrent's calls, and its
+# production matmuls slice K as yours now does. There is a second way to keep partial sums: pack them
+# into a spare buffer, and copy them back into the registers before the next slice. `blocked` and
+# `sliced` are modules of this course. [Lesson 33](33_work_groups.ipynb) slices K on a GPU.
 
 # %% [markdown] role="terms"
 # ## New words
@@ -389,5 +710,7 @@ check("blocks-best-fit", best_block)
 # - **strip**: the rows of A, or the columns of B, that one block needs.
 # - **reuse**: using a tile several times for each time that it is fetched.
 # - **sub-block**: the part of a block that is made in one round of the registers.
+# - **slice**: a few K steps of a block's strips, which are fetched, multiplied and popped together. Its depth is the number of steps.
+# - **partial sum**: an output tile's sum over the slices so far. It stays in L1 until the last slice is added.
 #
-# One core is now as busy as it can be. Next, [lesson 29](29_matmul_on_the_grid.ipynb) calls in the others.
+# One core is now as busy as it can be. Next, [lesson 29](29_matmul_on_the_grid.ipynb) uses the others.

@@ -1,30 +1,101 @@
 from autograder import Right, Wrong
+from course.mine import course_answer
 
 ROUNDED_UP = "(Mt + height - 1) // height, (Nt + width - 1) // width"
 READS = "Mt * Kt * across + Kt * Nt * down"
-POP_ROW = "core.cb_pop_front(LEFT, Kt)"
+ADD = "core.pack_reconfig_l1_acc(ks[0] > 0)"
+MULTIPLY = "core.matmul_block(LEFT, RIGHT, ys[0] * depth + k, k * width + xs[0], 0, **shape)"
+TILE_BY_TILE = {
+    "core.matmul_block_init(LEFT, RIGHT, **shape)": "core.matmul_init(LEFT, RIGHT)",
+    MULTIPLY: "[core.matmul_tiles(LEFT, RIGHT, y * depth + k, k * width + x, register)"
+    " for register, (y, x) in enumerate((y, x) for y in ys for x in xs)]",
+}
 
-EVERYTHING_ONCE = """
-def thrifty_reader(core):
+# All of B stays in L1. A passes a row at a time, and the output leaves a few tiles at a time.
+B_STAYS = """
+def reader(core):
     for command in core.commands():
         Mt, Kt, Nt, a, b, out = command.args
-        bring(core, LEFT, a, range(Mt * Kt))
-        bring(core, RIGHT, b, range(Kt * Nt))
+        pieces = [(LEFT, a, Kt, [m], range(Kt)) for m in range(Mt)]
+        pieces.insert(0, (RIGHT, b, Nt, range(Kt), range(Nt)))
+        for buffer, address, stride, rows, columns in pieces:
+            core.cb_reserve_back(buffer, len(rows) * len(columns))
+            fetch(core, buffer, address, stride, rows, columns)
+            core.noc_async_read_barrier()
+            core.cb_push_back(buffer, len(rows) * len(columns))
 
-def thrifty_compute(core):
+def compute(core):
     core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
-    core.matmul_init(LEFT, RIGHT)
     for command in core.commands():
         Mt, Kt, Nt, a, b, out = command.args
-        core.cb_wait_front(LEFT, Mt * Kt)
         core.cb_wait_front(RIGHT, Kt * Nt)
-        for m, n in np.ndindex(Mt, Nt):
-            core.tile_regs_acquire()
-            for k in range(Kt):
-                core.matmul_tiles(LEFT, RIGHT, m * Kt + k, k * Nt + n, 0)
-            naive.send_registers(core, 1)
-        core.cb_pop_front(LEFT, Mt * Kt)
+        for m in range(Mt):
+            core.cb_wait_front(LEFT, Kt)
+            for xs in cut(range(Nt), 8):
+                core.matmul_block_init(LEFT, RIGHT, 0, len(xs), 1, Kt)
+                core.tile_regs_acquire()
+                for k in range(Kt):
+                    core.matmul_block(LEFT, RIGHT, k, k * Nt + xs[0], 0, 0, len(xs), 1, Kt)
+                core.tile_regs_commit()
+                core.tile_regs_wait()
+                for register in range(len(xs)):
+                    core.cb_reserve_back(OUT, 1)
+                    core.pack_tile(register, OUT)
+                    core.cb_push_back(OUT, 1)
+                core.tile_regs_release()
+            core.cb_pop_front(LEFT, Kt)
         core.cb_pop_front(RIGHT, Kt * Nt)
+
+def writer(core):
+    for command in core.commands():
+        for page in range(command.a0 * command.a2):
+            core.cb_wait_front(OUT, 1)
+            core.noc_async_write_page(page, core.accessor(command.a5), core.get_read_ptr(OUT))
+            core.noc_async_write_barrier()
+            core.cb_pop_front(OUT, 1)
+"""
+
+# The partial sums go round a buffer of their own, and are copied back into the registers.
+SUMS_BUFFER = 'km.Buffer(24, "bfloat16", pages=HEIGHT * WIDTH), km.Buffer(OUT,'
+RELOADED = """
+HEIGHT, WIDTH, DEPTH = 4, 8, 8
+
+def compute(core):
+    core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out = command.args
+        for rows, columns in blocks(Mt, Nt):
+            width = len(columns)
+            core.cb_reserve_back(OUT, HEIGHT * WIDTH)
+            for ks in cut(range(Kt), DEPTH):
+                core.cb_wait_front(LEFT, HEIGHT * DEPTH)
+                core.cb_wait_front(RIGHT, DEPTH * WIDTH)
+                for y in range(len(rows)):
+                    core.tile_regs_acquire()
+                    if ks[0]:
+                        core.copy_init(24)
+                        core.cb_wait_front(24, WIDTH)
+                        for x in range(width):
+                            core.copy_tile(24, x, x)
+                        core.cb_pop_front(24, WIDTH)
+                    shape = (0, width, 1, len(ks))
+                    core.matmul_block_init(LEFT, RIGHT, *shape)
+                    for k in range(len(ks)):
+                        core.matmul_block(LEFT, RIGHT, y * len(ks) + k, k * width, 0, *shape)
+                    core.tile_regs_commit()
+                    core.tile_regs_wait()
+                    if ks[-1] == Kt - 1:
+                        for x in range(width):
+                            core.pack_tile(x, OUT, y * width + x, out_of_order_output=True)
+                    else:
+                        core.cb_reserve_back(24, WIDTH)
+                        for x in range(width):
+                            core.pack_tile(x, 24)
+                        core.cb_push_back(24, WIDTH)
+                    core.tile_regs_release()
+                core.cb_pop_front(LEFT, HEIGHT * DEPTH)
+                core.cb_pop_front(RIGHT, DEPTH * WIDTH)
+            core.cb_push_back(OUT, HEIGHT * WIDTH)
 """
 EVERY_BLOCK = """
 def best_block(Mt, Kt, Nt, pages):
@@ -39,31 +110,40 @@ ANSWERS = [
         "that exist",
         edits={READS: "down * across * (height + width) * Kt"},
     ),
-    Wrong(
-        "blocks-from-strips", "a column at a time", edits={"column * Kt + k": "k * width + column"}
-    ),
-    Wrong("blocks-from-strips", "A was read as if", edits={"row * Kt": "row * height"}),
-    Wrong(
-        "blocks-from-strips",
-        "result is transposed",
-        edits={
-            "row, column in np.ndindex(height, width)": "column, row in np.ndindex(width, height)"
-        },
-    ),
-    Wrong("blocks-halve", "index k picks tile k", edits={"RIGHT, k, 0, 0": "RIGHT, 0, 0, 0"}),
-    Wrong("blocks-halve", "belongs in tile 0", edits={POP_ROW: ""}),
-    Wrong(
-        "blocks-halve",
-        "Over budget",
-        code="thrifty_reader, thrifty_compute = naive.reader, naive.compute",
-    ),
-    Right("blocks-halve", code=EVERYTHING_ONCE),
     Wrong("blocks-best-fit", "two copies", edits={"(2 * Kt)": "Kt"}),
     Wrong("blocks-best-fit", "Over budget", code="def best_block(*sizes): return 1, 1"),
     Wrong(
         "blocks-best-fit",
-        "Another shape reads less",
+        "This square needs",
         code="def best_block(Mt, Kt, Nt, pages): return (pages // (4 * Kt),) * 2",
     ),
     Right("blocks-best-fit", code=EVERY_BLOCK),
+    Wrong(
+        "blocks-best-fit",
+        "whole numbers",
+        code="def best_block(Mt, Kt, Nt, pages): return (pages / (4 * Kt),) * 2",
+    ),
+    Wrong("build-blocks", "A wider block reads A less", code=course_answer("build-any-shape")),
+    Wrong("build-blocks", "left DRAM 2.0 times", edits={"= 4, 4": "= 2, 2"}),
+    Wrong("build-blocks", "several tiles with matmul_block", edits=TILE_BY_TILE),
+    Wrong("build-blocks", "was the host", code="matmul = lambda a, b: blocked.run(a, b).values"),
+    Wrong(
+        "build-blocks", "calls yourself", code="fetch = lambda *it: blocked.fetch(*it[:4], it[4:])"
+    ),
+    Wrong(
+        "build-blocks",
+        "tile_regs_commit",
+        edits={"regs_commit()": "regs_commit(); core.tile_regs_commit()"},
+    ),
+    Wrong("build-blocks", "never popped", edits={"core.cb_pop_front(LEFT, HEIGHT * Kt)": ""}),
+    Wrong("build-blocks", "a block that is smaller", edits={"k * width": "k * WIDTH"}),
+    Wrong("build-blocks", "belongs in tile", edits={", place, out_of_order_output=True": ""}),
+    Right("build-blocks", edits={"2 * Kt * WIDTH": "Kt * Nt"}, code=B_STAYS),
+    Wrong("build-slices", "No buffer may grow with K", code=course_answer("build-blocks")),
+    Wrong("build-slices", "each pack replaced", edits={ADD: ""}),
+    Wrong("build-slices", "first slice", edits={ADD: "if ks[0]: core.pack_reconfig_l1_acc(1)"}),
+    Wrong("build-slices", "first slice", edits={"ks[0] > 0": "True"}),
+    Wrong("build-slices", "the last slice", edits={"len(ks)": "DEPTH"}),
+    Wrong("build-slices", "room for two slices", edits={"pages=2 * ": "pages="}),
+    Right("build-slices", edits={"km.Buffer(OUT,": SUMS_BUFFER}, code=RELOADED),
 ]

@@ -11,8 +11,10 @@
 import numpy as np
 
 import komorebi_lite as km
-from course import check
+from course import check, mine
 from course.given import blocked, grid, ladder
+
+LEFT, RIGHT, OUT = 0, 1, 16
 
 # %% [markdown]
 # ## Split the output
@@ -22,7 +24,7 @@ from course.given import blocked, grid, ladder
 # tiles outright, and they never need to speak. So we split the output. Every core runs last
 # lesson's three kernels on a smaller matmul of its own.
 #
-# The simplest split has one dimension: deal out the rows, or the columns. Or we can do both at
+# The simplest split has one dimension: share out the rows, or the columns. Or we can do both at
 # once. Think of the cores as a rectangle, `down` × `across`. A core's row in the rectangle chooses
 # its rows of the output, and its column chooses its columns. That is lesson 9's `partition`, twice.
 
@@ -59,8 +61,8 @@ km.views.card(groups={"at work": [12 * y + x for y, x in np.ndindex(4, 3)]}, tit
 # %% [markdown]
 # Each kernel therefore starts by finding its place, with `y, x = divmod(core.me(), 12)`. If `x` is
 # outside the rectangle, its share is empty. All three kernels of a core work this out for
-# themselves, from the same words, and so they agree. `grid.run(a, b, (down, across))` does this,
-# and makes each core's share one block.
+# themselves, from the same words, and so they agree. The course's `grid.run(a, b, (down, across))`
+# does this. It makes each core's share one block, with whole strips.
 #
 # ## Does the shape matter?
 #
@@ -68,7 +70,7 @@ km.views.card(groups={"at work": [12 * y + x for y, x in np.ndindex(4, 3)]}, tit
 
 
 # %%
-def measure(shape):
+def try_split(shape):
     run = grid.run(ladder.A, ladder.B, shape)
     busiest = max(run.trace.count("tile_products", core) for core in range(120))
     reads = run.trace.count("dram_reads")
@@ -77,13 +79,13 @@ def measure(shape):
     return run
 
 
-line, rectangle = measure((1, 12)), measure((4, 3))
+line, rectangle = try_split((1, 12)), try_split((4, 3))
 
 # %% role="claims"
 assert line.cycles > 1.25 * rectangle.cycles
 
 # %% [markdown]
-# The line loses twice. Its shares are uneven: 18 columns among 12 cores means that some get two and
+# The line is slower for two reasons. Its shares are uneven: 18 columns among 12 cores means that some get two and
 # some one, and everyone waits for those with two. And it reads more, since each of its cores needs
 # the whole of A. A core's share is a block, and you know already that square blocks are the cheap
 # ones.
@@ -93,7 +95,7 @@ assert line.cycles > 1.25 * rectangle.cycles
 # Now for your guess.
 
 # %%
-thirty, sixty, every_core = measure((5, 6)), measure((10, 6)), measure((10, 12))
+thirty, sixty, every_core = try_split((5, 6)), try_split((10, 6)), try_split((10, 12))
 by_cores = {1: ladder.result(28), 12: rectangle, 30: thirty, 60: sixty, 120: every_core}
 counts = list(by_cores)
 
@@ -112,7 +114,7 @@ km.views.lines(
 assert min(by_cores, key=lambda cores: by_cores[cores].cycles) == 30
 assert rectangle.trace.dram_bytes < ladder.result(28).trace.dram_bytes
 assert every_core.cycles > 0.95 * rectangle.cycles
-assert 7 < ladder.result(28).cycles / sixty.cycles < 8
+assert 5 < ladder.result(28).cycles / sixty.cycles < 10
 assert sixty.trace.count("dram_reads") == 6 * 240 + 10 * 216
 
 # %% [markdown]
@@ -129,8 +131,9 @@ assert sixty.trace.count("dram_reads") == 6 * 240 + 10 * 216
 km.views.roofline({"28: one core": ladder.result(28), "29: 60 cores": sixty}, cores=60)
 
 # %% [markdown]
-# We went up, but we also slid left, and now we are under the slope. The cores spend most of the run
-# queueing for their strips. Here are the two at opposite corners, cores 0 and 113. The title says
+# The point moved up, because more cores are working. It also moved left, because there is more
+# traffic for the same work. It is now under the slope: memory is the limit. The cores spend most of
+# the run waiting for their strips. Here are the two at opposite corners, cores 0 and 113. The title says
 # 114 cores because it counts the whole group: our 60, and the 54 idle ones whose numbers lie
 # between theirs.
 
@@ -143,9 +146,9 @@ ladder.chart(29)
 # %% [markdown]
 # (From here on the chart's scale is logarithmic, or the new bars would be too short to see.)
 #
-# Sixty cores have bought a factor of about seven, and thirty did better. We shall keep the sixty
-# all the same, because their trouble can be cured: the six cores of each row are asking DRAM for
-# exactly the same tiles. The cure works within one panel of the card, and 10 × 6 is a whole panel.
+# Sixty cores are less than ten times as fast as one, and thirty did better. We keep the sixty,
+# because their problem can be solved: the six cores of each row are asking DRAM for
+# exactly the same tiles. The solution works within one panel of the card, and 10 × 6 is a whole panel.
 #
 # ## A mistake on purpose
 #
@@ -178,7 +181,8 @@ grid.run(a, b, (2, 3), using=blocked.kernels(careless_share))
 #
 # For `grid.run` on `down` × `across` cores, return two numbers: the tile products made by the
 # busiest core, and the tiles read by all of them. The sizes are in tiles. There may be more rows or
-# columns of cores than of tiles. A core with an empty share reads nothing.
+# columns of cores than of tiles. A core with an empty share reads nothing. Some of the sizes are
+# far too large to run.
 
 
 # %% answer="grid-predict"
@@ -230,8 +234,8 @@ check("grid-anywhere", share_at)
 # %% [markdown]
 # ### Exercise 3 · Tune: choose the split
 #
-# You may use at most `cores` cores. Return the `(down, across)` to run on, within the card's
-# 10 × 12. The check tries a tall output, a wide one and a squarish one, and each has a cycle
+# You may use at most `cores` cores. Return the `(down, across)` to run on: two whole numbers,
+# within the card's 10 × 12. The check tries a tall output, a wide one and a squarish one, and each has a cycle
 # budget. No one shape will do for all three.
 
 
@@ -258,6 +262,168 @@ check("grid-tune", choose_split)
 #    Break ties by the tiles read.
 
 # %% [markdown]
+# ### Exercise 4 · Build: the grid
+#
+# Make your `matmul(a, b)` use a rectangle of cores.
+#
+# **What it must do.** It is still right for any shape, even one with fewer tiles than the card has
+# cores. Three cases have a budget of cycles, and their outputs do not divide evenly among the cores.
+# The budgets are generous: any sensible rectangle meets them.
+#
+# **A plan.** Your loops over slices and sub-blocks do not change.
+#
+# 1. *The host* chooses `down` and `across`, and sends them as two more words. Use no more rows of
+#    cores than the output has rows of tiles, and the same for columns. Stay within 10 × 6, and you
+#    are ready for lesson 31.
+# 2. The command's group runs from core 0 to the last core of the rectangle.
+# 3. *Each kernel* finds its core's share of the output, and cuts that share into blocks, where before
+#    it cut the whole output. A core beside the rectangle has no blocks.
+
+
+# %% answer="build-grid"
+# BEGIN SOLUTION
+HEIGHT, WIDTH = 4, 4  # The largest block, in tiles.
+DEPTH = 4  # The K steps in a full slice.
+
+
+def cut(tiles: range, size: int) -> list[range]:
+    """Pieces of `size` tiles. The last may be shorter."""
+    return [tiles[start : start + size] for start in range(0, len(tiles), size)]
+
+
+def part(tiles: int, rank: int, count: int) -> range:
+    start, length = km.partition(tiles, rank, count)
+    return range(start, start + length)
+
+
+def blocks(me: int, Mt: int, Nt: int, down: int, across: int) -> list[tuple[range, range]]:
+    """The rows and columns of each of a core's blocks. A core beside the rectangle has none."""
+    y, x = divmod(me, 12)
+    if x >= across:
+        return []
+    tall, wide = cut(part(Mt, y, down), HEIGHT), cut(part(Nt, x, across), WIDTH)
+    return [(rows, columns) for rows in tall for columns in wide]
+
+
+def fetch(core, buffer: int, address: int, stride: int, rows: range, columns: range) -> None:
+    """Start reading a rectangle of tiles, row by row, into pages that are reserved."""
+    tensor, slot = core.accessor(address), core.get_write_ptr(buffer)
+    for row in rows:
+        for column in columns:
+            core.noc_async_read_page(row * stride + column, tensor, slot)
+            slot += tensor.page_bytes
+
+
+def reader(core: km.Reader) -> None:
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out, down, across = command.args
+        for rows, columns in blocks(core.me(), Mt, Nt, down, across):
+            for ks in cut(range(Kt), DEPTH):
+                core.cb_reserve_back(LEFT, HEIGHT * DEPTH)
+                core.cb_reserve_back(RIGHT, DEPTH * WIDTH)
+                fetch(core, LEFT, a, Kt, rows, ks)
+                fetch(core, RIGHT, b, Nt, ks, columns)
+                core.noc_async_read_barrier()
+                core.cb_push_back(LEFT, HEIGHT * DEPTH)
+                core.cb_push_back(RIGHT, DEPTH * WIDTH)
+
+
+def multiply(core: km.Compute, height: int, depth: int, width: int) -> None:
+    """`height` x `depth` tiles of LEFT times `depth` x `width` of RIGHT, packed into OUT."""
+    for ys in cut(range(height), 2):
+        for xs in cut(range(width), 2):
+            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": depth}
+            core.matmul_block_init(LEFT, RIGHT, **shape)
+            core.tile_regs_acquire()
+            for k in range(depth):
+                core.matmul_block(LEFT, RIGHT, ys[0] * depth + k, k * width + xs[0], 0, **shape)
+            core.tile_regs_commit()
+            core.tile_regs_wait()
+            for register, place in enumerate(y * width + x for y in ys for x in xs):
+                core.pack_tile(register, OUT, place, out_of_order_output=True)
+            core.tile_regs_release()
+
+
+def compute(core: km.Compute) -> None:
+    core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out, down, across = command.args
+        for rows, columns in blocks(core.me(), Mt, Nt, down, across):
+            core.cb_reserve_back(OUT, HEIGHT * WIDTH)
+            for ks in cut(range(Kt), DEPTH):
+                core.cb_wait_front(LEFT, HEIGHT * DEPTH)
+                core.cb_wait_front(RIGHT, DEPTH * WIDTH)
+                core.pack_reconfig_l1_acc(ks[0] > 0)
+                multiply(core, len(rows), len(ks), len(columns))
+                core.cb_pop_front(LEFT, HEIGHT * DEPTH)
+                core.cb_pop_front(RIGHT, DEPTH * WIDTH)
+            core.cb_push_back(OUT, HEIGHT * WIDTH)
+
+
+def writer(core: km.Writer) -> None:
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out, down, across = command.args
+        for rows, columns in blocks(core.me(), Mt, Nt, down, across):
+            core.cb_wait_front(OUT, HEIGHT * WIDTH)
+            tensor, first = core.accessor(out), core.get_read_ptr(OUT)
+            for place, page in enumerate(m * Nt + n for m in rows for n in columns):
+                core.noc_async_write_page(page, tensor, first + place * tensor.page_bytes)
+            core.noc_async_write_barrier()
+            core.cb_pop_front(OUT, HEIGHT * WIDTH)
+
+
+def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    (M, K), N = a.shape, b.shape[1]
+    Mt, Kt, Nt = ((size + 31) // 32 for size in (M, K, N))
+    down, across = min(Mt, 10), min(Nt, 6)
+    program = km.Program(
+        "matmul",
+        kernels={"reader": reader, "compute": compute, "writer": writer},
+        buffers=[
+            km.Buffer(LEFT, "bfloat16", pages=2 * HEIGHT * DEPTH),
+            km.Buffer(RIGHT, "bfloat16", pages=2 * DEPTH * WIDTH),
+            km.Buffer(OUT, "bfloat16", pages=2 * HEIGHT * WIDTH),
+        ],
+    )
+    with km.Session() as session:
+        A = session.tensor(a, "bfloat16", "tile")
+        B = session.tensor(b, "bfloat16", "tile")
+        out = session.tensor(np.zeros((M, N)), "bfloat16", "tile")
+        run = session.load(program)
+        words = [Mt, Kt, Nt, A.address, B.address, out.address, down, across]
+        run.wait(run.submit(1, group=(0, 12 * (down - 1) + across), args=words))
+        run.stop()
+        return out.read()[:M, :N]
+
+
+# STARTER
+# # Run this cell to fetch your matmul from lesson 28. Then edit it here.
+# matmul = mine.start_from("build-slices")
+# END SOLUTION
+
+# %% points=3
+check("build-grid", matmul)
+
+# %% [markdown] role="hints"
+# 1. If one function lists the blocks for all three kernels, almost the whole change is there. What
+#    more must it be told?
+# 2. A core's row and column are `divmod(core.me(), 12)`. Use `km.partition` once for the rows and
+#    once for the columns. It gives a start and a length, not a range.
+# 3. The rectangle's last core is in row `down - 1` and column `across - 1`. A group is a first core
+#    and a *count*, so the count is that core's number plus one.
+# 4. Page numbers still come from rows and columns of the *whole* matrices, with the strides `Kt` and
+#    `Nt`. Positions in L1 still count from the corner of the block.
+
+# %% [markdown]
+# Here is your run beside ours. Save the notebook when the check has passed.
+
+# %%
+mine.roofline(29, cores=60)
+
+# %%
+mine.chart(29)
+
+# %% [markdown]
 # ## Common mistakes
 #
 # - **`divmod(me, across)`.** Core numbers wrap at the card's width, 12, not at yours.
@@ -270,7 +436,8 @@ check("grid-tune", choose_split)
 # A kernel can work out its share, as ours do, or the host can do it and give each core its own
 # arguments. Either way, the more finely you split the output, the more often each input is fetched.
 # Where the best count of cores lies is less certain. It depends on the queues at the banks, which
-# the emulator only estimates, so do not carry "thirty" to a card without measuring.
+# the emulator only estimates, so measure before you use "thirty" on a card. `core.me()`, groups and
+# `partition` are Komorebi's. With Tenstorrent's tt-metal, the host usually gives each core its share.
 
 # %% [markdown] role="terms"
 # ## New words

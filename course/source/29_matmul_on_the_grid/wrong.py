@@ -1,4 +1,5 @@
 from autograder import Right, Wrong
+from course.mine import course_answer
 
 INSIDE = "0 <= y < down and 0 <= x < across"
 SHARES = "grid.part(Mt, y, down), grid.part(Nt, x, across)"
@@ -6,11 +7,17 @@ ROUNDED_DOWN = (
     "range(y * (Mt // down), (y + 1) * (Mt // down)), "
     "range(x * (Nt // across), (x + 1) * (Nt // across))"
 )
-LIKE_THE_OUTPUT = """
-def choose_split(Mt, Kt, Nt, cores):
-    down = min(10, cores, max(1, round((cores * Mt / Nt) ** 0.5)))
-    return down, min(12, cores // down)
+SQUARE_ROOT = "choose_split = lambda *sizes: ({}(sizes[3] ** 0.5),) * 2"
+# No rectangle: the blocks of the whole output are dealt out to the cores in turn.
+DEALT_OUT = """
+HEIGHT, WIDTH = 4, 3
+
+def blocks(me, Mt, Nt, down, across):
+    every = [(ms, ns) for ms in cut(range(Mt), HEIGHT) for ns in cut(range(Nt), WIDTH)]
+    return every[me :: 12 * (down - 1) + across]
 """
+TWO_CORES = {"min(Mt, 10), min(Nt, 6)": "1, 2"}
+EVERYTHING_TWICE = "part = lambda tiles, rank, count: range(tiles)"
 
 ANSWERS = [
     Wrong("grid-predict", "reads nothing", edits={"min(across, Nt)": "across"}),
@@ -29,9 +36,17 @@ ANSWERS = [
     Wrong("grid-anywhere", "Nothing was written", edits={SHARES: ROUNDED_DOWN}),
     Wrong("grid-anywhere", "more than an even share", edits={SHARES: "range(Mt), range(Nt)"}),
     Wrong("grid-tune", "Over budget", code="def choose_split(*sizes): return 1, 1"),
-    Wrong("grid-tune", "Over budget", code="def choose_split(*sizes): return 3, 3"),
     Wrong("grid-tune", "Over budget", code="choose_split = lambda *s: (min(10, s[3]), 1)"),
     Wrong("grid-tune", "which is 60 cores", code="def choose_split(*sizes): return 10, 6"),
     Right("grid-tune", edits={"64 * height * width + 40 * (height + width)": "height * width"}),
-    Right("grid-tune", code=LIKE_THE_OUTPUT),
+    Wrong("grid-tune", "whole numbers", code=SQUARE_ROOT.format("float")),
+    Wrong("grid-tune", "Another split gives it", code=SQUARE_ROOT.format("int")),
+    Wrong("grid-anywhere", "a start and a length", edits={"grid.part": "km.partition"}),
+    Wrong("grid-anywhere", "in row", edits={"me // 12": "me % 12", "me % 12": "me // 12"}),
+    Wrong("build-grid", "made every tile product", code=course_answer("build-slices")),
+    Wrong("build-grid", "gives each core fewer tiles", edits={"min(Mt, 10), min(Nt, 6)": "2, 2"}),
+    Wrong("build-grid", "command reached", edits={"12 * (down - 1) + across": "down * across"}),
+    Wrong("build-grid", "rank", edits={"x >= across": "False"}),
+    Wrong("build-grid", "made the whole product", code=EVERYTHING_TWICE, edits=TWO_CORES),
+    Right("build-grid", code=DEALT_OUT),
 ]

@@ -3,7 +3,14 @@ import numpy as np
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given import relay
-from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
+from course.kit import (
+    expect_clean,
+    expect_own,
+    expect_through,
+    expect_tiles,
+    expect_value,
+    whole_numbers,
+)
 
 
 @exercise(
@@ -36,7 +43,7 @@ def rectangle(trial, multicast_to, inside, crosses):
 
 def judge_relay(trial, reader, group, commands, suppliers):
     """`suppliers` gives the core from which each core must get its tiles, or None for DRAM."""
-    source = whole_numbers(trial.rng, (32, 5 * 32), 100)
+    source = whole_numbers(trial.rng, (32, 32 * int(trial.rng.integers(5, 9))), 100)
     try:
         outcome = relay.run(reader, source, group, commands)
     except km.KernelFault as fault:
@@ -47,6 +54,7 @@ def judge_relay(trial, reader, group, commands, suppliers):
     trial.show(lambda: km.views.timeline(outcome.event))
     expect_tiles(outcome.values, np.vstack([source] * group[1]))
     expect_clean(outcome.trace)
+    expect_own(outcome.trace, ["reader"])
     expect_through(outcome.trace, outcome.tensors["out"], "dram")
     for span in outcome.trace.spans:
         if span.state != "transfer":
@@ -76,9 +84,10 @@ def early_signal(trial, reader, first, commands):
         "one core alone": {"group": (9, 1), "commands": 1},
         "cores 4 to 7": {"group": (4, 4), "commands": 1},
         "cores 22 to 24, twice": {"group": (22, 3), "commands": 2},
+        "another group": {"group": None, "commands": 1},
     },
 )
 def chain(trial, reader, group, commands):
-    first, count = group
+    first, count = group = group or tuple(trial.rng.integers((0, 2), (110, 8)).tolist())
     suppliers = {first: None} | {me: me - 1 for me in range(first + 1, first + count)}
     judge_relay(trial, reader, group, commands, suppliers)

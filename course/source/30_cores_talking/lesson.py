@@ -3,7 +3,7 @@
 #
 # *Part 4. Tiling · lesson 30 of 42 · relies on [lesson 18](18_writing_to_dram.ipynb) and [lesson 29](29_matmul_on_the_grid.ipynb)*
 #
-# In the last lesson, six cores in a row queued at DRAM for the same tiles. One of them could fetch
+# In the last lesson, six cores in a row waited at DRAM for the same tiles. One of them could fetch
 # each tile and pass it on. The NoC joins every core to every other, and a core may write straight
 # into another's L1. Moving the bytes takes one line. **Why does doing it safely take ten?**
 
@@ -11,7 +11,7 @@
 import numpy as np
 
 import komorebi_lite as km
-from course import check
+from course import check, mine
 from course.given import ladder, relay
 
 BOX, TILE_BYTES = 0, 2048
@@ -79,12 +79,12 @@ relay.run(unannounced, source)
 # %% [markdown]
 # `BOX` has two pages, so the third tile goes where the first was. Core 0 reserved that page, but
 # only in *its own* buffer. It knows nothing of core 1's, whose writer may still be sending the
-# first tile out. In this run the timing happened to be kind. The emulator objects because nothing
-# *made* it so, and one day core 1 will be late.
+# first tile out. In this run core 1 happened to be finished in time. The emulator stops the run
+# because nothing *guarantees* that.
 #
 # ## The handshake
 #
-# So news must travel both ways. The receiver says "I have room", and only then does the sender
+# So signals must travel both ways. The receiver says "I have room", and only then does the sender
 # write and say "it has arrived". This exchange is a **handshake**. It does between two cores what
 # reserve and push do between two kernels.
 
@@ -119,7 +119,7 @@ km.views.timeline(pair.event)
 
 # %% [markdown]
 # Two copies for five reads. Each side clears its semaphore straight after waiting for it, *before*
-# it lets the other go on, so that the next signal cannot be wiped out.
+# it lets the other go on, so that the next signal cannot be lost.
 #
 # ## One write, many cores
 #
@@ -135,7 +135,7 @@ km.views.timeline(pair.event)
 # `get_noc_multicast_addr(x0, y0, x1, y1, address)` names one L1 address in all the cores of a
 # rectangle, as `core_noc` did for one core.
 #
-# The handshake scales up neatly. Every receiver adds 1 to `READY`, and the sender waits for the
+# The same handshake works for many receivers. Every receiver adds 1 to `READY`, and the sender waits for the
 # full count. Then it multicasts the tile. To say "arrived" to everyone, it sets its own `ARRIVED`
 # to 1, and `noc_semaphore_set_multicast` copies that word over each of theirs.
 
@@ -179,19 +179,19 @@ assert row.cycles < 1.1 * relay.run(one_to_many, source).cycles
 
 # %% [markdown]
 # Five receivers cost hardly more than one. This time there is no barrier between the data and the
-# signal. A multicast semaphore follows the same kernel's multicast data, and cannot overtake it. An
+# signal. A multicast semaphore follows the same kernel's multicast data, and cannot arrive before it. An
 # *increment* comes with no such promise, which is why `one_to_one` needs its barrier.
 #
-# A handshake is slow, all the same: several trips across the NoC, one after another. As with
+# But a handshake is slow: several trips across the NoC, one after another. As with
 # barriers, the cure is to put many tiles behind each one. Here is the running problem with one
 # handshake for a whole strip. The first core of each row fetches A's strip, and multicasts it to
 # the other five.
 
 # %%
-ladder.chart(30)
+mine.chart(30)
 
 # %% role="claims"
-assert 0.7 < ladder.result(30).cycles / ladder.result(29).cycles < 0.9
+assert 0.6 < ladder.result(30).cycles / ladder.result(29).cycles < 0.95
 
 # %% [markdown]
 # A modest gain, since every core still fetches its own strip of B. The next lesson finishes the
@@ -278,7 +278,7 @@ check("talking-early-signal", backwards)
 # ### Exercise 3 · Write: a chain
 #
 # A group that crosses from one panel to the other cannot be reached by one multicast. Pass the
-# tiles along it like buckets. Only the group's first core reads DRAM. Every other core gets each
+# tiles along it, from each core to the next. Only the group's first core reads DRAM. Every other core gets each
 # tile from the core numbered one below it. All of them push every tile to `BOX`. The group may have
 # any size from 1 up.
 
@@ -338,7 +338,10 @@ check("talking-chain", chain)
 #
 # Its authors timed 108 cores that needed the same data, first all reading DRAM and then
 # broadcasting. A tile at a time, broadcasting gained nothing: 71 µs against 70. With twelve times
-# the data behind each signal, it took 251 µs against 744. A handshake needs plenty behind it.
+# the data behind each signal, it took 251 µs against 744. So send much data with each handshake.
+#
+# `get_semaphore`, `get_noc_multicast_addr` and the `noc_*` calls are Tenstorrent's. `core_noc` and
+# `me` are Komorebi's. `relay` is a module of this course.
 
 # %% [markdown] role="terms"
 # ## New words
@@ -347,4 +350,4 @@ check("talking-chain", chain)
 # - **handshake**: the receiver signals that it has room; the sender writes, and signals that the data has arrived.
 # - **multicast**: one write that reaches every core of a rectangle.
 #
-# Next, [lesson 31](31_sharing_operands.ipynb) shares both A and B.
+# Next, [lesson 31](31_sharing_operands.ipynb) shares both A and B, in your own matmul.

@@ -6,7 +6,9 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given import multicast
 from course.kit import expect_value
+from course.kit.judges.builds import RUNNING_PROBLEM
 from course.kit.judges.matmul import judge_product, random_shape, tiles_read
+from course.kit.judges.steps import expect_each_tile_once, judge_step, ragged_shape
 
 
 @exercise(
@@ -15,12 +17,16 @@ from course.kit.judges.matmul import judge_product, random_shape, tiles_read
         "2 x 4 cores": {"down": 2, "across": 4},
         "4 x 3 cores": {"down": 4, "across": 3},
         "one row of cores": {"down": 1, "across": 3},
+        "too large to run": {"down": 9, "across": 5, "large": True},
     },
 )
-def predict(trial, tile_journeys, down, across):
-    (M, K, N), (Mt, Kt, Nt) = random_shape(trial.rng, 4, 8)
-    trace = multicast.run(np.ones((M, K)), np.ones((K, N)), (down, across)).trace
-    reads, received = trace.count("dram_reads"), trace.count("l1_received_bytes") // 2048
+def predict(trial, tile_journeys, down, across, large=False):
+    (M, K, N), (Mt, Kt, Nt) = random_shape(trial.rng, *((9000, 20_000) if large else (4, 8)))
+    if large:
+        reads, received = Kt * (Mt + Nt), Kt * (Mt * (across - 1) + Nt * (down - 1))
+    else:
+        trace = multicast.run_strips(np.ones((M, K)), np.ones((K, N)), (down, across)).trace
+        reads, received = trace.count("dram_reads"), trace.count("l1_received_bytes") // 2048
     suspects = {
         "A sender does not receive its own multicast.": (reads, received + reads),
         "A is shared along a row, which has `across` cores, and B down a column.": (
@@ -41,23 +47,21 @@ def limit_reads(trial, outcome, passes_over_a):
 
 
 @exercise(
-    "sharing-once",
+    "build-multicast",
     {
-        "one row of cores": {"shape": (40, 70, 150), "cores": (1, 4), "commands": 1},
-        "2 x 3 cores": {"shape": (70, 100, 220), "cores": (2, 3), "commands": 1},
-        "4 x 2 cores, three commands": {"shape": (200, 50, 70), "cores": (4, 2), "commands": 3},
+        "7 x 3 x 11 tiles": {"tiles": (7, 3, 11)},
+        "23 x 10 x 8 tiles": {"tiles": (23, 10, 8)},
+        "one row of tiles": {"tiles": (1, 5, 9)},
+        "another shape": {"tiles": (range(5, 31), range(2, 10), range(5, 21))},
+        "a very long K": {"tiles": (2, 400, 3)},
+        RUNNING_PROBLEM: {"tiles": ()},
     },
 )
-def once(trial, read, shape, cores, commands):
-    run = partial(multicast.run, shape=cores, read=read, commands=commands)
-    try:
-        outcome = judge_product(trial, run, shape)
-    except km.KernelFault as fault:
-        if fault.rule != "lost-signal":
-            raise
-        cause = "Do the row and the column share a semaphore? Each team needs a pair of its own."
-        raise Failure(str(fault), cause=cause) from None
-    limit_reads(trial, outcome, 1)
+def build_multicast(trial, matmul, tiles):
+    built = judge_step(trial, matmul, tiles)
+    expect_each_tile_once(trial, built)
+    if trial.case == RUNNING_PROBLEM:
+        built.within(trial, slack=0.6)
 
 
 @exercise(
@@ -66,9 +70,13 @@ def once(trial, read, shape, cores, commands):
         "2 x 9 cores": {"shape": (70, 40, 330), "down": 2, "across": 9},
         "3 x 7 cores": {"shape": (100, 70, 250), "down": 3, "across": 7},
         "3 x 4 cores, in one panel": {"shape": (100, 40, 150), "down": 3, "across": 4},
+        "another rectangle": {},
     },
 )
-def panels(trial, panel_teams, shape, down, across):
+def panels(trial, panel_teams, shape=None, down=None, across=None):
+    if shape is None:
+        down, across = trial.rng.integers((2, 8), (8, 13)).tolist()
+        shape = ragged_shape(trial.rng, (down + 1, 2, across + 2))
     cores = [12 * y + x for y, x in np.ndindex(down, across)]
     teams = {me: [list(team) for team in panel_teams(me, down, across)] for me in cores}
     for me in cores:
@@ -85,5 +93,5 @@ def panels(trial, panel_teams, shape, down, across):
     def read(core, job, rows, columns):
         multicast.read_in_teams(core, job, rows, columns, *teams[core.me()])
 
-    run = partial(multicast.run, shape=(down, across), read=read, commands=2)
+    run = partial(multicast.run_strips, shape=(down, across), read=read, commands=2)
     limit_reads(trial, judge_product(trial, run, shape), 1 if across <= 6 else 2)

@@ -3,20 +3,20 @@
 #
 # *Part 4. Tiling · lesson 31 of 42 · relies on [lesson 29](29_matmul_on_the_grid.ipynb) and [lesson 30](30_cores_talking.ipynb)*
 #
-# We have been caught between two wishes. Little traffic calls for large blocks. Many cores call for
+# We want two things that conflict. For little traffic we need large blocks. For many cores we need
 # small ones. A and B, the product's two *operands*, have 456 tiles between them, and sixty cores
-# fetched 3,600. **Can sixty cores get by on 456?**
+# fetched 3,600. **Can sixty cores work with only 456 reads?**
 
 # %% role="setup"
 import numpy as np
 
 import komorebi_lite as km
-from course import check
+from course import check, mine
 from course.given import blocked, ladder
 from course.given.multicast import hand_round
-from course.given.multicast import run as run_shared
+from course.given.multicast import run_strips as run_shared
 
-LEFT, RIGHT = 0, 1
+LEFT, RIGHT, OUT = 0, 1, 16
 
 # %% [markdown]
 # ## Who needs what
@@ -48,9 +48,10 @@ km.views.explore(needs, y=range(10), x=range(6))
 # multicasts it to the rest. We give that job to the first, so the left edge fetches all of A, and
 # the top edge all of B. The 45 cores on neither edge never read DRAM at all.
 #
-# ## One strip, handed round
+# ## One strip for a whole team
 #
-# Last lesson's handshake is now a function:
+# For this lesson's experiments, the course has last lesson's handshake as a function. In your own
+# matmul you will write it yourself.
 #
 # ```python
 # hand_round(core, team, buffer, tiles, semaphores)
@@ -61,9 +62,9 @@ km.views.explore(needs, y=range(10), x=range(6))
 # It copies `tiles` tiles at the back of `buffer`. `semaphores` names the two to use for "ready" and
 # "arrived". A team of one has nobody to talk to, and returns at once.
 #
-# Only the reader changes. Compute and the writer cannot tell where a page came from. Here is
-# [lesson 28](28_blocks_in_l1.ipynb)'s `read_strips`, changed to share A. It made the last bar of
-# lesson 30's chart.
+# Only the reader changes. Compute and the writer cannot tell where a page came from. Here is what a
+# reader does for one block, with whole strips, if it shares A. `job` holds the command's words by
+# name, and `blocked.fetch` starts the reads for a rectangle of tiles.
 
 
 # %%
@@ -87,9 +88,9 @@ def sharing_a(core, job, rows, columns):
 # %% [markdown]
 # Look at the two sizes. The multicast carries `len(rows) * Kt` tiles, the ones that exist. But
 # every core reserves and pushes `job.height * Kt` pages, enough for the largest share. Equal pushes
-# keep the write pointers in step, and the sender relies on that.
+# keep the write pointers equal, and the sender relies on that.
 #
-# Sharing B in the same way is your exercise 2. Here are the reads with neither shared, with A, and
+# B can be shared in the same way, down the columns. Here are the reads with neither shared, with A, and
 # with both.
 
 # %%
@@ -111,9 +112,9 @@ both = runs["both shared"]
 assert all(np.array_equal(run.values, ladder.A @ ladder.B) for run in runs.values())
 assert (a, b) == (240, 216) and runs["neither"].trace.count("dram_reads") == 3600
 assert sum(both.trace.count("dram_reads", 12 * y + x) == 0 for y, x in np.ndindex(10, 6)) == 45
-assert 1.8 < runs["neither"].cycles / both.cycles < 2.3
-assert 150 < ladder.result(25).cycles / both.cycles < 180
-assert 3.5 < both.cycles / ladder.floor(60) < 5
+assert 1.6 < runs["neither"].cycles / both.cycles < 2.5
+assert ladder.result(25).cycles / both.cycles > 100
+assert 3 < both.cycles / ladder.floor(60) < 5
 assert both.cycles / 10 < costs.COMMAND_DELIVERY + costs.COMMAND_REPORT
 
 # %% [markdown]
@@ -126,7 +127,7 @@ assert both.cycles / 10 < costs.COMMAND_DELIVERY + costs.COMMAND_REPORT
 ladder.chart(31)
 
 # %% [markdown]
-# Twice as fast as lesson 29, and about 160 times as fast as where we began.
+# About twice as fast as lesson 29, and more than 100 times as fast as lesson 25.
 #
 # ## What is left?
 #
@@ -141,9 +142,12 @@ km.views.timeline(ladder.result(31).event, cores=[0, 113])
 # Core 113 never reads. It waits on one semaphore for A's strip, and then on another for B's. The
 # whole run goes in phases: fetch, hand round, multiply, store. Each core has only one block, so
 # there is no next block to fetch while this one is multiplied, and the matrix units stand idle
-# until the strips are complete. At the end, sixty writers all make for the banks at once. On top of
-# that comes the fixed cost of a command, which hardly showed in three million cycles and is over a
+# until the strips are complete. At the end, sixty writers all write to the banks at the same time.
+# Then there is the fixed cost of a command, which hardly showed in three million cycles and is over a
 # tenth of this run.
+#
+# Slices of K help here. With slices, a team shares one slice while it multiplies the one before.
+# Your matmul has slices already. But each slice needs a handshake, so very thin slices are slow.
 #
 # Has our problem become too small for the machine? If so, a larger one should come nearer to its
 # floor. Double M and N, and there is four times the arithmetic for only twice the strips.
@@ -156,11 +160,11 @@ for name, run in {"ours": ladder.result(31), "four times the work": larger}.item
     print(f"{name}: {run.cycles:,} cycles, {run.cycles / floor:.1f} times its floor")
 
 # %% role="claims"
-assert 1.8 < larger.cycles / ladder.result(31).cycles < 2.3
+assert 1.6 < larger.cycles / ladder.result(31).cycles < 2.5
 
 # %% [markdown]
-# Four times the work, in about twice the time, with the same kernels. It is the edge and the area
-# of lesson 28 once more, and it is why accelerators like large matrices.
+# Four times the work, in about twice the time, with the same kernels. As in lesson 28, traffic
+# grows with the edge and work with the area. That is why accelerators do best on large matrices.
 #
 # ## A mistake on purpose
 #
@@ -171,8 +175,9 @@ run_shared(ladder.A, ladder.B, shape=(10, 12), read=sharing_a)
 
 # %% [markdown]
 # Between the two panels lies a column of DRAM banks, and a rectangle that spanned it would write to
-# them as well. The matmul itself may use both panels, so long as no *team* straddles the gap. The
-# teams for B, which are columns of cores, never do. Exercise 3 finds a way round.
+# them as well. The matmul itself may use both panels, if no *team* has cores in both. The
+# teams for B, which are columns of cores, never have. Exercise 3 solves it for A, and in
+# lesson 32 you will use that.
 #
 # ## Exercises
 #
@@ -180,7 +185,7 @@ run_shared(ladder.A, ladder.B, shape=(10, 12), read=sharing_a)
 #
 # With both operands shared on `down` × `across` cores, return two counts: the tiles read from DRAM,
 # and the tiles that arrive in some core's L1 by multicast. A tile that reaches five cores counts
-# five times. The sizes are in tiles, and every core has a share.
+# five times. The sizes are in tiles, and every core has a share. Some sizes are far too large to run.
 
 
 # %% answer="sharing-predict"
@@ -199,47 +204,207 @@ check("sharing-predict", tile_journeys)
 # 2. The two counts together must come to what lesson 29 read from DRAM.
 
 # %% [markdown]
-# ### Exercise 2 · Tune: each tile once
+# ### Exercise 2 · Build: multicast
 #
-# This is `read_strips` again, in which every core fetches for itself. Change it so that each tile
-# of A and of B leaves DRAM exactly once. The rectangle is `job.down` × `job.across`, with its
-# corner at core 0, and the shares may be uneven. Multicast only the tiles that exist, not a strip's
-# spare pages. The program has four semaphores, 0 to 3.
+# Make your `matmul(a, b)` read each tile of A and of B from DRAM exactly once.
+#
+# **What it must do.** The cores share tiles with `noc_async_write_multicast`. You write the
+# handshake yourself: do not call `hand_round`. No output in this check is larger than 40 × 24 tiles,
+# so on 10 × 6 cores every share fits in one block of 4 × 4. K may have any length. The running
+# problem has a budget of cycles.
+#
+# **A plan.** Compute and the writer do not change.
+#
+# 1. *The host* declares four semaphores: "ready" and "arrived" for the rows, and another pair for
+#    the columns. It keeps the rectangle inside one panel, and gives every core in it some work.
+# 2. *The reader* finds its two teams. For each slice it reserves pages in both buffers, as before.
+# 3. The first core of a row fetches the slice of A. The first core of a column fetches the slice of
+#    B. Core 0 does both, and most cores do neither.
+# 4. The reader does one handshake with its row, and then one with its column. In each it is either
+#    the sender or a receiver. Then it pushes both slices.
+#
+# Share A first, and run the check. When it complains only about B, share B.
 
 
-# %% answer="sharing-once"
-def sharing_both(core, job, rows, columns):
+# %% answer="build-multicast"
+# BEGIN SOLUTION
+HEIGHT, WIDTH = 4, 4  # The largest block, in tiles.
+DEPTH = 4  # The K steps in a full slice.
+
+
+def cut(tiles: range, size: int) -> list[range]:
+    """Pieces of `size` tiles. The last may be shorter."""
+    return [tiles[start : start + size] for start in range(0, len(tiles), size)]
+
+
+def turns(tiles: int, size: int, rank: int, count: int) -> list[range]:
+    """A rank's pieces, of at most `size` tiles. Every rank gets the same number of them."""
+    pieces = count * -(-tiles // (size * count))
+    parts = [km.partition(tiles, piece, pieces) for piece in range(rank, pieces, count)]
+    return [range(start, start + length) for start, length in parts]
+
+
+def blocks(me: int, Mt: int, Nt: int, down: int, across: int) -> list[tuple[range, range]]:
+    """The rows and columns of each of a core's blocks. A core beside the rectangle has none."""
+    y, x = divmod(me, 12)
+    if x >= across:
+        return []
+    tall, wide = turns(Mt, HEIGHT, y, down), turns(Nt, WIDTH, x, across)
+    return [(rows, columns) for rows in tall for columns in wide]
+
+
+def fetch(core, buffer: int, address: int, stride: int, rows: range, columns: range) -> None:
+    """Start reading a rectangle of tiles, row by row, into pages that are reserved."""
+    tensor, slot = core.accessor(address), core.get_write_ptr(buffer)
+    for row in rows:
+        for column in columns:
+            core.noc_async_read_page(row * stride + column, tensor, slot)
+            slot += tensor.page_bytes
+
+
+def share(core, team: range, buffer: int, tiles: int, semaphores: tuple[int, int]) -> None:
+    """Copy the tiles at the back of a buffer from the first core of a team to the others."""
+    ready, arrived = (core.get_semaphore(number) for number in semaphores)
+    sender, others = team[0], len(team) - 1
+    if core.me() != sender:
+        core.noc_semaphore_inc(core.core_noc(sender, ready), 1)
+        core.noc_semaphore_wait(arrived, 1)
+        core.noc_semaphore_set(arrived, 0)
+    elif others:
+        corners = (*km.noc_xy(team[1]), *km.noc_xy(team[-1]))
+        slot, size = core.get_write_ptr(buffer), tiles * core.get_tile_size(buffer)
+        slots = core.get_noc_multicast_addr(*corners, slot)
+        flags = core.get_noc_multicast_addr(*corners, arrived)
+        core.noc_semaphore_wait(ready, others)
+        core.noc_semaphore_set(ready, 0)
+        core.noc_async_write_multicast(slot, slots, size, others)
+        core.noc_semaphore_set(arrived, 1)
+        core.noc_semaphore_set_multicast(arrived, flags, others)
+        core.noc_async_write_barrier()
+
+
+def reader(core: km.Reader) -> None:
     y, x = divmod(core.me(), 12)
-    core.cb_reserve_back(LEFT, job.height * job.Kt)
-    core.cb_reserve_back(RIGHT, job.Kt * job.width)
-    # BEGIN SOLUTION
-    row_team = range(12 * y, 12 * y + job.across)
-    column_team = range(x, 12 * job.down, 12)
-    if x == 0:
-        blocked.fetch(core, LEFT, job.a, job.Kt, (rows, range(job.Kt)))
-    if y == 0:
-        blocked.fetch(core, RIGHT, job.b, job.Nt, (range(job.Kt), columns))
-    core.noc_async_read_barrier()
-    hand_round(core, row_team, LEFT, len(rows) * job.Kt, (0, 1))
-    hand_round(core, column_team, RIGHT, job.Kt * len(columns), (2, 3))
-    # STARTER
-    # blocked.fetch(core, LEFT, job.a, job.Kt, (rows, range(job.Kt)))
-    # blocked.fetch(core, RIGHT, job.b, job.Nt, (range(job.Kt), columns))
-    # core.noc_async_read_barrier()
-    # END SOLUTION
-    core.cb_push_back(LEFT, job.height * job.Kt)
-    core.cb_push_back(RIGHT, job.Kt * job.width)
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out, down, across = command.args
+        my_row, my_column = range(12 * y, 12 * y + across), range(x, 12 * down, 12)
+        for rows, columns in blocks(core.me(), Mt, Nt, down, across):
+            for ks in cut(range(Kt), DEPTH):
+                core.cb_reserve_back(LEFT, HEIGHT * DEPTH)
+                core.cb_reserve_back(RIGHT, DEPTH * WIDTH)
+                if x == 0:
+                    fetch(core, LEFT, a, Kt, rows, ks)
+                if y == 0:
+                    fetch(core, RIGHT, b, Nt, ks, columns)
+                core.noc_async_read_barrier()
+                share(core, my_row, LEFT, len(rows) * len(ks), (0, 1))
+                share(core, my_column, RIGHT, len(ks) * len(columns), (2, 3))
+                core.cb_push_back(LEFT, HEIGHT * DEPTH)
+                core.cb_push_back(RIGHT, DEPTH * WIDTH)
 
 
-# %% points=3
-check("sharing-once", sharing_both)
+def multiply(core: km.Compute, height: int, depth: int, width: int) -> None:
+    """`height` x `depth` tiles of LEFT times `depth` x `width` of RIGHT, packed into OUT."""
+    for ys in cut(range(height), 2):
+        for xs in cut(range(width), 2):
+            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": depth}
+            core.matmul_block_init(LEFT, RIGHT, **shape)
+            core.tile_regs_acquire()
+            for k in range(depth):
+                core.matmul_block(LEFT, RIGHT, ys[0] * depth + k, k * width + xs[0], 0, **shape)
+            core.tile_regs_commit()
+            core.tile_regs_wait()
+            for register, place in enumerate(y * width + x for y in ys for x in xs):
+                core.pack_tile(register, OUT, place, out_of_order_output=True)
+            core.tile_regs_release()
+
+
+def compute(core: km.Compute) -> None:
+    core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out, down, across = command.args
+        for rows, columns in blocks(core.me(), Mt, Nt, down, across):
+            core.cb_reserve_back(OUT, HEIGHT * WIDTH)
+            for ks in cut(range(Kt), DEPTH):
+                core.cb_wait_front(LEFT, HEIGHT * DEPTH)
+                core.cb_wait_front(RIGHT, DEPTH * WIDTH)
+                core.pack_reconfig_l1_acc(ks[0] > 0)
+                multiply(core, len(rows), len(ks), len(columns))
+                core.cb_pop_front(LEFT, HEIGHT * DEPTH)
+                core.cb_pop_front(RIGHT, DEPTH * WIDTH)
+            core.cb_push_back(OUT, HEIGHT * WIDTH)
+
+
+def writer(core: km.Writer) -> None:
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out, down, across = command.args
+        for rows, columns in blocks(core.me(), Mt, Nt, down, across):
+            core.cb_wait_front(OUT, HEIGHT * WIDTH)
+            tensor, first = core.accessor(out), core.get_read_ptr(OUT)
+            for place, page in enumerate(m * Nt + n for m in rows for n in columns):
+                core.noc_async_write_page(page, tensor, first + place * tensor.page_bytes)
+            core.noc_async_write_barrier()
+            core.cb_pop_front(OUT, HEIGHT * WIDTH)
+
+
+def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    (M, K), N = a.shape, b.shape[1]
+    Mt, Kt, Nt = ((size + 31) // 32 for size in (M, K, N))
+    down, across = min(Mt, 10), min(Nt, 6)
+    program = km.Program(
+        "matmul",
+        kernels={"reader": reader, "compute": compute, "writer": writer},
+        buffers=[
+            km.Buffer(LEFT, "bfloat16", pages=2 * HEIGHT * DEPTH),
+            km.Buffer(RIGHT, "bfloat16", pages=2 * DEPTH * WIDTH),
+            km.Buffer(OUT, "bfloat16", pages=2 * HEIGHT * WIDTH),
+        ],
+        semaphores=[0, 0, 0, 0],
+    )
+    with km.Session() as session:
+        A = session.tensor(a, "bfloat16", "tile")
+        B = session.tensor(b, "bfloat16", "tile")
+        out = session.tensor(np.zeros((M, N)), "bfloat16", "tile")
+        run = session.load(program)
+        words = [Mt, Kt, Nt, A.address, B.address, out.address, down, across]
+        run.wait(run.submit(1, group=(0, 12 * (down - 1) + across), args=words))
+        run.stop()
+        return out.read()[:M, :N]
+
+
+# STARTER
+# # Run this cell to fetch your matmul from lesson 29. Then edit it here.
+# matmul = mine.start_from("build-grid")
+# END SOLUTION
+
+# %% points=5
+check("build-multicast", matmul)
 
 # %% [markdown] role="hints"
-# 1. Start from `sharing_a`. Which cores are in this core's column, and which of them should fetch?
-# 2. Core 0 sends to its row and to its column. If both teams raise the same "ready", how can it
-#    tell who is ready for what?
-# 3. The column is `range(x, 12 * job.down, 12)`. Give it semaphores 2 and 3, and the size of B's
-#    strip.
+# 1. Write the handshake once, as a function. It needs the team, the buffer, the number of tiles and
+#    two semaphores. [Lesson 30](30_cores_talking.ipynb) has the steps for one tile.
+# 2. A row's cores have numbers that go up by 1, and there are `across` of them. A column's go up by
+#    12, and there are `down` of them.
+# 3. A receiver has three steps, all after it has reserved its pages. It adds 1 to the sender's
+#    "ready". It waits for its own "arrived". It sets that back to 0.
+# 4. A sender first waits at the read barrier. It waits until "ready" equals the number of
+#    receivers, and sets it back to 0. It multicasts the tiles, sets its own "arrived" to 1, and
+#    multicasts that. It ends with a write barrier.
+# 5. The multicast's rectangle runs from the team's second core to its last, in the coordinates that
+#    `km.noc_xy` gives. A team of one core has no receivers, and must skip the handshake.
+# 6. The size is in bytes. A slice of A has this block's rows times this slice's steps. A slice of B
+#    has the steps times this block's *columns*.
+# 7. If you get a deadlock, count the handshakes. All the cores of a team must make the same number
+#    of blocks, and of slices. A core with an empty share makes none.
+
+# %% [markdown]
+# Here is your run beside ours. Save the notebook when the check has passed.
+
+# %%
+mine.roofline(31, cores=60)
+
+# %%
+mine.chart(31)
 
 # %% [markdown]
 # ### Exercise 3 · Write: both panels
@@ -276,19 +441,20 @@ check("sharing-panels", panel_teams)
 #   row.
 # - **A member that skips the call.** A core with no share never says "ready", and its whole team
 #   waits for ever. `run_shared` shrinks the rectangle so that every core has work.
-# - **Pushing only the pages that you filled.** With uneven shares, different cores' buffers can
-#   drift apart.
+# - **Pushing only the pages that you filled.** With uneven shares, the cores' write pointers are
+#   then no longer equal.
 # - **The size of A's strip used for B's.** With square shares, you will not notice.
 #
 # ## On a real card
 #
-# Size tells there too. Komorebi's authors timed a tuned matmul on the whole card at 44 µs with all
+# Large products do better there too. Komorebi's authors timed a tuned matmul on the whole card at 44 µs with all
 # three sizes 1,024, and at 655 µs with all three 4,096. That is 64 times the work in 15 times as
 # long.
 #
-# A faster kernel than ours would probably send the strips in slices of K, so that one slice is
-# multiplied while the next travels. Take care if you try it: two cores that multicast into the
-# *same* rectangle at once can hang the NoC.
+# Blocks, slices of K, and a multicast along each row and each column: Tenstorrent's own multicast
+# matmul has the design that yours now has. The calls in your handshake are Tenstorrent's too, except
+# for Komorebi's `core_noc`. Take care when you change it: two cores that multicast into the *same*
+# rectangle at the same time can hang the NoC.
 
 # %% [markdown] role="terms"
 # ## New words

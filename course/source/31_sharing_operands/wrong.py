@@ -1,26 +1,28 @@
 from autograder import Right, Wrong
+from course.mine import course_answer
 
-ROW, COLUMN = "range(12 * y, 12 * y + job.across)", "range(x, 12 * job.down, 12)"
 FOR_A = "range(12 * y + start, 12 * y + min(start + 6, across))"
-FROM_THE_FAR_EDGES = {
-    ROW: f"[{ROW}[-1], *{ROW}[:-1]]",
-    COLUMN: f"[{COLUMN}[-1], *{COLUMN}[:-1]]",
-    "x == 0": "x == job.across - 1",
-    "y == 0": "y == job.down - 1",
-}
+SHARE_B = "share(core, my_column, RIGHT, len(ks) * len(columns), (2, 3))"
+# The writer brings A, on its own NoC and from the right, and the host plans the blocks.
+TWO_MOVERS = course_answer("build-planned").replace("-Nt // 12", "-Nt // 6")
 
 ANSWERS = [
     Wrong("sharing-predict", "its own multicast", edits={" - 1": ""}),
     Wrong("sharing-predict", "along a row", edits={"(across -": "(down -", "(down -": "(across -"}),
-    Wrong("sharing-once", "same strip of B", edits={"y == 0": "True", COLUMN: "[core.me()]"}),
+    Wrong("build-multicast", "only one core may fetch", code=course_answer("build-grid")),
+    Wrong("build-multicast", "tile of B left DRAM", edits={"y == 0": "True", SHARE_B: ""}),
+    Wrong("build-multicast", "calls yourself", code="share = hand_round"),
+    Wrong("build-multicast", "a pair of its own", edits={"(2, 3)": "(0, 1)"}),
+    Wrong("build-multicast", "number of tiles", edits={"ks) * len(columns)": "ks) * len(rows)"}),
+    Wrong("build-multicast", "must be the one that fetches", edits={"y == 0": "x == 0"}),
+    Wrong("build-multicast", "waits for exactly 9", edits={"x, 12 * down, 12": "x, 120, 12"}),
+    Wrong("build-multicast", "columns share B", edits={"my_column, RIGHT": "my_column, LEFT"}),
+    Wrong("build-multicast", "never sets", edits={"core.noc_semaphore_set(arrived, 0)": ""}),
+    Wrong("build-multicast", "0 bytes", edits={"min(Mt, 10)": "10"}),
     Wrong(
-        "sharing-once",
-        "Over budget",
-        code="def sharing_both(*given): blocked.read_block(*given)",
+        "build-multicast", "bytes in a tile", edits={"tiles * core.get_tile_size(buffer)": "tiles"}
     ),
-    Wrong("sharing-once", "a pair of its own", edits={"(2, 3)": "(0, 1)"}),
-    Wrong("sharing-once", "nothing has been written", edits={"len(columns)": "len(rows)"}),
-    Right("sharing-once", edits=FROM_THE_FAR_EDGES),
+    Right("build-multicast", code=TWO_MOVERS),
     Wrong("sharing-panels", "crosses from one", edits={FOR_A: "range(12 * y, 12 * y + across)"}),
     Wrong("sharing-panels", "outside the rect", edits={"min(start + 6, across)": "start + 6"}),
     Wrong("sharing-panels", "same strip of A", edits={FOR_A: "[me]"}),

@@ -7,7 +7,8 @@ from autograder import Failure, exercise
 from course.given import blocked, naive
 from course.given.matmul import Precision
 from course.kit import expect_value
-from course.kit.judges.blocked import judge_block
+from course.kit.judges.builds import RUNNING_PROBLEM
+from course.kit.judges.steps import expect_both_panels, judge_roughly, judge_step
 from komorebi_lite.numerics.matrix_unit import FIDELITIES
 
 
@@ -47,20 +48,6 @@ def passes(trial, enough, lefts):
 
 
 @exercise(
-    "precision-four-registers",
-    {
-        "a block of 2 x 7": {"shape": (60, 90, 200), "block": (2, 7)},
-        "a block of 3 x 8, and one of 3 x 3": {"shape": (70, 40, 330), "block": (3, 8)},
-    },
-)
-def four_registers(trial, answer, shape, block):
-    trace = judge_block(trial, answer, shape, block, Precision(wide=True)).trace
-    Mt, Nt = -(-shape[0] // 32), -(-shape[2] // 32)
-    rounds, advice = trace.calls("tile_regs_acquire"), "A round has room for four tiles."
-    trial.budget(rounds, "rounds", limit=Mt * -(-Nt // 4), advice=advice)
-
-
-@exercise(
     "precision-tune",
     {
         "preview": {"K": 500, "percent": 4},
@@ -82,3 +69,53 @@ def tune(trial, choices, K, percent):
     trial.budget(outcome.cycles, slack=0.05, advice="Fewer passes would be accurate enough.")
     advice = "A smaller format would be accurate enough."
     trial.budget(outcome.trace.dram_bytes, "bytes", slack=0.3, advice=advice)
+
+
+PERCENT = 1.5
+ANOTHER = (range(2, 15), range(1, 12), range(7, 30))
+PROBLEMS = {"tall": (80, 6, 4), "wide": (4, 6, 72), "deep": (6, 48, 6), "square": (18, 18, 18)}
+
+
+@exercise(
+    "build-planned",
+    {
+        "both panels": {"tiles": (21, 3, 25)},
+        "one tile": {"tiles": (1, 1, 1)},
+        "another shape": {"tiles": ANOTHER},
+        "a very tall output": {"tiles": (801, 2, 2)},
+        "a very wide output": {"tiles": (2, 1, 385)},
+        "bell-curve numbers": {"tiles": (3, 4, 5), "rough": True},
+        "bell-curve numbers and a long K": {"tiles": (2, 256, 2), "rough": True},
+        RUNNING_PROBLEM: {"tiles": ()},
+    },
+)
+def build_planned(trial, matmul, tiles, rough=False):
+    if rough:
+        judge_roughly(trial, matmul, tiles, PERCENT)
+        return
+    built = judge_step(trial, matmul, tiles)
+    if trial.case == "both panels":
+        expect_both_panels(built)
+    if trial.case == RUNNING_PROBLEM:
+        trial.report(built.run.cycles)
+
+
+def medal(id, slack, deep_slack):
+    """The deep problem gains most from a plan, so a design without one needs more room there."""
+    cases = {
+        name: {"tiles": tiles, "slack": deep_slack if name == "deep" else slack}
+        for name, tiles in PROBLEMS.items()
+    }
+
+    @exercise(id, {**cases, "another shape": {"tiles": (range(2, 6),) * 3, "slack": None}})
+    def judge(trial, matmul, tiles, slack):
+        built = judge_roughly(trial, matmul, tiles, PERCENT)
+        if slack:
+            built.within(trial, slack)
+
+    return judge
+
+
+bronze = medal("build-bronze", slack=1.5, deep_slack=4.5)
+silver = medal("build-silver", slack=0.45, deep_slack=0.9)
+gold = medal("build-gold", slack=0.1, deep_slack=0.1)

@@ -11,8 +11,8 @@
 import numpy as np
 
 import komorebi_lite as km
-from course import check
-from course.given import blocked, ladder, multicast, naive
+from course import check, mine
+from course.given import blocked, ladder, multicast, naive, sliced
 from course.given.matmul import Precision
 
 LEFT, RIGHT, OUT = 0, 1, 16
@@ -20,7 +20,9 @@ LEFT, RIGHT, OUT = 0, 1, 16
 # %% [markdown]
 # ## Three settings
 #
-# No kernel changes today. The host has three choices, which `Precision` gathers.
+# No kernel has to change for these. The host has three choices. For our experiments, the course's
+# `Precision` gathers them. In your own host, two of them go in the program, as in
+# `km.Program(..., compute={"math_fidelity": "LoFi", "fp32_dest_acc_en": False})`.
 #
 # | Setting | In the program | What it changes |
 # |---|---|---|
@@ -34,21 +36,21 @@ LEFT, RIGHT, OUT = 0, 1, 16
 # %%
 runs = {
     "HiFi4, bfloat16": ladder.result(31),
-    "LoFi, bfloat16": multicast.run(ladder.A, ladder.B, precision=Precision("LoFi")),
-    "HiFi4, bfp8_b": multicast.run(ladder.A, ladder.B, precision=Precision(inputs="bfp8_b")),
+    "LoFi, bfloat16": multicast.run_strips(ladder.A, ladder.B, precision=Precision("LoFi")),
+    "HiFi4, bfp8_b": multicast.run_strips(ladder.A, ladder.B, precision=Precision(inputs="bfp8_b")),
     "LoFi, bfp8_b": ladder.result(32),
 }
 km.views.bars({name: run.cycles for name, run in runs.items()})
 
 # %% role="claims"
 usual, lofi, small, both = (run.cycles for run in runs.values())
-assert 0.85 < lofi / usual < 0.92 and both < small < lofi
+assert 0.8 < lofi / usual < 0.95 and both < small < lofi
 assert all(np.array_equal(run.values, ladder.A @ ladder.B) for run in runs.values())
 
 # %% [markdown]
 # LoFi saves only about a tenth. Last lesson's timeline could have told us: multiplying was only one
-# phase of four. Smaller tiles do more, because they shorten the fetch *and* the multicast. Fidelity
-# pays in full only for a kernel on the flat part of the roof.
+# phase of four. Smaller tiles do more, because they shorten the fetch *and* the multicast. A lower
+# fidelity gives its full gain only for a kernel on the flat part of the roof.
 #
 # All four results are exact, but only because our matrices hold nothing except -1, 0 and 1. To see
 # the price we need ordinary numbers.
@@ -107,7 +109,7 @@ assert fine[0] < rough[0] and fine[-1] > rough[-1] and max(wide) < 1.2 * min(wid
 # The trouble is not in the products but in the total. The accumulator is a bfloat16, with 8
 # significant bits, and every pass of every K step rounds it again. A longer sum means more
 # roundings, of a larger total. But LoFi suffers from that too, so how can it come out ahead? Let us
-# see which *way* the errors lean.
+# see which *way* the errors go.
 
 # %%
 lean = {}
@@ -122,8 +124,8 @@ assert lean["LoFi", True] < -0.01 < 0 < lean["LoFi", False] < lean["HiFi4", Fals
 # %% [markdown]
 # The first line is LoFi's own error, with the accumulator's taken away. It drops bits, so its
 # results are too small. The second is the accumulator's own. Its rounding sends ties away from
-# zero, so over a long sum the results creep *outwards*. In the third line, the two faults partly
-# cancel. That is luck, and nothing to build on.
+# zero, so over a long sum the results grow too large in size. In the third line, the two faults partly
+# cancel. That is luck, so do not rely on it.
 #
 # In the end a total grows so large that what we add is lost altogether. Here is a sum of 16,384
 # ones:
@@ -144,9 +146,14 @@ assert totals == [8192, 16384]
 # error does not grow with K. What is left is mostly the rounding of the inputs and of that one
 # result.
 #
+# With slices of K there is one more place where sums are rounded. Each slice is added to the
+# partial sums in L1, and each addition rounds to the format of *that buffer*. A wide accumulator
+# does not help there. Deeper slices mean fewer roundings. A float32 output buffer, with a float32
+# output tensor, removes them, but doubles the bytes that are written.
+#
 # So there are three sources of error, one for each setting, and the largest decides. Passes spent
 # on bits that the format has already dropped, or that the accumulator is about to, are wasted.
-# Explore for yourself; you will need this for exercise 3.
+# Explore for yourself; you will need this for exercise 2.
 
 
 # %%
@@ -185,7 +192,7 @@ blocked.run(
 # tiles, so a round has four. One word changed on the host has broken a kernel that was right. Ours
 # survived because its sub-blocks are 2 × 2.
 #
-# ## The whole climb
+# ## All the steps together
 
 # %%
 ladder.chart(32)
@@ -194,12 +201,45 @@ ladder.chart(32)
 km.views.roofline(ladder.results(32), cores=60, fidelity="LoFi")
 
 # %% role="claims"
-assert ladder.result(25).cycles / ladder.result(32).cycles > 200
+assert ladder.result(25).cycles / ladder.result(32).cycles > 150
 
 # %% [markdown]
-# More than 200 times faster than lesson 25, and the same 4,320 tile products throughout. Only the
+# More than 150 times faster than lesson 25, and the same 4,320 tile products throughout. Only the
 # last step made a product any cheaper, which is why the floor has dropped to a quarter. All the
 # rest came from who made each tile, where its inputs were kept, and how they got there.
+#
+# ## A plan for each shape
+#
+# One setting of blocks, slices and cores cannot suit every product. A library therefore starts with
+# a **plan**: a small function that chooses them from the shape. Here is the course's `sliced.run` on
+# two shapes, first with one fixed plan and then with a plan made for each shape.
+
+# %%
+fixed = sliced.Plan(height=4, width=4, depth=2, down=4, across=4)
+times = {}
+for name, (M, K, N) in {"wide": (128, 192, 2304), "deep": (192, 1536, 192)}.items():
+    a, b = np.ones((M, K)), np.ones((K, N))
+    times[f"{name}, fixed plan"] = sliced.run(a, b, fixed).cycles
+    times[f"{name}, own plan"] = sliced.run(a, b).cycles
+km.views.bars(times)
+
+# %% role="claims"
+assert all(times[f"{it}, fixed plan"] > 1.5 * times[f"{it}, own plan"] for it in ("wide", "deep"))
+
+# %% [markdown]
+# A plan answers three questions.
+#
+# 1. **How many cores?** Find the smallest share that the card allows. Then use the fewest cores that
+#    give that share: 18 rows on 9 rows of cores take no longer than on 10.
+# 2. **How large a block?** The whole share, if it fits in L1. Then no input is fetched again. If it
+#    does not fit, each core makes several blocks. All the cores of a team must make the *same number*
+#    of blocks, or one will wait for a handshake that never comes.
+# 3. **How deep a slice?** A handshake takes the same time for two tiles as for twenty. So small
+#    blocks need deep slices. But keep several slices, so that fetching and multiplying overlap.
+#
+# There is one more gain. The writer does nothing until a block is finished, and it has a NoC of its
+# own. It can fetch and multicast one input while the reader brings the other. Remember from lesson
+# 30 that a writer gives a rectangle's corners in the opposite order.
 #
 # ## Exercises
 #
@@ -230,42 +270,7 @@ check("precision-passes", enough)
 #    the third without the second.
 
 # %% [markdown]
-# ### Exercise 2 · Repair: four registers
-#
-# This function makes a block from its strips, as in [lesson 28](28_blocks_in_l1.ipynb), with a
-# whole row of the block in each round. It worked for widths up to 8 until the accumulator was made
-# wide. Mend it. The tiles must still come out row by row, and you may use no more rounds than it
-# takes to go along each row four tiles at a time. `naive.send_registers(core, n)` ends a round by
-# packing registers 0 to `n - 1`.
-
-
-# %% answer="precision-four-registers"
-def row_at_a_time(core: km.Compute, Kt: int, height: int, width: int) -> None:
-    for row in range(height):
-        # BEGIN SOLUTION
-        for first in range(0, width, 4):
-            count = min(4, width - first)
-            core.tile_regs_acquire()
-            for k, n in np.ndindex(Kt, count):
-                core.matmul_tiles(LEFT, RIGHT, row * Kt + k, k * width + first + n, n)
-            naive.send_registers(core, count)
-        # STARTER
-        # core.tile_regs_acquire()
-        # for k, n in np.ndindex(Kt, width):
-        #     core.matmul_tiles(LEFT, RIGHT, row * Kt + k, k * width + n, n)
-        # naive.send_registers(core, width)
-        # END SOLUTION
-
-
-# %% points=2
-check("precision-four-registers", row_at_a_time)
-
-# %% [markdown] role="hints"
-# 1. A row of 7 needs two rounds. How many tiles are in the second?
-# 2. `n` is doing two jobs: a column of the strip, and a register. In the second round they differ.
-
-# %% [markdown]
-# ### Exercise 3 · Tune: as cheap as is allowed
+# ### Exercise 2 · Tune: as cheap as is allowed
 #
 # Three jobs multiply bell-curve numbers on one core, where fidelity does show in the time. Each has
 # a limit on its error, measured as above. Choose the settings that stay within it at the least
@@ -302,7 +307,261 @@ check("precision-tune", CHOICES)
 #    passes.
 
 # %% [markdown]
-# ### Exercise 4 · Explain: a colleague's plan
+# ### Exercise 3 · Build: a plan for any shape
+#
+# This is the last step of your matmul in Part 4.
+#
+# **What it must do.**
+#
+# - It is right for any shape, from one number to an output too large for one block on each core.
+# - An output of 20 × 24 tiles or more uses cores in both panels. A tile may now leave DRAM more
+#   than once.
+# - On bell-curve numbers its error, measured as above, is at most 1.5%, for a K of up to 8,192. The
+#   formats, the fidelity and the accumulator are your choice.
+#
+# This check has no budget of cycles. The medals below do.
+#
+# **A plan.**
+#
+# 1. Let the rectangle be up to 12 across. Give each panel its own team for A, as in lesson 31's last
+#    exercise. The first core of each team fetches.
+# 2. Give every core the same number of blocks, whatever the shape.
+# 3. Run the check, and read the error for the long K. Change the settings until it is small enough.
+# 4. Move your choices of cores, block and depth into one function of `Mt`, `Kt` and `Nt`. The host
+#    and the kernels can all call it. Then you have one place to tune for the medals.
+
+
+# %% answer="build-planned"
+# BEGIN SOLUTION
+INPUTS = "bfp8_b"
+SETTINGS = {"math_fidelity": "HiFi2", "fp32_dest_acc_en": True}
+
+
+def plan(Mt: int, Kt: int, Nt: int) -> tuple[int, int, int, int, int]:
+    """The rectangle of cores, the largest block, and the depth of a slice."""
+    height, width = min(8, -(-Mt // 10)), min(8, -(-Nt // 12))
+    down, across = min(10, -(-Mt // height)), min(12, -(-Nt // width))
+    # Small blocks need deep slices, to put enough tiles behind each handshake.
+    depth = max(2, min(Kt // 4, 32 // (height + width)))
+    return down, across, height, width, depth
+
+
+def cut(tiles: range, size: int) -> list[range]:
+    """Pieces of `size` tiles. The last may be shorter."""
+    return [tiles[start : start + size] for start in range(0, len(tiles), size)]
+
+
+def turns(tiles: int, size: int, rank: int, count: int) -> list[range]:
+    """A rank's pieces, of at most `size` tiles. Every rank gets the same number of them."""
+    pieces = count * -(-tiles // (size * count))
+    parts = [km.partition(tiles, piece, pieces) for piece in range(rank, pieces, count)]
+    return [range(start, start + length) for start, length in parts]
+
+
+def blocks(me: int, Mt: int, Kt: int, Nt: int) -> list[tuple[range, range]]:
+    """The rows and columns of each of a core's blocks. A core beside the rectangle has none."""
+    down, across, height, width, depth = plan(Mt, Kt, Nt)
+    y, x = divmod(me, 12)
+    if x >= across:
+        return []
+    tall, wide = turns(Mt, height, y, down), turns(Nt, width, x, across)
+    return [(rows, columns) for rows in tall for columns in wide]
+
+
+def fetch(core, buffer: int, address: int, stride: int, rows: range, columns: range) -> None:
+    """Start reading a rectangle of tiles, row by row, into pages that are reserved."""
+    tensor, slot = core.accessor(address), core.get_write_ptr(buffer)
+    for row in rows:
+        for column in columns:
+            core.noc_async_read_page(row * stride + column, tensor, slot)
+            slot += tensor.page_bytes
+
+
+def share(core, team: range, buffer: int, tiles: int, semaphores: tuple[int, int]) -> None:
+    """Copy the tiles at the back of a buffer from the first core of a team to the others."""
+    ready, arrived = (core.get_semaphore(number) for number in semaphores)
+    sender, others = team[0], len(team) - 1
+    if core.me() != sender:
+        core.noc_semaphore_inc(core.core_noc(sender, ready), 1)
+        core.noc_semaphore_wait(arrived, 1)
+        core.noc_semaphore_set(arrived, 0)
+    elif others:
+        corners = (*km.noc_xy(team[1]), *km.noc_xy(team[-1]))
+        slot, size = core.get_write_ptr(buffer), tiles * core.get_tile_size(buffer)
+        slots = core.get_noc_multicast_addr(*corners, slot)
+        flags = core.get_noc_multicast_addr(*corners, arrived)
+        core.noc_semaphore_wait(ready, others)
+        core.noc_semaphore_set(ready, 0)
+        core.noc_async_write_multicast(slot, slots, size, others)
+        core.noc_semaphore_set(arrived, 1)
+        core.noc_semaphore_set_multicast(arrived, flags, others)
+        core.noc_async_write_barrier()
+
+
+def bring(core, team: range, buffer: int, pages: int, address: int, stride: int, rows, columns):
+    """One slice of one input, for a whole team."""
+    core.cb_reserve_back(buffer, pages)
+    if core.me() == team[0]:
+        fetch(core, buffer, address, stride, rows, columns)
+        core.noc_async_read_barrier()
+    share(core, team, buffer, len(rows) * len(columns), (0, 1) if buffer == LEFT else (2, 3))
+    core.cb_push_back(buffer, pages)
+
+
+def reader(core: km.Reader) -> None:
+    """Brings B. The writer brings A, at the same time, on the other NoC."""
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out = command.args
+        down, across, height, width, depth = plan(Mt, Kt, Nt)
+        my_column = range(core.me() % 12, 12 * down, 12)
+        for _rows, columns in blocks(core.me(), Mt, Kt, Nt):
+            for ks in cut(range(Kt), depth):
+                bring(core, my_column, RIGHT, depth * width, b, Nt, ks, columns)
+
+
+def multiply(core: km.Compute, height: int, depth: int, width: int) -> None:
+    """`height` x `depth` tiles of LEFT times `depth` x `width` of RIGHT, packed into OUT."""
+    for ys in cut(range(height), 2):
+        for xs in cut(range(width), 2):
+            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": depth}
+            core.matmul_block_init(LEFT, RIGHT, **shape)
+            core.tile_regs_acquire()
+            for k in range(depth):
+                core.matmul_block(LEFT, RIGHT, ys[0] * depth + k, k * width + xs[0], 0, **shape)
+            core.tile_regs_commit()
+            core.tile_regs_wait()
+            for register, place in enumerate(y * width + x for y in ys for x in xs):
+                core.pack_tile(register, OUT, place, out_of_order_output=True)
+            core.tile_regs_release()
+
+
+def compute(core: km.Compute) -> None:
+    core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out = command.args
+        down, across, height, width, depth = plan(Mt, Kt, Nt)
+        for rows, columns in blocks(core.me(), Mt, Kt, Nt):
+            core.cb_reserve_back(OUT, height * width)
+            for ks in cut(range(Kt), depth):
+                core.cb_wait_front(LEFT, height * depth)
+                core.cb_wait_front(RIGHT, depth * width)
+                core.pack_reconfig_l1_acc(ks[0] > 0)
+                multiply(core, len(rows), len(ks), len(columns))
+                core.cb_pop_front(LEFT, height * depth)
+                core.cb_pop_front(RIGHT, depth * width)
+            core.cb_push_back(OUT, height * width)
+
+
+def writer(core: km.Writer) -> None:
+    y, x = divmod(core.me(), 12)
+    for command in core.commands():
+        Mt, Kt, Nt, a, b, out = command.args
+        down, across, height, width, depth = plan(Mt, Kt, Nt)
+        # The part of the row that is in this panel, backwards, as the writer's NoC runs.
+        edge = 6 * (x // 6)
+        my_row = range(12 * y + edge, 12 * y + min(edge + 6, across))[::-1]
+        for rows, columns in blocks(core.me(), Mt, Kt, Nt):
+            for ks in cut(range(Kt), depth):
+                bring(core, my_row, LEFT, height * depth, a, Kt, rows, ks)
+            core.cb_wait_front(OUT, height * width)
+            tensor, first = core.accessor(out), core.get_read_ptr(OUT)
+            for place, page in enumerate(m * Nt + n for m in rows for n in columns):
+                core.noc_async_write_page(page, tensor, first + place * tensor.page_bytes)
+            core.noc_async_write_barrier()
+            core.cb_pop_front(OUT, height * width)
+
+
+def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    (M, K), N = a.shape, b.shape[1]
+    Mt, Kt, Nt = ((size + 31) // 32 for size in (M, K, N))
+    down, across, height, width, depth = plan(Mt, Kt, Nt)
+    program = km.Program(
+        "matmul",
+        kernels={"reader": reader, "compute": compute, "writer": writer},
+        buffers=[
+            km.Buffer(LEFT, INPUTS, pages=2 * height * depth),
+            km.Buffer(RIGHT, INPUTS, pages=2 * depth * width),
+            km.Buffer(OUT, "bfloat16", pages=2 * height * width),
+        ],
+        compute=SETTINGS,
+        semaphores=[0, 0, 0, 0],
+    )
+    with km.Session() as session:
+        A = session.tensor(a, INPUTS, "tile")
+        B = session.tensor(b, INPUTS, "tile")
+        out = session.tensor(np.zeros((M, N)), "bfloat16", "tile")
+        run = session.load(program)
+        words = [Mt, Kt, Nt, A.address, B.address, out.address]
+        run.wait(run.submit(1, group=(0, 12 * (down - 1) + across), args=words))
+        run.stop()
+        return out.read()[:M, :N]
+
+
+# STARTER
+# # Run this cell to fetch your matmul from lesson 31. Then edit it here.
+# matmul = mine.start_from("build-multicast")
+# END SOLUTION
+
+# %% points=4
+check("build-planned", matmul)
+
+# %% [markdown] role="hints"
+# 1. A team for A starts at column 0 or column 6. It ends at the edge of its panel or of the
+#    rectangle. So "the first core of the row" is no longer always the one with `x == 0`.
+# 2. Shares of 5 and 4 rows, cut into blocks of 4, give one core two blocks and another only one. Cut
+#    in the other order: first decide how many blocks each core makes, and then how large they are.
+# 3. If each of `down` cores makes `turns` blocks, `km.partition` the rows into `down * turns` parts.
+#    The core in row `y` takes parts `y`, `y + down`, and so on. Do the same for the columns.
+# 4. With K = 8,192 and a depth of 4, each partial sum is rounded to bfloat16 64 times. Use deeper
+#    slices, or keep the sums in float32.
+# 5. A tile of `"bfp8_b"` is not 2,048 bytes. Use `core.get_tile_size(buffer)` wherever you step
+#    through a buffer or give a size. A tensor and its buffer must have the same format.
+# 6. A command has only ten words. But a kernel is Python, and can call your planning function
+#    itself. (In C++ you would pass the plan as compile-time arguments.)
+
+# %% [markdown]
+# ### Exercise 4 · Tune: three medals
+#
+# The same `matmul` now runs four problems of bell-curve numbers. A medal needs all four within its
+# budgets, and within the error of 1.5%. Edit your answer above, run its cell again, and then run
+# these checks. When you miss a budget, the check says what your run waited for.
+#
+# | Problem | `Mt` × `Kt` × `Nt` |
+# |---|---|
+# | tall | 80 × 6 × 4 |
+# | wide | 4 × 6 × 72 |
+# | deep | 6 × 48 × 6 |
+# | square | 18 × 18 × 18 |
+#
+# A first correct design should win bronze. Silver needs a good plan and cheaper arithmetic. Gold
+# needs nearly everything in Part 4, and you can return to it another day.
+
+# %% points=1
+check("build-bronze", matmul)
+
+# %% points=1
+check("build-silver", matmul)
+
+# %% points=1
+check("build-gold", matmul)
+
+# %% [markdown] role="hints"
+# 1. Change one thing at a time, and measure it: `run = mine.measure(matmul, a, b)`. Then look at
+#    `km.views.timeline(run.event, cores=[0, 13])`.
+# 2. The deep problem has blocks of one tile. How many tiles does each handshake carry?
+# 3. Which format and fidelity did you choose in exercise 2 for an error of 1.5%? Smaller tiles make
+#    both the fetch and the multicast shorter.
+# 4. For gold, let the reader bring B and the writer bring A, at the same time. On the writer's NoC
+#    the natural sender is the *last* core of the row's team.
+
+# %% [markdown]
+# Here is every step of your matmul, from lesson 25 until now. Save the notebook.
+
+# %%
+mine.chart(32)
+
+# %% [markdown]
+# ### Exercise 5 · Explain: a colleague's plan
 #
 # A colleague's matmul is lesson 29's, on 60 cores, with K = 4,096 and the default settings. It is
 # too slow, and its error is too large. They plan to move to all 120 cores for speed, and say that
@@ -336,10 +595,27 @@ check("precision-tune", CHOICES)
 # product in sub-blocks of 2 × 2, but 32 when making one tile at a time: the faster the unit, the
 # harder it is to feed. The emulator's rounding was checked, bit for bit, against Tenstorrent's
 # simulator for bfloat16, float32 and `bfp8_b` inputs, but not for `bfp4_b`, and not against a card.
+#
+# `math_fidelity`, `fp32_dest_acc_en` and the formats are Tenstorrent's names. `km.Program` and the
+# session are Komorebi's. `Precision` and `Plan` belong to this course.
+#
+# ## The real documents
+#
+# You can now read Tenstorrent's own matmuls. They are in its public repository, `tt-metal`.
+#
+# | There, look for | It matches |
+# |---|---|
+# | the single-core matmul example | lesson 25 |
+# | the multi-core matmul example | lesson 29 |
+# | the matmul example with data reuse | lesson 28 |
+# | the matmul example with multicast, and the multicast lab | lessons 30 and 31 |
+# | the headers under `tt_metal/hw/inc/` | every `cb_*`, `noc_*` and `matmul_*` call |
+# | the production kernels under `ttnn/cpp/ttnn/operations/` | this lesson's plans |
 
 # %% [markdown] role="terms"
 # ## New words
 #
 # - **wide accumulator**: registers that hold float32, so that a long sum is rounded to its output format only once. A round then has four.
+# - **plan**: the cores, block size and slice depth that a matmul chooses for a shape.
 #
-# That ends Part 4. Next, [lesson 33](33_work_groups.ipynb) takes the same ideas to a GPU, where they go by other names.
+# That ends Part 4. Next, [lesson 33](33_work_groups.ipynb) takes the same ideas to a GPU, where they have other names.

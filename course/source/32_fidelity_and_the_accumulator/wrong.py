@@ -1,21 +1,47 @@
 from autograder import Right, Wrong
+from course.mine import course_answer
 
 LONG = '"HiFi2", wide=True, inputs="bfp8_b"'
 LAST_LESSON = 'CHOICES = dict.fromkeys(["preview", "layer", "long"], Precision())'
+
+
+def changed(text, edits):
+    return Right("an earlier answer", edits=edits).applied_to([text])[0]
+
+
+ONE_PANEL = course_answer("build-multicast")
+BOTH_PANELS = changed(
+    ONE_PANEL,
+    {
+        "min(Nt, 6)": "min(Nt, 12)",
+        "12 * y, 12 * y + across": "12 * y + x // 6 * 6, 12 * y + min(x // 6 * 6 + 6, across)",
+        "x == 0": "x % 6 == 0",
+    },
+)
+# What following the lessons leads to: fixed blocks and slices, one mover, and sums in float32.
+FIRST_DESIGN = changed(
+    BOTH_PANELS, {'OUT, "bfloat16"': 'OUT, "float32"', 'N)), "bfloat16"': 'N)), "float32"'}
+)
+CHEAPER = changed(
+    BOTH_PANELS,
+    {
+        **{f'{it}, "bfloat16"': f'{it}, "bfp8_b"' for it in ("LEFT", "RIGHT", "(a", "(b")},
+        "semaphores=": 'compute={"math_fidelity": "HiFi2", "fp32_dest_acc_en": True}, semaphores=',
+        "    program =": "    global DEPTH; DEPTH = 16 if Kt > 32 else 6\n    program =",
+    },
+)
+UNEQUAL_TURNS = """
+def turns(tiles, size, rank, count):
+    start, length = km.partition(tiles, rank, count)
+    return cut(range(start, start + length), size)
+"""
+ROWS_OF_FOUR = {"range(height), 2": "range(height), 1", "range(width), 2": "range(width), 4"}
+LOFI = {'"HiFi2"': '"LoFi"'}
 
 ANSWERS = [
     Wrong("precision-passes", "7 bits of the left", edits={"<= 7": "<= 5", "<= 5": "<= 7"}),
     Wrong("precision-passes", "until the third pass", edits={'"HiFi3"': '"HiFi2"'}),
     Wrong("precision-passes", "only if both", edits={'"HiFi3"': '"HiFi4"'}),
-    Wrong("precision-four-registers", "does not exist", edits={"+ n, n)": "+ n, first + n)"}),
-    Wrong("precision-four-registers", "belongs in tile 0", edits={" + first + n": " + n"}),
-    Wrong(
-        "precision-four-registers", "room for four", edits={"width, 4": "width, 1", "(4,": "(1,"}
-    ),
-    Right(
-        "precision-four-registers",
-        edits={"k, n in np.ndindex(Kt, count)": "n, k in np.ndindex(count, Kt)"},
-    ),
     Wrong("precision-tune", "Fewer passes", code=LAST_LESSON),
     Wrong("precision-tune", "% error", edits={LONG: '"HiFi4", wide=False, inputs="bfloat16"'}),
     Wrong("precision-tune", "% error", edits={'"HiFi2"': '"LoFi"'}),
@@ -23,4 +49,19 @@ ANSWERS = [
     Wrong("precision-tune", "smaller format", edits={'"bfp8_b"': '"bfloat16"'}),
     Right("precision-tune", edits={"wide=False": "wide=True"}),
     Right("precision-tune", edits={LONG: f'{LONG}, out="float32"'}),
+    Wrong("build-planned", "are in one panel", code=ONE_PANEL),
+    Wrong("build-planned", "each pack rounds the sum", code=BOTH_PANELS),
+    Wrong("build-planned", "crosses from one", edits={"edge + 6": "12", "6 * (x // 6)": "0"}),
+    Wrong("build-planned", "same number of blocks", code=UNEQUAL_TURNS),
+    Wrong("build-planned", "was the host", code="matmul = lambda a, b: sliced.run(a, b).values"),
+    Right("build-planned", code=FIRST_DESIGN),
+    Wrong("build-bronze", "1 core multiplied", code=course_answer("build-slices")),
+    Wrong("build-bronze", "fidelity was LoFi", edits=LOFI),
+    Right("build-bronze", code=FIRST_DESIGN),
+    Wrong("build-silver", "Over budget", code=FIRST_DESIGN),
+    Wrong("build-silver", "B was bfp4_b", edits={'"bfp8_b"': '"bfp4_b"'}),
+    Right("build-silver", code=CHEAPER),
+    Wrong("build-gold", "Over budget", code=CHEAPER),
+    Wrong("build-gold", "Over budget", edits={'"bfp8_b"': '"bfloat16"'}),
+    Right("build-gold", edits=ROWS_OF_FOUR),
 ]

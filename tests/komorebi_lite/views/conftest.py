@@ -167,6 +167,7 @@ def make_gallery():
         "fidelity": views.fidelity(1.71, -1.31),
         "tiling": views.tiling(512, 256, 384).picture,
         "tiling too big": views.tiling(4096, 4096, 4096).at(height=8),
+        "slices": views.slices(256, 768, 256).picture,
         "roofline": views.roofline({"naive": runs.naive, AWKWARD: runs.blocked}),
         "roofline whole card": views.roofline({"grid": runs.whole_card}, cores=120),
         "bars": views.bars({"one page": 9100, AWKWARD: 5200, "none": 0}, floor=4000),

@@ -1,0 +1,128 @@
+"""Causes that a run of a sliced or multicast matmul shows. Each is "" if the run shows none."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+import komorebi_lite as km
+from course.given.measuring import Measured
+from course.kit.judges.matmul import Matrix, as_tiles
+from komorebi_lite.card.grid import COLUMNS
+from komorebi_lite.engine.trace import Span
+
+_FIRST_SLICE = "Turn pack_reconfig_l1_acc off for the first slice of every block."
+
+
+def slip_with_sums(run: Measured, expected: Matrix) -> str:
+    """For a run that ended with a wrong result."""
+    made, right = (as_tiles(it).reshape(-1, 32 * 32) for it in (run.values, expected))
+    packs, adds = run.calls("pack_tile"), run.calls("pack_reconfig_l1_acc")
+    stored_once = run.count("dram_writes") == len(right)
+    if packs >= 2 * len(right) and stored_once and not adds + run.calls("copy_tile"):
+        return (
+            f"Each output tile was packed {packs // len(right)} times, and each pack replaced the "
+            "one before. Call pack_reconfig_l1_acc, so that later slices add to the first."
+        )
+    extra = next((it for it in made - right if it.any()), None)
+    if adds and len(same := np.flatnonzero((right == extra).all(axis=1))):
+        return f"It holds its own sum plus that of tile {same[0]}. {_FIRST_SLICE}"
+    return ""
+
+
+def slip_behind(error: Exception, trace: km.CardTrace) -> str:
+    """For a run that ended with an error."""
+    if "adds to page" in str(error):
+        return f"The packer was adding before the page had a first value. {_FIRST_SLICE}"
+    sends = [it for it in _transfers(trace) if it.subject[0].memory == "buffer"]
+    sends = [it for it in sends if it.subject[1][0].memory == "buffer"]
+    if isinstance(error, km.CommandTimeout):
+        return _left_early(trace, sends)
+    if getattr(error, "rule", "") == "lost-signal":
+        return _shared_semaphore(error, trace)
+    if sends and "nothing has been written" in str(error):
+        return _both_ways(sends) or _sent_less(trace, sends) or _never_cleared(trace)
+    return ""
+
+
+def _transfers(trace: km.CardTrace) -> Iterator[Span]:
+    return (span for span in trace.spans if span.state == "transfer")
+
+
+def _left_early(trace: km.CardTrace, sends: list[Span]) -> str:
+    stuck = {(it.core, it.actor): it.call for it in trace.spans if it.state == "stuck"}
+    for send in sends:
+        team = [send.core, *(end.where for end in send.subject[1])]
+        waiting = [it for it in team if "semaphore_wait" in stuck.get((it, send.actor), "")]
+        done = [it for it in team if stuck.get((it, send.actor), "next") in ("next", "cdone")]
+        if waiting and done:
+            return (
+                f"Core {done[0]} has finished, but core {waiting[0]} of the same team waits for "
+                "another handshake. All cores of a team must make the same number of blocks."
+            )
+    return ""
+
+
+def _shared_semaphore(error: Exception, trace: km.CardTrace) -> str:
+    if not (found := re.search(r"Core (\d+).*signals semaphore \d+ on core (\d+)", str(error))):
+        return ""
+    late, owner = map(int, found.groups())
+    signals = [it for it in _transfers(trace) if it.subject[1][0].memory == "semaphore"]
+    earlier = [it for it in signals if [end.where for end in it.subject[1]] == [owner]]
+    in_its_row = {
+        core // COLUMNS == owner // COLUMNS for core in (late, *(s.core for s in earlier))
+    }
+    if len(in_its_row) == 2 and len({it.subject[1][0].holder for it in signals}) <= 2:
+        return (
+            f"Core {owner}'s row and its column use the same semaphores. Each team needs a pair of "
+            "its own."
+        )
+    return ""
+
+
+def _both_ways(sends: list[Span]) -> str:
+    along_a_row = {it.core // COLUMNS == it.subject[1][0].where // COLUMNS for it in sends}
+    buffers = {it.subject[0].holder for it in sends}
+    if len(along_a_row) == 2 and len(buffers) == 1:
+        return (
+            f"Buffer {min(buffers)} was multicast both along the rows and down the columns. The "
+            "rows share A's buffer, and the columns share B's."
+        )
+    return ""
+
+
+def _sent_less(trace: km.CardTrace, sends: list[Span]) -> str:
+    """Compares what each sender first fetched into a buffer with what it then sent."""
+    filled = defaultdict(list)
+    for span in _transfers(trace):
+        for end in span.subject[1]:
+            if end.memory == "buffer":
+                filled[end.where, end.holder].append(span)
+    firsts = {(it.core, it.subject[0].holder): it for it in sorted(sends, key=lambda s: -s.start)}
+    for (core, buffer), send in sorted(firsts.items()):
+        fetched = [it.amount for it in filled[core, buffer] if it.start < send.start]
+        if not fetched:
+            return (
+                f"Core {core} multicast buffer {buffer}, but had fetched nothing into it. The "
+                "sender of a team must be the one that fetches."
+            )
+        if send.amount < sum(fetched):
+            return (
+                f"Core {core} fetched {sum(fetched):,} bytes into buffer {buffer}, and then "
+                f"multicast only {send.amount:,}. The size is this slice's number of tiles, times "
+                "the bytes in a tile."
+            )
+    return ""
+
+
+def _never_cleared(trace: km.CardTrace) -> str:
+    for core in trace.cores:
+        if trace.calls("noc_semaphore_inc", core) > 2 and not (
+            trace.calls("noc_semaphore_set", core) or trace.calls("noc_semaphore_wait_min", core)
+        ):
+            return (
+                f"Core {core} never sets a semaphore back to 0, so its second wait ends at once. "
+                'Clear "arrived" straight after waiting for it.'
+            )
+    return ""

@@ -1,0 +1,171 @@
+"""What each step of the student's matmul must gain, once `builds` has found its product right."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+import komorebi_lite as km
+from autograder import Failure, Trial
+from course.given.matmul import tile_counts
+from course.kit.judges.builds import (
+    RUNNING_PROBLEM,
+    Built,
+    judge_operands,
+    judge_running_problem,
+)
+from course.kit.judges.matmul import Matrix, operands
+from komorebi_lite.card.grid import panel_of
+from komorebi_lite.engine.faults import counted
+from komorebi_lite.numerics.tiles import TILE
+
+Tiles = Sequence[int | range]
+"""Mt, Kt and Nt. One that is a range is drawn from it."""
+
+# Up to this K, sums of -1, 0 and 1 stay among the whole numbers that bfloat16 holds.
+_EXACT_DEPTH = 1500
+# Most sizes of block and slice divide this.
+_FULL = 24
+_RETRIED_PRODUCTS = 1500
+
+
+def ragged_shape(rng: np.random.Generator, tiles: Tiles) -> tuple[int, int, int]:
+    """An (M, K, N) with so many tiles, whose last tile in each direction is partly filled."""
+    counts = [int(rng.choice(it)) if isinstance(it, range) else it for it in tiles]
+    rows, inner, columns = (TILE * count - int(rng.integers(1, TILE // 2)) for count in counts)
+    return rows, inner, columns
+
+
+def judge_step(trial: Trial, matmul: Callable[..., Any], tiles: Tiles = ()) -> Built:
+    """The exact product, of the running problem if the case is named for it."""
+    if trial.case == RUNNING_PROBLEM:
+        return judge_running_problem(trial, matmul)
+    a, b = operands(trial.rng, ragged_shape(trial.rng, tiles))
+    a *= trial.rng.random(a.shape) < _EXACT_DEPTH / len(b)
+    try:
+        return judge_operands(trial, matmul, a, b)
+    except Failure as wrong:
+        wrong.cause = wrong.cause or _slip_at_an_edge(matmul, a, b)
+        raise
+
+
+def _slip_at_an_edge(matmul: Callable[..., Any], a: Matrix, b: Matrix) -> str:
+    """Tries again with zeros added, so that no slice, and then no block, is a short one."""
+    if np.prod(tile_counts(a, b)) > _RETRIED_PRODUCTS:
+        return ""
+    rows, inner, columns = (-size % (_FULL * TILE) for size in (*a.shape, b.shape[1]))
+    for (down, deep, across), size, piece in (
+        ((0, inner, 0), "K is", "the last slice, which is shorter than the others"),
+        ((rows, 0, columns), "M and N are", "a block that is smaller than the others"),
+    ):
+        left, right = np.pad(a, ((0, down), (0, deep))), np.pad(b, ((0, deep), (0, across)))
+        with suppress(km.KomorebiError):
+            if np.array_equal(matmul(left, right), left @ right):
+                return (
+                    f"The result is right when {size} padded to a multiple of {_FULL} tiles. So "
+                    f"look at {piece}: its loops and its strides in L1 need its own size."
+                )
+    return ""
+
+
+def judge_roughly(trial: Trial, matmul: Callable[..., Any], tiles: Tiles, percent: float) -> Built:
+    """The product of bell-curve numbers, with a typical error of at most `percent`."""
+    rows, inner, columns = ragged_shape(trial.rng, tiles)
+    a, b = trial.rng.normal(size=(rows, inner)), trial.rng.normal(size=(inner, columns))
+    # Wide enough for any rounding, so that only a misplaced tile is called a wrong one.
+    built = judge_operands(trial, matmul, a, b, tolerance=2 * np.sqrt(inner))
+    error = 100 * np.linalg.norm(built.run.values - a @ b) / np.linalg.norm(a @ b)
+    trial.budget(round(float(error), 2), "% error", limit=percent, advice=_roundings(built))
+    return built
+
+
+def _roundings(built: Built) -> str:
+    settings, tensors = built.run.trace.program.compute, built.tensors
+    registers = "float32" if settings["fp32_dest_acc_en"] else "bfloat16"
+    packs = built.run.calls("pack_tile") / tensors["out"].pages
+    found = (
+        f"A was {tensors['A'].dtype} and B was {tensors['B'].dtype}. The fidelity was "
+        f"{settings['math_fidelity']}, the registers held {registers}, and the output was "
+        f"{tensors['out'].dtype}."
+    )
+    if packs < 2:
+        return f"{found} Which of these loses most?"
+    return (
+        f"{found} Each output tile was packed {packs:.0f} times, and each pack rounds the sum to "
+        "the format of its buffer. Which of these loses most?"
+    )
+
+
+def expect_blocks(trial: Trial, built: Built, side: int = 4, slack: float = 0.25) -> None:
+    """Little more is read than square blocks of that side need, and `matmul_block` does its job."""
+    Mt, Kt, Nt = tile_counts(*built.inputs.values())
+    tiles = Kt * (Mt * -(-Nt // side) + Nt * -(-Mt // side))
+    advice = (
+        f"Each tile of A left DRAM {built.times_read('A'):.1f} times, and each tile of B "
+        f"{built.times_read('B'):.1f} times. A wider block reads A less often, and a taller one B."
+    )
+    limit = int((1 + slack) * tiles * 2 * TILE**2)
+    trial.budget(built.run.count("dram_read_bytes"), "bytes read", limit=limit, advice=advice)
+    calls = built.run.calls("matmul_block") + built.run.calls("matmul_tiles")
+    if min(Mt, Nt) >= side and built.run.count("tile_products") < 1.5 * calls:
+        raise Failure(
+            f"Compute needed {calls:,} calls for {built.run.count('tile_products'):,} products.",
+            cause="The last piece is missing: make sub-blocks of several tiles with matmul_block.",
+        )
+
+
+def expect_several_cores(built: Built) -> None:
+    """The cores shared the products, and did not each repeat them."""
+    if len(built.run.cores) == 1:
+        raise Failure(
+            f"Core {built.run.cores[0]} made every tile product.",
+            cause="Send the command to a group of cores, and give each its own part of the output.",
+        )
+    made, needed = built.run.count("tile_products"), np.prod(tile_counts(*built.inputs.values()))
+    if made >= len(built.run.cores) * needed:
+        raise Failure(
+            f"Each of {len(built.run.cores)} cores made the whole product.",
+            cause="Each kernel must choose its part of the output from core.me().",
+        )
+
+
+def expect_each_tile_once(trial: Trial, built: Built) -> None:
+    expect_several_cores(built)
+    for name in built.inputs:
+        if built.times_read(name) > 1:
+            address = built.tensors[name].address
+            readers = [it for it in built.run.cores if built.run.count("dram_reads", it, address)]
+            raise Failure(
+                f"The average tile of {name} left DRAM {built.times_read(name):.2g} times, and "
+                f"should leave once. {counted(len(readers), 'core')} read {name}.",
+                cause="In each team only one core may fetch. It multicasts to the others.",
+            )
+    calls = ("noc_async_write_multicast", "noc_async_write_multicast_loopback_src")
+    if not any(map(built.run.calls, calls)):
+        raise Failure(
+            "Each tile left DRAM once, but no core called noc_async_write_multicast.",
+            cause="This exercise asks for one write that reaches a whole team.",
+        )
+    trial.show(lambda: km.views.card(built.run.event, show="traffic"))
+
+
+def expect_both_panels(built: Built) -> None:
+    if len(set(map(panel_of, built.run.cores))) < 2:
+        raise Failure(
+            f"All the cores that multiplied ({len(built.run.cores)}) are in one panel.",
+            cause="An output of this size must use both. Make the rectangle more than 6 across, "
+            "and give each panel its own team for A.",
+        )
+
+
+def two_counts(got: Any, question: str) -> tuple[int, int]:
+    """An answer that must be a pair of whole numbers, such as a block's size."""
+    if np.shape(got) != (2,):
+        raise Failure(f"{question} gave {got!r:.80}, and should give a pair of numbers.")
+    if not all(isinstance(it, int | np.integer) for it in got):
+        raise Failure(
+            f"{question} gave {got!r:.80}, and should give two whole numbers, of type int.",
+            cause="`/` and `** 0.5` give floats. Use `//`, or round with `int`.",
+        )
+    return int(got[0]), int(got[1])
