@@ -35,6 +35,13 @@ def slip_behind(error: Exception, trace: km.CardTrace) -> str:
     """For a run that ended with an error."""
     if "adds to page" in str(error):
         return f"The packer was adding before the page had a first value. {_FIRST_SLICE}"
+    if beside := re.search(r"Core (\d+).*rank (\d+) is not in a group", str(error), re.DOTALL):
+        core, rank = map(int, beside.groups())
+        if rank == core % COLUMNS:
+            return (
+                f"Core {core} is in column {rank}, beside the rectangle. It gets the command too. "
+                "Give it an empty share, before you call km.partition."
+            )
     sends = [it for it in _transfers(trace) if it.subject[0].memory == "buffer"]
     sends = [it for it in sends if it.subject[1][0].memory == "buffer"]
     if isinstance(error, km.CommandTimeout):
@@ -69,10 +76,8 @@ def _shared_semaphore(error: Exception, trace: km.CardTrace) -> str:
         return ""
     late, owner = map(int, found.groups())
     signals = [it for it in _transfers(trace) if it.subject[1][0].memory == "semaphore"]
-    earlier = [it for it in signals if [end.where for end in it.subject[1]] == [owner]]
-    in_its_row = {
-        core // COLUMNS == owner // COLUMNS for core in (late, *(s.core for s in earlier))
-    }
+    earlier = [it.core for it in signals if [end.where for end in it.subject[1]] == [owner]]
+    in_its_row = {core // COLUMNS == owner // COLUMNS for core in (late, *earlier)}
     if len(in_its_row) == 2 and len({it.subject[1][0].holder for it in signals}) <= 2:
         return (
             f"Core {owner}'s row and its column use the same semaphores. Each team needs a pair of "

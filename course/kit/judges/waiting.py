@@ -28,7 +28,7 @@ def what_it_waited_for(run: Measured, times_read: float) -> str:
         advice = "The card was idle between commands. Do the whole product in one command."
     elif busy > _NEARLY_ALL:
         advice = _more_arithmetic(run, trace, busiest)
-    elif fed >= max(drained, 1 - busy - fed - drained):
+    elif fed >= max(drained, min(1 - _NEARLY_ALL, 1 - busy - fed - drained)):
         advice = _faster_input(run, trace, busiest, times_read)
     elif drained > 1 - busy - fed - drained:
         advice = "The writer is the slow part. Give it more pages, and more writes to a barrier."
@@ -51,7 +51,9 @@ def _more_arithmetic(run: Measured, trace: km.CardTrace, busiest: int) -> str:
 
 def _faster_input(run: Measured, trace: km.CardTrace, busiest: int, times_read: float) -> str:
     banks = run.count("dram_read_bytes") / (grid.BANKS * costs.BANK_BYTES_PER_CYCLE) / run.cycles
-    reads, barriers = run.count("dram_reads"), run.calls("noc_async_read_barrier")
+    fetchers = [core for core in trace.cores if trace.count("dram_reads", core)]
+    reads = trace.count("dram_reads")
+    barriers = sum(trace.calls("noc_async_read_barrier", core) for core in fetchers)
     if reads < 4 * barriers:
         return (
             f"The movers asked for {reads / barriers:.1f} tiles before each barrier, and each "
@@ -78,8 +80,8 @@ def _faster_input(run: Measured, trace: km.CardTrace, busiest: int, times_read: 
     readers = [it for it in _MOVERS if trace.calls("noc_async_read_barrier", actor=it)]
     split = "" if len(readers) > 1 else " Or let the writer fetch one input, on its own NoC."
     return (
-        "The input comes more slowly than it is used. Check that each buffer has room for two "
-        f"slices. Try another depth of slice, or squarer blocks.{split}"
+        "The input comes more slowly than it is used. Try another depth of slice, squarer "
+        f"blocks, or a smaller format if the error allows.{split}"
     )
 
 
@@ -98,7 +100,8 @@ def _less_overhead(run: Measured, trace: km.CardTrace, busiest: int) -> str:
     products, packs = trace.count("tile_products", busiest), trace.calls("pack_tile", busiest)
     if trace.calls("matmul_tiles", busiest) > products / 2:
         return "Each product unpacks two tiles. matmul_block uses each unpacked tile several times."
-    if products < 4 * packs:
+    packing = trace.count("unit_cycles", busiest, "pack") / run.cycles
+    if products < 4 * packs and packing > 1 - _NEARLY_ALL:
         return (
             f"That core packed a tile after every {products / packs:.1f} products. Deeper slices "
             "of K need fewer packs."

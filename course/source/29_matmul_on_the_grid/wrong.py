@@ -46,7 +46,7 @@ ANSWERS = [
     Wrong("build-grid", "made every tile product", code=course_answer("build-slices")),
     Wrong("build-grid", "gives each core fewer tiles", edits={"min(Mt, 10), min(Nt, 6)": "2, 2"}),
     Wrong("build-grid", "command reached", edits={"12 * (down - 1) + across": "down * across"}),
-    Wrong("build-grid", "rank", edits={"x >= across": "False"}),
+    Wrong("build-grid", "beside the rectangle", edits={"x >= across": "False"}),
     Wrong("build-grid", "made the whole product", code=EVERYTHING_TWICE, edits=TWO_CORES),
     Right("build-grid", code=DEALT_OUT),
 ]

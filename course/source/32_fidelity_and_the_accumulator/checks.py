@@ -73,7 +73,7 @@ def tune(trial, choices, K, percent):
 
 PERCENT = 1.5
 ANOTHER = (range(2, 15), range(1, 12), range(7, 30))
-PROBLEMS = {"tall": (80, 6, 4), "wide": (4, 6, 72), "deep": (6, 48, 6), "square": (18, 18, 18)}
+PROBLEMS = {"tall": (80, 6, 4), "wide": (4, 6, 72), "deep": (6, 48, 6), "square": (16, 16, 16)}
 
 
 @exercise(

@@ -531,7 +531,7 @@ check("build-planned", matmul)
 # | tall | 80 × 6 × 4 |
 # | wide | 4 × 6 × 72 |
 # | deep | 6 × 48 × 6 |
-# | square | 18 × 18 × 18 |
+# | square | 16 × 16 × 16 |
 #
 # A first correct design should win bronze. Silver needs a good plan and cheaper arithmetic. Gold
 # needs nearly everything in Part 4, and you can return to it another day.
