@@ -1,6 +1,6 @@
 """The course's best matmul on large squares, against the times published for a tuned one on a card.
 
-    python benchmarks/matmul.py [SIDE:FIDELITY ...]
+    python -m benchmarks.matmul [SIDE:FIDELITY ...]
 
 Inputs are bfloat16 and sums float32. A side of 4096 takes minutes.
 """
@@ -16,7 +16,7 @@ from course.given.matmul import Precision
 from komorebi_lite.card.grid import CORES, CYCLES_PER_MICROSECOND
 
 CARD_MICROSECONDS = {"1024:HiFi2": 43.8, "4096:HiFi2": 655.0}
-RUNS = ["1024:HiFi2", "2048:HiFi2", "4096:HiFi2", "4096:HiFi4"]
+RUNS = ["1024:HiFi2", "4096:HiFi2", "4096:HiFi4"]
 
 
 def measure(name: str) -> str:
