@@ -97,7 +97,7 @@ def judge_program(
     try:
         with km.recording() as loads:
             result = program(*(values.copy() for values in inputs.values()))
-    except km.KomorebiError as error:
+    except (km.KomorebiError, ValueError) as error:
         error.add_note(f"In this case {sizes}.")
         for load in loads[-1:]:
             expect_own_host(load.site)

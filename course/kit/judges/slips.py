@@ -35,8 +35,9 @@ def slip_behind(error: Exception, trace: km.CardTrace) -> str:
     """For a run that ended with an error."""
     if "adds to page" in str(error):
         return f"The packer was adding before the page had a first value. {_FIRST_SLICE}"
-    if beside := re.search(r"Core (\d+).*rank (\d+) is not in a group", str(error), re.DOTALL):
-        core, rank = map(int, beside.groups())
+    said = " ".join([str(error), *getattr(error, "__notes__", [])])
+    if beside := re.search(r"rank (\d+) is not in a group.*kernel of core (\d+)", said):
+        rank, core = map(int, beside.groups())
         if rank == core % COLUMNS:
             return (
                 f"Core {core} is in column {rank}, beside the rectangle. It gets the command too. "

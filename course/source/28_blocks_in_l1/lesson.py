@@ -674,6 +674,7 @@ check("build-slices", matmul)
 
 # %% [markdown]
 # When the checks pass, run the next two cells to see your own runs. Then save the notebook.
+# Slices cost a little time on this short K. What you gained is that any K now fits.
 
 # %%
 mine.chart(28)

@@ -71,12 +71,14 @@ def build_multicast(trial, matmul, tiles):
         "3 x 7 cores": {"shape": (100, 70, 250), "down": 3, "across": 7},
         "3 x 4 cores, in one panel": {"shape": (100, 40, 150), "down": 3, "across": 4},
         "another rectangle": {},
+        "one more rectangle": {},
+        "a last rectangle": {},
     },
 )
 def panels(trial, panel_teams, shape=None, down=None, across=None):
     if shape is None:
-        down, across = trial.rng.integers((2, 8), (8, 13)).tolist()
-        shape = ragged_shape(trial.rng, (down + 1, 2, across + 2))
+        down, across = trial.rng.integers((1, 7), (11, 13)).tolist()
+        shape = ragged_shape(trial.rng, (down + 1, 1, across + 2))
     cores = [12 * y + x for y, x in np.ndindex(down, across)]
     teams = {me: [list(team) for team in panel_teams(me, down, across)] for me in cores}
     for me in cores:
