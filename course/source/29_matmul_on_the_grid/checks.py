@@ -132,9 +132,9 @@ def tune(trial, choose_split, tiles):
 @exercise(
     "build-grid",
     {
+        "one tile": {"tiles": (1, 1, 1), "timed": False},
         "23 x 7 x 17 tiles": {"tiles": (23, 7, 17), "timed": True},
         "a tall output": {"tiles": (37, 8, 2), "timed": True},
-        "one tile": {"tiles": (1, 1, 1), "timed": False},
         "another shape": {"tiles": (range(2, 14), range(1, 10), range(2, 14)), "timed": False},
         "a very long K": {"tiles": (2, 400, 2), "timed": False},
         RUNNING_PROBLEM: {"tiles": (), "timed": True},

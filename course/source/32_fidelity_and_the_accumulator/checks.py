@@ -79,8 +79,8 @@ PROBLEMS = {"tall": (80, 6, 4), "wide": (4, 6, 72), "deep": (6, 48, 6), "square"
 @exercise(
     "build-planned",
     {
-        "both panels": {"tiles": (21, 3, 25)},
         "one tile": {"tiles": (1, 1, 1)},
+        "both panels": {"tiles": (21, 3, 25)},
         "another shape": {"tiles": ANOTHER},
         "a very tall output": {"tiles": (801, 2, 2)},
         "a very wide output": {"tiles": (2, 1, 385)},
@@ -107,7 +107,7 @@ def medal(id, slack, deep_slack):
         for name, tiles in PROBLEMS.items()
     }
 
-    @exercise(id, {**cases, "another shape": {"tiles": (range(2, 6),) * 3, "slack": None}})
+    @exercise(id, {"a small shape": {"tiles": (range(1, 5),) * 3, "slack": None}, **cases})
     def judge(trial, matmul, tiles, slack):
         built = judge_roughly(trial, matmul, tiles, PERCENT)
         if slack:
