@@ -398,7 +398,7 @@ check("build-multicast", matmul)
 #    of blocks, and of slices. A core with an empty share makes none.
 
 # %% [markdown]
-# Here is your run beside ours. Save the notebook when the check has passed.
+# How far to the right has your point moved? Look, and then save the notebook.
 
 # %%
 mine.roofline(31, cores=60)
