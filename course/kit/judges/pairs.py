@@ -20,19 +20,21 @@ PAIR_CASES = {
     "one turn": {"batches": [1]},
     "five turns in one command": {"batches": [5]},
     "three commands": {"batches": [2, 1, 4]},
+    "any number of turns": {"batches": None},
 }
 
 
 def judge_pairs(
     trial: Trial,
     compute: Callable[[km.Compute], None],
-    batches: Sequence[int],
+    batches: Sequence[int] | None,
     rule: Rule,
     suspects: Mapping[str, Rule],
     through: Sequence[str],
     largest: int,
     reader: Callable[[km.Reader], None] = pairs.reader,
 ) -> None:
+    batches = batches or trial.rng.integers(2, 9, 2).tolist()
     lefts, rights = whole_numbers(trial.rng, (2, sum(batches), 32, 32), largest)
 
     def stacked(rule: Rule) -> Tiles:

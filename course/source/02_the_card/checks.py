@@ -4,10 +4,17 @@ from autograder import exercise
 from course.kit import expect_value
 
 
-@exercise("card-panel", {"the left panel": {"panel": 0}, "the right panel": {"panel": 1}})
-def panel_cores(trial, answer, panel):
+@exercise(
+    "card-panel",
+    {
+        "the left panel": {"panel": 0},
+        "the right panel": {"panel": 1},
+        "a grid wider than the card": {"panel": 1, "widths": (21, 30)},
+    },
+)
+def panel_cores(trial, answer, panel, widths=(2, 5)):
     for _ in range(3):
-        width, rows = int(trial.rng.integers(2, 5)), int(trial.rng.choice([2, 3, 5]))
+        width, rows = int(trial.rng.integers(*widths)), int(trial.rng.choice([2, 3, 5]))
         columns = 2 * width
         cores = [n for n in range(columns * rows) if n % columns // width == panel]
         half = width * rows
@@ -32,11 +39,12 @@ def panel_cores(trial, answer, panel):
         "every trip is full": {"trips": (3, 9), "full": True},
         "a lighter last trip": {"trips": (3, 9), "full": False},
         "it all fits at once": {"trips": (1, 2), "full": False},
+        "more than the card's DRAM": {"trips": (300, 900), "full": False, "unit": 10**6},
     },
 )
-def trips_to_dram(trial, answer, trips, full):
+def trips_to_dram(trial, answer, trips, full, unit=1000):
     for _ in range(3):
-        row_bytes, fit = 1000 * int(trial.rng.integers(6, 20)), int(trial.rng.integers(20, 60))
+        row_bytes, fit = unit * int(trial.rng.integers(6, 20)), int(trial.rng.integers(20, 60))
         l1_bytes, count = (2 * fit + 1) * row_bytes + 500, int(trial.rng.integers(*trips))
         height = count * fit if full else (count - 1) * fit + 1
         suspects = {

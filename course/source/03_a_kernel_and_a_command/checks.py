@@ -9,7 +9,14 @@ from course.kit.judges.commands import unanswered
 CHORES = [1000, 3000, 3500, 4500, 5000, 7000]
 
 
-@exercise("kernel-morning", {"one order": {"count": 1}, "four orders": {"count": 4}})
+@exercise(
+    "kernel-morning",
+    {
+        "one order": {"count": 1},
+        "four orders": {"count": 4},
+        "too many to run": {"count": 30_000},
+    },
+)
 def morning(trial, answer, count):
     orders = [tuple(row) for row in (100 * trial.rng.integers(1, 40, (count, 3))).tolist()]
     for number, order in enumerate(orders):
@@ -23,7 +30,8 @@ def morning(trial, answer, count):
         "The cycles of `journeys` are missing.": work,
         "Every command makes the journeys.": work + journeys,
     }
-    question = f"morning_cycles({orders}, {journeys})"
+    shown = orders if count < 10 else f"[{orders[0]}, and {count - 1:,} more]"
+    question = f"morning_cycles({shown}, {journeys})"
     expect_value(answer(orders, journeys), work + count * journeys, question, suspects)
 
 

@@ -18,6 +18,7 @@ def steps(number):
         "from core 0": {"firsts": (0, 1), "unused": []},
         "further along": {"firsts": (10, 100), "unused": []},
         "a longer list": {"firsts": (10, 100), "unused": [9900]},
+        "on a card with more cores": {"firsts": (200, 900), "unused": []},
     },
 )
 def straggler(trial, answer, firsts, unused):

@@ -28,11 +28,17 @@ def shoot(trial, scenes, depth):
         "side by side": {"groups": [(0, 4), (4, 3), (7, 5)]},
         "one behind another": {"groups": [(2, 4), (2, 4), (0, 8)]},
         "a chain of overlaps": {"groups": [(0, 4), (3, 4), (6, 4), (1, 2)]},
+        "too many to run": {"groups": None},
     },
 )
 def finish_times(trial, answer, groups):
-    offset = int(trial.rng.integers(0, 100))
-    cycles = (1000 * trial.rng.choice(range(10, 99), len(groups), replace=False)).tolist()
+    if groups:
+        offset = int(trial.rng.integers(0, 100))
+        cycles = (1000 * trial.rng.choice(range(10, 99), len(groups), replace=False)).tolist()
+    else:
+        # Short scenes, so that an answer which steps through the cycles is still quick.
+        offset, cycles = 0, trial.rng.integers(1, 10, 500).tolist()
+        groups = trial.rng.integers((0, 60), (20, 100), (len(cycles), 2)).tolist()
     scenes = [((offset + first, n), time) for (first, n), time in zip(groups, cycles, strict=True)]
 
     def times(together=False, too_wide=0):
@@ -50,7 +56,8 @@ def finish_times(trial, answer, groups):
         "Groups that share no core run at the same time.": (list(accumulate(cycles))),
         "Each group is one core too wide: its last is first + count − 1.": times(too_wide=1),
     }
-    expect_value(answer(list(scenes)), times(), f"finish_times({scenes})", suspects)
+    shown = scenes if len(scenes) < 10 else f"[{scenes[0]}, and {len(scenes) - 1} more]"
+    expect_value(answer(list(scenes)), times(), f"finish_times({shown})", suspects)
 
 
 @exercise("side-colour", {"the film": {}})

@@ -23,6 +23,7 @@ def paint_frames(core):
         "one core and many": {"choices": [(1, 8), (1, 12), (1, 30)]},
         "two groups": {"choices": [(2, 10), (4, 24), (5, 60)]},
         "the larger group first": {"choices": [(12, 3), (40, 6), (120, 20)]},
+        "on a card with more cores": {"choices": [(150, 600), (400, 240)]},
     },
 )
 def fit(trial, answer, choices):

@@ -18,12 +18,16 @@ def serve(trial, reader, writer, commands, pages):
 
 @exercise(
     "buffer-pointers",
-    {"before the ring wraps": {"turns": 1}, "several times round": {"turns": 7}},
+    {
+        "before the ring wraps": {"turns": 1},
+        "several times round": {"turns": 7},
+        "a buffer larger than L1": {"turns": 11, "sizes": (2**21, 3 * 2**20)},
+    },
 )
-def predicted(trial, pointers, turns):
+def predicted(trial, pointers, turns, sizes=(64, 1088, 2048)):
     for _ in range(6):
         block, blocks, units = trial.rng.integers((1, 4, 1000), (4, 6, 2000)).tolist()
-        pages, base, size = block * blocks, units * 64, int(trial.rng.choice([64, 1088, 2048]))
+        pages, base, size = block * blocks, units * 64, int(trial.rng.choice(sizes))
         fill, empty = [("reserve", block), ("push", block)], [("wait", block), ("pop", block)]
         calls = (fill + empty) * turns + fill + fill[:1] + empty[:1]
 
@@ -46,9 +50,11 @@ def predicted(trial, pointers, turns):
         "one order": {"commands": [1]},
         "six orders": {"commands": [6]},
         "three commands": {"commands": [2, 1, 3]},
+        "any number of orders": {"commands": None},
     },
 )
 def bill(trial, cashier, commands):
+    commands = commands or trial.rng.integers(2, 12, trial.rng.integers(2, 5)).tolist()
     bills = [trial.rng.integers((20, 2), (90, 10), (orders, 2)) for orders in commands]
 
     def waiter(core):

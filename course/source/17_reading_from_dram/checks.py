@@ -12,9 +12,12 @@ from course.kit.judges.moving import expect_moved, some_tiles
     {
         "5 tiles down a matrix 3 wide": {"width": 3, "counts": [5]},
         "three commands, on a matrix 7 wide": {"width": 7, "counts": [3, 1, 4]},
+        "any matrix": {"width": None, "counts": None},
     },
 )
 def column(trial, reader, width, counts):
+    width = width or int(trial.rng.integers(4, 9))
+    counts = counts or trial.rng.integers(2, 10, 2).tolist()
     source = some_tiles(trial, width * 9)
     commands = [(count, int(trial.rng.integers(1, width)), width) for count in counts]
     outcome = moving.run(source, commands, (32 * sum(counts), 32), reader=reader)
@@ -34,8 +37,16 @@ def column(trial, reader, width, counts):
     )
 
 
-@exercise("read-repair-pair", {"one pair": {"counts": [2]}, "two commands": {"counts": [6, 4]}})
+@exercise(
+    "read-repair-pair",
+    {
+        "one pair": {"counts": [2]},
+        "two commands": {"counts": [6, 4]},
+        "any number of pairs": {"counts": None},
+    },
+)
 def pair(trial, reader, counts):
+    counts = counts or (2 * trial.rng.integers(1, 5, trial.rng.integers(2, 5))).tolist()
     source = some_tiles(trial, 16)
     commands = [(count, int(trial.rng.integers(1, 9))) for count in counts]
     outcome = moving.run(source, commands, (32 * sum(counts), 32), pages=4, reader=reader)
@@ -54,8 +65,16 @@ def pair(trial, reader, counts):
     )
 
 
-@exercise("read-playlist", {"three tiles": {"counts": [3]}, "two lists": {"counts": [9, 5]}})
+@exercise(
+    "read-playlist",
+    {
+        "three tiles": {"counts": [3]},
+        "two lists": {"counts": [9, 5]},
+        "lists of any length": {"counts": None},
+    },
+)
 def playlist(trial, reader, counts):
+    counts = counts or trial.rng.integers(1, 13, 3).tolist()
     source = some_tiles(trial, 20)
     lists = {f"list {n}": trial.rng.integers(1, 20, (1, count)) for n, count in enumerate(counts)}
     program = km.Program(

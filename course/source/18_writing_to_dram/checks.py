@@ -1,3 +1,5 @@
+from itertools import accumulate
+
 from autograder import exercise
 from course.given import moving
 from course.kit.judges.moving import expect_moved, some_tiles
@@ -8,9 +10,13 @@ from course.kit.judges.moving import expect_moved, some_tiles
     {
         "five tiles": {"commands": [(5, 0)]},
         "three commands": {"commands": [(3, 0), (1, 3), (4, 4)]},
+        "any number of tiles": {"commands": None},
     },
 )
 def reverse(trial, writer, commands):
+    if not commands:
+        counts = trial.rng.integers(2, 9, 3).tolist()
+        commands = list(zip(counts, accumulate(counts, initial=0), strict=False))
     tiles = sum(count for count, _ in commands)
     source = some_tiles(trial, tiles)
     outcome = moving.run(source, commands, writer=writer)
@@ -19,8 +25,16 @@ def reverse(trial, writer, commands):
     expect_moved(trial, outcome, source, pages, suspects, own=["writer"])
 
 
-@exercise("write-repair-spare", {"one tile": {"count": 1}, "seven tiles": {"count": 7}})
+@exercise(
+    "write-repair-spare",
+    {
+        "one tile": {"count": 1},
+        "seven tiles": {"count": 7},
+        "any number of tiles": {"count": None},
+    },
+)
 def spare(trial, writer, count):
+    count = count or int(trial.rng.integers(8, 20))
     source = some_tiles(trial, count)
     outcome = moving.run(source, [(count,)], (64 * count, 32), writer=writer)
     expect_moved(trial, outcome, source, [*range(count)] * 2, own=["writer"])
@@ -28,9 +42,16 @@ def spare(trial, writer, count):
 
 @exercise(
     "write-chessboard",
-    {"5 × 7 tiles": {"rows": 5, "columns": 7}, "8 × 6 tiles": {"rows": 8, "columns": 6}},
+    {
+        "5 × 7 tiles": {"rows": 5, "columns": 7},
+        "8 × 6 tiles": {"rows": 8, "columns": 6},
+        "any board": {"rows": None, "columns": None},
+    },
 )
 def board(trial, writer, rows, columns):
+    is_timed = rows is not None
+    if not is_timed:
+        rows, columns = trial.rng.integers(2, 10, 2).tolist()
     source, tiles = some_tiles(trial, 2), range(rows * columns)
     outcome = moving.run(source, [(2, rows, columns)], (32 * len(tiles), 32), writer=writer)
     colours = [sum(divmod(page, columns)) % 2 for page in tiles]
@@ -39,4 +60,5 @@ def board(trial, writer, rows, columns):
         "Every square is light. The read pointer stays at the front page.": [0] * len(tiles),
     }
     expect_moved(trial, outcome, source, colours, suspects, own=["writer"])
-    trial.budget(outcome.cycles, slack=0.5, advice="Start all the writes, and wait once.")
+    if is_timed:
+        trial.budget(outcome.cycles, slack=0.5, advice="Start all the writes, and wait once.")

@@ -11,7 +11,12 @@ from course.kit.provenance import expect_own_host
 
 @exercise(
     "pipeline-cycles",
-    {"three stages": {"count": 3}, "five stages": {"count": 5}, "one stage": {"count": 1}},
+    {
+        "three stages": {"count": 3},
+        "five stages": {"count": 5},
+        "one stage": {"count": 1},
+        "more stages than a core has kernels": {"count": 12},
+    },
 )
 def cycles(trial, pipeline_cycles, count):
     for tiles in (int(trial.rng.integers(5, 40)), int(trial.rng.integers(2, 5)), 1):
@@ -80,9 +85,11 @@ def expect_trimmed(result, shape):
         "64 × 96 in bfloat16": {"shape": (64, 96), "format": "bfloat16", "power": 2},
         "70 × 40 in bfloat16": {"shape": (70, 40), "format": "bfloat16", "power": 1},
         "33 × 90 in float32": {"shape": (33, 90), "format": "float32", "power": 2},
+        "any shape": {"shape": None, "format": "bfloat16", "power": 2},
     },
 )
 def host(trial, through_card, shape, format, power):
+    shape = shape or tuple(trial.rng.integers(33, 160, 2).tolist())
     matrix = whole_numbers(trial.rng, shape, 15)
     fetched = []
 
@@ -138,9 +145,12 @@ def host(trial, through_card, shape, format, power):
         "2 × 3 tiles": {"height": 2, "width": 3},
         "5 × 3 tiles": {"height": 5, "width": 3},
         "one row of tiles": {"height": 1, "width": 4},
+        "any grid": {"height": None, "width": None},
     },
 )
 def turn(trial, reader, writer, height, width):
+    if not height:
+        height, width = trial.rng.choice(range(2, 8), 2, replace=False).tolist()
     count = height * width
     source, pages = some_tiles(trial, count), np.arange(count)
     kernels = {"reader": reader, "compute": moving.pass_on, "writer": writer}
@@ -151,7 +161,8 @@ def turn(trial, reader, writer, height, width):
             pages.reshape(width, height).T.ravel()
         ),
     }
-    expect_moved(trial, outcome, source, pages.reshape(height, width).T.ravel(), suspects)
+    turned = pages.reshape(height, width).T.ravel()
+    expect_moved(trial, outcome, source, turned, suspects, own=["reader", "writer"])
 
 
 @exercise(

@@ -60,6 +60,9 @@ def writer(core: km.Writer) -> None:
 # And here, at last, is the host that `moving.run` was in the last two lessons. Every host takes the
 # same steps: **make the program and the tensors, load, submit, wait, stop, read.** A tensor that
 # holds tiles needs the layout `"tile"`. A buffer's page is one tile unless you say otherwise.
+#
+# This host copies only the top of a picture. The picture is 4 tiles wide, so its first 8 pages are
+# its first 64 rows.
 
 # %%
 picture = boat()
@@ -75,21 +78,22 @@ program = km.Program(
 
 with km.Session() as session:
     source = session.tensor(picture, "bfloat16", "tile", name="source")
-    out = session.tensor(np.zeros(picture.shape), "bfloat16", "tile", name="out")
+    out = session.tensor(np.zeros((64, 128)), "bfloat16", "tile", name="out")
     run = session.load(program)
-    event = run.wait(run.submit(1, group=(0, 1), args=[source.address, out.address, source.pages]))
+    event = run.wait(run.submit(1, group=(0, 1), args=[source.address, out.address, 8]))
     run.stop()
     copy = out.read()
 
-print("a faithful copy:", np.array_equal(copy, picture))
+print("a faithful copy:", np.array_equal(copy, picture[:64]))
 km.views.timeline(event)
 
 # %% role="claims"
-assert np.array_equal(copy, picture)
+assert np.array_equal(copy, picture[:64]) and out.pages == 8
 
 # %% [markdown]
 # The host makes the output tensor too, since a kernel cannot allocate anything. `group=(0, 1)` asks
-# for one core, core 0.
+# for one core, core 0. We counted the 8 pages ourselves, but a tensor also knows its own number of
+# `pages`. A tile tensor is padded to whole tiles, and `read` returns the padding too.
 #
 # ## Everyone at once
 #
@@ -166,8 +170,8 @@ km.views.explore(
 # ## A mistake on purpose
 #
 # The three loops must agree on how many tiles there are, and nothing checks that they do. Here the
-# reader skips tile 0, and the other two kernels are unchanged. (`moving.run` is the host above, in
-# one line.)
+# reader skips tile 0, and the other two kernels are unchanged. (`moving.run` takes the steps of the
+# host above, in one line. Here it copies all 12 tiles.)
 
 
 # %% raises="CommandTimeout" says="11"
@@ -254,7 +258,7 @@ check("pipeline-host", through_card)
 # its *grid* of tiles over: the tile at tile row *r*, column *c* goes to row *c*, column *r* of the
 # output, which is `width` tiles tall. So a source whose rows of tiles are 0 1 2 and 3 4 5 becomes
 # one with the rows 0 3, 1 4 and 2 5. The tiles themselves stay as they are. `moving.pass_on` runs
-# between your two kernels.
+# between your two kernels. Write the calls of both yourself.
 
 
 # %% answer="pipeline-turn-grid"

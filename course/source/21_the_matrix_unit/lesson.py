@@ -12,7 +12,7 @@ import numpy as np
 
 import komorebi_lite as km
 from course import check
-from course.given import pairs
+from course.given import maps, pairs
 
 LEFT, RIGHT, OUT = 0, 1, 16
 
@@ -48,7 +48,9 @@ print("by hand:", total, "  a @ b:", (a @ b)[5, 20], "  a * b:", (a * b)[5, 20])
 #
 # ## The kernel
 #
-# It is lesson 20's kernel with three lines changed.
+# It is lesson 20's kernel with three lines changed, and we show only those. The course's
+# `maps.one_pair` makes lesson 20's round of the registers for one pair of tiles. In the middle of
+# that round it calls the operation that we give it, here as `matmul_tiles(LEFT, RIGHT, 0, 0, 0)`.
 
 
 # %%
@@ -57,19 +59,7 @@ def multiply(core: km.Compute) -> None:
     core.matmul_init(LEFT, RIGHT)  # 2
     for command in core.commands():
         for _ in range(command.a0):
-            core.cb_wait_front(LEFT, 1)
-            core.cb_wait_front(RIGHT, 1)
-            core.tile_regs_acquire()
-            core.matmul_tiles(LEFT, RIGHT, 0, 0, 0)  # 3
-            core.tile_regs_commit()
-            core.cb_pop_front(LEFT, 1)
-            core.cb_pop_front(RIGHT, 1)
-
-            core.cb_reserve_back(OUT, 1)
-            core.tile_regs_wait()
-            core.pack_tile(0, OUT)
-            core.tile_regs_release()
-            core.cb_push_back(OUT, 1)
+            maps.one_pair(core, core.matmul_tiles)  # 3
 
 
 # %% [markdown]
@@ -127,8 +117,6 @@ km.views.timeline(event)
 # %% role="claims"
 assert (product == a @ b).all()
 assert busy == 64 and busy < event.cycles / 25
-from course.given import maps
-
 assert maps.run(maps.adder(), a, b, (0, 1)).trace.count("unit_cycles", subject="matrix") == 8
 
 # %% [markdown]
@@ -299,7 +287,7 @@ check("matmul-repair-startup", two_flights)
 # ### Exercise 3 · Write: both orders
 #
 # For each pair, with A in `LEFT` and B in `RIGHT`, send *two* tiles to `OUT`: first A × B, then
-# B × A. `OUT` has room for four pages. Write the whole kernel.
+# B × A. `OUT` has room for four pages. Write the whole kernel, without `maps.one_pair`.
 
 
 # %% answer="matmul-both-orders"
@@ -375,7 +363,8 @@ check("matmul-largest-exact", largest_exact)
 #
 # ## On a real card
 #
-# A card runs C++. This is the same kernel, and [lesson 41](41_kernels_in_cpp.ipynb) lets you run
+# A card runs C++. This is `multiply` with its round written out, and
+# [lesson 41](41_kernels_in_cpp.ipynb) lets you run
 # such files here. The tile calls are Tenstorrent's, and keep their names and their order; the
 # keyword `order=` becomes a template argument, and the loop over commands becomes a function that
 # is called for each one.

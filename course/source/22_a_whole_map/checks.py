@@ -16,7 +16,13 @@ GROUPS = {
     "11 tiles on cores 0 to 3": {"tiles": 11, "group": (0, 4)},
     "23 tiles on cores 30 to 34": {"tiles": 23, "group": (30, 5)},
     "3 tiles on cores 0 to 7": {"tiles": 3, "group": (0, 8)},
+    "any tiles on any group": {"tiles": None, "group": None},
 }
+
+
+def any_map(trial):
+    tiles, first, count = trial.rng.integers((8, 1, 2), (30, 100, 8)).tolist()
+    return tiles, (first, count)
 
 
 def judge_map(trial, outcome, expected, suspects, step):
@@ -52,6 +58,7 @@ def by_rows(trial, whole_rows, rows, group):
 
 @exercise("map-repair-count", GROUPS)
 def repair_count(trial, compute, tiles, group):
+    tiles, group = (tiles, group) if tiles else any_map(trial)
     a, b = whole_numbers(trial.rng, (2, 32 * tiles, 32), 100)
     outcome = maps.run({**maps.adder(), "compute": compute}, a, b, group, repeats=2)
     judge_map(trial, outcome, a - b, {"That is the sum.": a + b}, "sub")
@@ -59,6 +66,7 @@ def repair_count(trial, compute, tiles, group):
 
 @exercise("map-one-matrix", GROUPS)
 def one_matrix(trial, reader, compute, tiles, group):
+    tiles, group = (tiles, group) if tiles else any_map(trial)
     a, w = whole_numbers(trial.rng, (32 * tiles, 32), 2), whole_numbers(trial.rng, (32, 32), 2)
     kernels = {**maps.adder(), "reader": reader, "compute": compute}
     outcome = maps.run(kernels, a, w, group, repeats=2)
@@ -75,3 +83,4 @@ def one_matrix(trial, reader, compute, tiles, group):
         limit=tiles + min(tiles, count),
         advice="Read W once, and leave it at the front of RIGHT until the last tile is done.",
     )
+    expect_own(outcome.trace, ["compute"])

@@ -244,7 +244,8 @@ check("map-repair-count", subtract)
 # tiles go in `LEFT`, and W, which is page 0 of its tensor, in `RIGHT`. Each buffer has two pages.
 #
 # Do not waste DRAM's time. In each command, a core may read W only once, and a core with no tiles
-# must read nothing. Leave the buffers empty at the end of each command.
+# must read nothing. Leave the buffers empty at the end of each command. Write the round of the
+# registers yourself.
 
 
 # %% answer="map-one-matrix"

@@ -41,12 +41,16 @@ def writer(core):
 
 @exercise(
     "full-block-needed",
-    {"about half the time": {"percents": (30, 70)}, "nearly always": {"percents": (80, 99)}},
+    {
+        "about half the time": {"percents": (30, 70)},
+        "nearly always": {"percents": (80, 99)},
+        "a block larger than L1": {"percents": (90, 97), "latencies": (10_000, 20_000)},
+    },
 )
-def needed(trial, block_needed, percents):
+def needed(trial, block_needed, percents, latencies=(300, 900)):
     for _ in range(8):
         latency, page, percent = (
-            int(trial.rng.integers(*r)) for r in ((300, 900), (20, 70), percents)
+            int(trial.rng.integers(*r)) for r in (latencies, (20, 70), percents)
         )
         exact = Fraction(percent * latency, (100 - percent) * page)
         if exact.denominator == 1:
@@ -68,9 +72,12 @@ def needed(trial, block_needed, percents):
         "24 tiles in blocks of 4": {"count": 24, "block": 4},
         "29 tiles in blocks of 8": {"count": 29, "block": 8},
         "2 tiles in a block of 5": {"count": 2, "block": 5},
+        "any tiles in any blocks": {"count": None, "block": None},
     },
 )
 def block_writer(trial, answer, count, block):
+    if not count:
+        count, block = trial.rng.integers((10, 2), (40, 10)).tolist()
     source = some_tiles(trial, count)
     commands = [(count, block)] * 2
     outcome = moving.run(source, commands, pages=2 * block, reader=reader, writer=answer)

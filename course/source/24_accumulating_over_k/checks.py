@@ -16,11 +16,12 @@ from course.kit.judges.matmul import as_tiles, judge_product, summed
         "whole rounds": {"count": 12, "steps": 4},
         "a round for each step": {"count": 5, "steps": 1},
         "a short last round": {"count": 11, "steps": 3},
+        "sums too long for a register": {"count": 7, "steps": 3, "largest": 10**10},
     },
 )
-def predict(trial, packed, count, steps):
+def predict(trial, packed, count, steps, largest=30):
     count += steps * int(trial.rng.integers(4))
-    products = trial.rng.integers(1, 30, count).tolist()
+    products = trial.rng.integers(1, largest, count).tolist()
     rounds = np.split(products, range(steps, count, steps))
     totals = [int(part.sum()) for part in rounds]
     suspects = {

@@ -83,7 +83,7 @@ def test_verify_finds_a_printed_answer_a_false_claim_and_a_wrong_answer_that_pas
         ("    # END SOLUTION\n", "", "BEGIN SOLUTION and END SOLUTION"),
         ('check("count-faces", faces)', "assert faces(4, 2) == 4", "holds one call"),
         ('answer="count-faces"', 'answer="Count faces"', "lower-case words"),
-        ("# 2. There", "# There", "two or three"),
+        ("# 2. There", "# There", "two to nine"),
     ],
 )
 def test_a_slip_in_the_source_is_named_with_its_cell(lesson, old, new, words):
