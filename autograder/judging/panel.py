@@ -89,4 +89,6 @@ def _folded(summary: str, body: str) -> str:
 
 def _text(text: str) -> str:
     # Dollar signs stay text because MathJax skips <pre>.
-    return f'<pre style="white-space:pre-wrap;margin:2px 0;padding:0">{escape(text)}</pre>'
+    # Jupyter's own style for it splits words, and its font leaves a report's columns crooked.
+    style = "white-space:pre-wrap;word-break:normal;overflow-wrap:anywhere;font-family:monospace"
+    return f'<pre style="{style};font-size:90%;margin:2px 0;padding:0">{escape(text)}</pre>'
