@@ -15,12 +15,11 @@ from komorebi_lite.card.grid import Partition, noc_xy, partition
 from komorebi_lite.card.host.recording import recording
 from komorebi_lite.card.host.run import Run
 from komorebi_lite.card.host.session import Session
-from komorebi_lite.card.program import Buffer, KernelInstructionError, Program
+from komorebi_lite.card.program import Buffer, BufferPair, KernelInstructionError, Program
 from komorebi_lite.card.roles.compute import Compute
 from komorebi_lite.card.roles.movers import Reader, Writer
 from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.card.trace import CardTrace, Event
-from komorebi_lite.card.unsupported import refuse_if_not_emulated
 from komorebi_lite.engine.faults import (
     CommandTimeout,
     KernelFailed,
@@ -32,8 +31,53 @@ from komorebi_lite.engine.faults import (
     Unsupported,
     WaitTimeout,
 )
+from komorebi_lite.library.broadcast import (
+    Broadcast,
+    broadcast_done,
+    broadcast_end,
+    broadcast_receive,
+)
+from komorebi_lite.library.movement import MOVE_READ, MOVE_WRITE, Movement, Pattern, Stream
+from komorebi_lite.library.ports import (
+    BEHIND_PORT,
+    REDUCE_OWNER,
+    REDUCE_TREE,
+    Arrival,
+    Group,
+    arrive,
+    emit,
+    group_of,
+    reduce,
+    reduce_arrive,
+    reduce_emit,
+    reduce_result,
+    slot_page,
+)
 
 __all__ = [
+    "BufferPair",
+    "Broadcast",
+    "broadcast_done",
+    "broadcast_end",
+    "broadcast_receive",
+    "MOVE_READ",
+    "MOVE_WRITE",
+    "Movement",
+    "Pattern",
+    "Stream",
+    "BEHIND_PORT",
+    "REDUCE_OWNER",
+    "REDUCE_TREE",
+    "Arrival",
+    "Group",
+    "arrive",
+    "emit",
+    "group_of",
+    "reduce",
+    "reduce_arrive",
+    "reduce_emit",
+    "reduce_result",
+    "slot_page",
     "BroadcastType",
     "Buffer",
     "CardTrace",
@@ -67,11 +111,10 @@ __all__ = [
 ]
 
 # Loaded on first use, so that importing the emulator stays quick.
-_LAZY_MODULES = ("views", "tensor_core", "workgroups", "cube", "layout")
+_LAZY_MODULES = ("views", "tensor_core", "workgroups", "cube", "layout", "abi")
 
 
 def __getattr__(name: str) -> Any:
     if name in _LAZY_MODULES:
         return import_module(f"{__name__}.{name}")
-    refuse_if_not_emulated(name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import komorebi_lite
-from komorebi_lite import layout
+from komorebi_lite import abi, layout
 
-_STAND_INS = {"komorebi": komorebi_lite, "komorebi.layout": layout}
+_STAND_INS = {"komorebi": komorebi_lite, "komorebi.layout": layout, "komorebi.abi": abi}
 
 
 def run_script(script: str | Path, args: Sequence[object] = ()) -> None:

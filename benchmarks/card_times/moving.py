@@ -10,7 +10,7 @@ from benchmarks.card_times.harness import (
     run_once,
     working_cycles,
 )
-from komorebi_lite.card.grid import BANKS, COLUMNS, CYCLES_PER_MICROSECOND
+from komorebi_lite.card.grid import BANKS
 
 _MOVER_ON_NOC = ("reader", "writer")
 
@@ -61,67 +61,16 @@ def increments(senders: int) -> float:
     return working_cycles(run_once({"reader": reader}, senders + 1, semaphores=[0]))
 
 
-def _cast(core: Any, line: range, channel: int, tensor: Any, pages: range) -> None:
-    """The line's first core reads the pages, and multicasts them and a word once all are ready."""
-    ready, valid = core.get_semaphore(2 * channel), core.get_semaphore(2 * channel + 1)
-    block, receivers = core.get_write_ptr(channel), len(line) - 1
-    if core.me() != line[0]:
-        core.noc_semaphore_set(valid, 0)
-        core.noc_semaphore_inc(core.core_noc(line[0], ready), 1)
-        core.noc_semaphore_wait(valid, 1)
-        return
-    _read_block(core, tensor, pages, block)
-    core.noc_semaphore_wait(ready, receivers)
-    core.noc_semaphore_set(ready, 0)
-    corners = (*km.noc_xy(line[1]), *km.noc_xy(line[-1]))
-    if pages:
-        everywhere = core.get_noc_multicast_addr(*corners, block)
-        core.noc_async_write_multicast(block, everywhere, len(pages) * TILE_BYTES, receivers)
-        core.noc_async_write_barrier()
-    core.noc_semaphore_set(valid, 1)
-    core.noc_semaphore_set_multicast(valid, core.get_noc_multicast_addr(*corners, valid), receivers)
-    core.noc_async_write_barrier()
+def both_movers_copy(tiles_per_block: int) -> float:
+    """GB/s copied from DRAM to DRAM, when each mover of one core takes every other block."""
+    tiles, pattern = 48 * tiles_per_block, km.Pattern("AB")
+    pair = km.BufferPair(0, 1, "bfloat16", pages=4 * tiles_per_block)
 
+    def mover(core: Any, *tensors: Any) -> None:
+        ways = zip((km.MOVE_READ, km.MOVE_WRITE), tensors, strict=True)
+        km.Movement(core).move(
+            *(km.Stream(*way, 0, tiles, tiles_per_block, 1, pair, pattern) for way in ways)
+        )
 
-def _read_block(core: Any, tensor: Any, pages: range, address: int) -> None:
-    for place, page in enumerate(pages):
-        core.noc_async_read_page(page, tensor, address + place * TILE_BYTES)
-    core.noc_async_read_barrier()
-
-
-def cast_along_a_panel(tiles: int) -> float:
-    """Microseconds for each cast to five neighbours."""
-    casts = 16
-
-    def reader(core: km.Reader, tensor: Any) -> None:
-        for cast in range(casts):
-            _cast(core, range(6), 0, tensor, range(cast, cast + tiles))
-
-    event = run_once({"reader": reader}, 6, [km.Buffer(0, "bfloat16")], [casts], semaphores=[0, 0])
-    return working_cycles(event) / casts / CYCLES_PER_MICROSECOND
-
-
-def rows_and_columns(block_tiles: int, broadcast: bool) -> float:
-    """Microseconds for 12 x 9 cores to get 64 blocks of their row and 64 of their column."""
-    rows, steps = 9, 64
-
-    def mover(channel: int) -> Any:
-        def body(core: Any, *tensors: Any) -> None:
-            row, column = divmod(core.me(), COLUMNS)
-            panel = core.me() - column % 6
-            upwards = range(column, rows * COLUMNS, COLUMNS)[::-1]
-            line = upwards if channel else range(panel, panel + 6)
-            for step in range(steps):
-                first = ((column if channel else row) * steps + step) * block_tiles
-                pages = range(first, first + block_tiles)
-                if broadcast:
-                    _cast(core, line, channel, tensors[channel], pages)
-                else:
-                    _read_block(core, tensors[channel], pages, core.get_write_ptr(channel))
-
-        return body
-
-    buffers = [km.Buffer(channel, "bfloat16", pages=block_tiles) for channel in (0, 1)]
-    tensors = [lines * steps * block_tiles for lines in (rows, COLUMNS)]
-    bodies = {role: mover(noc) for noc, role in enumerate(_MOVER_ON_NOC)}
-    return run_once(bodies, rows * COLUMNS, buffers, tensors, semaphores=[0] * 4).microseconds
+    event = run_once(dict.fromkeys(_MOVER_ON_NOC, mover), 1, pair.halves, [tiles] * 2)
+    return gigabytes_per_second(tiles * TILE_BYTES, event)

@@ -3,8 +3,8 @@
 from typing import Any
 
 import komorebi_lite as km
-from benchmarks.card_times.harness import TILE_BYTES, fetch, pack_result, run_once, store
-from komorebi_lite.card.grid import CYCLES_PER_MICROSECOND, L1_DATA_START, ROLES
+from benchmarks.card_times.harness import fetch, pack_result, run_once, store
+from komorebi_lite.card.grid import CYCLES_PER_MICROSECOND, ROLES
 
 OUT = 16
 
@@ -75,56 +75,40 @@ def add(cores: int, tiles: int = 60) -> float:
     return run_once(bodies, cores, buffers, [tiles] * 3).microseconds
 
 
-def reduce_across_cores(tree: bool) -> float:
-    """Komorebi's ports, made of a write and a semaphore each."""
-    cores, arrivals, own = 8, 0, 1
+def reduce_across_cores(form: int) -> float:
+    cores, own = 8, 1
+    arrival = km.Arrival(0, cores - 1)
 
-    def rounds(rank: int) -> list[int]:
-        """How many tiles this core receives in each round."""
-        if tree:
-            return [1 for step in (1, 2, 4) if rank % (2 * step) == 0]
-        return [] if rank else [cores - 1]
+    def group(core: Any) -> km.Group:
+        return km.Group(0, 1, cores, core.me())
 
     def reader(core: km.Reader, source: Any, _: Any) -> None:
         fetch(core, {own: [(source, core.me())]})
-        for port, tiles in enumerate(rounds(core.me())):
-            core.noc_semaphore_wait(core.get_semaphore(port), tiles)
-            core.cb_reserve_back(arrivals, tiles)
-            core.cb_push_back(arrivals, tiles)
+        km.reduce_arrive(core, arrival, group(core), form)
 
     def compute(core: km.Compute) -> None:
+        def combine(slot: int) -> None:
+            core.copy_init(arrival.cb)
+            core.copy_tile(arrival.cb, km.slot_page(arrival, slot), 1)
+            core.add_binary_tile_init()
+            core.add_binary_tile(0, 1, 0)
+
         core.compute_kernel_hw_startup(own, OUT)
         core.cb_wait_front(own, 1)
         core.tile_regs_acquire()
         core.copy_init(own)
         core.copy_tile(own, 0, 0)
         core.cb_pop_front(own, 1)
-        for tiles in rounds(core.me()):
-            core.cb_wait_front(arrivals, tiles)
-            for slot in range(tiles):
-                core.copy_init(arrivals)
-                core.copy_tile(arrivals, slot, 1)
-                core.add_binary_tile_init()
-                core.add_binary_tile(0, 1, 0)
-            core.cb_pop_front(arrivals, tiles)
+        km.reduce(core, arrival, group(core), form, combine)
         pack_result(core, OUT)
 
     def writer(core: km.Writer, _: Any, out: Any) -> None:
-        if not (rank := core.me()):
+        km.reduce_emit(core, arrival, group(core), form, OUT, 1)
+        if core.me() == 0:
             store(core, OUT, out, 0)
-            return
-        port = len(rounds(rank))
-        parent, slot = (rank - 2**port, port) if tree else (0, rank - 1)
-        landing = core.core_noc(parent, L1_DATA_START + slot * TILE_BYTES)
-        core.cb_wait_front(OUT, 1)
-        core.noc_async_write(core.get_read_ptr(OUT), landing, TILE_BYTES)
-        core.noc_async_write_barrier()
-        core.noc_semaphore_inc(core.core_noc(parent, core.get_semaphore(port)), 1)
-        core.noc_async_atomic_barrier()
-        core.cb_pop_front(OUT, 1)
 
-    buffers = [km.Buffer(arrivals, "bfloat16", pages=cores - 1)]
+    buffers = [km.Buffer(arrival.cb, "bfloat16", pages=arrival.pages)]
     buffers += [km.Buffer(index, "bfloat16") for index in (own, OUT)]
     bodies: dict[str, Any] = {"reader": reader, "compute": compute, "writer": writer}
-    settings: dict[str, Any] = {"compute": {"fp32_dest_acc_en": True}, "semaphores": [0] * 3}
-    return run_once(bodies, cores, buffers, [cores, 1], **settings).microseconds
+    wide = {"fp32_dest_acc_en": True}
+    return run_once(bodies, cores, buffers, [cores, 1], compute=wide).microseconds

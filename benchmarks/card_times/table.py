@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
-from benchmarks.card_times import computing, moving, programs
+from benchmarks.card_times import broadcasting, computing, moving, programs
 
 
 class Row(NamedTuple):
@@ -44,9 +44,9 @@ def _programs() -> Iterable[Row]:
         yield Row(name, 1, measured, "µs", programs.copy, (tiles, pages))
     for cores, measured in ((1, 38.4), (4, 11.4), (12, 5.4)):
         yield Row("Add 60 pairs of tiles", cores, measured, "µs", programs.add, (cores,))
-    for tree, how, measured in ((False, "at one owner", 5.1), (True, "up a tree", 4.7)):
+    for form, (how, measured) in enumerate((("at one owner", 5.1), ("up a tree", 4.7))):
         name = f"Sum a tile from each core, {how}"
-        yield Row(name, 8, measured, "µs", programs.reduce_across_cores, (tree,))
+        yield Row(name, 8, measured, "µs", programs.reduce_across_cores, (form,))
 
 
 def _streams() -> Iterable[Row]:
@@ -62,6 +62,11 @@ def _streams() -> Iterable[Row]:
         yield row(", one row", in_row, True, noc, range(10), 16)
         yield row(", one column", in_column, True, noc, range(0, 120, 12), 16)
     yield row(", one bank", 63, True, 0, range(10), 16, True)
+    yield row(", two rows", 307.4, True, 0, (*range(10), *range(60, 70)), 16)
+    yield row(", two columns", 227.6, True, 0, range(0, 120, 6), 16)
+    for block, measured in ((8, 32.95), (32, 53.2)):
+        name = f"Copy with both movers, {block} a block"
+        yield Row(name, 1, measured, "GB/s", moving.both_movers_copy, (block,))
     for noc, read, write in ((0, 423, 178), (1, 246, 313)):
         yield row("", read, True, noc, range(120), 32)
         yield row("", write, False, noc, range(120), 32)
@@ -75,11 +80,11 @@ def _messages() -> Iterable[Row]:
     for senders, measured in ((1, 95), (8, 208), (118, 1496)):
         yield Row("Increment one word", senders, measured, "cycles", moving.increments, (senders,))
     for tiles, what, each in ((0, "a word", 0.54), (1, "a tile and a word", 1.31)):
-        yield Row(f"Broadcast {what}", 6, each, "µs", moving.cast_along_a_panel, (tiles,))
+        yield Row(f"Broadcast {what}", 6, each, "µs", broadcasting.cast_along_a_panel, (tiles,))
     for tiles, cast, read in ((1, 71.4, 69.5), (12, 250.8, 744.0)):
         for broadcast, how, whole in ((True, "broadcast", cast), (False, "read by all", read)):
             name = f"Row and column blocks of {2 * tiles} KiB, {how}"
-            yield Row(name, 108, whole, "µs", moving.rows_and_columns, (tiles, broadcast))
+            yield Row(name, 108, whole, "µs", broadcasting.rows_and_columns, (tiles, broadcast))
 
 
 def _compute() -> Iterable[Row]:

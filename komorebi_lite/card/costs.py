@@ -27,12 +27,18 @@ NOC_ISSUE = 30
 NOC_HOP = 9
 NOC_ENDPOINTS = 40
 NOC_BARRIER = 8
-NOC_BYTES_PER_CYCLE = 61
+NOC_BYTES_PER_CYCLE = 63
 NOC_PACKET_BYTES = 16_384
 ATOMIC = 12
 ATOMIC_LATENCY = 24
 # On top of the round trip that reserves a multicast's path.
-MULTICAST_SETUP = 80
+MULTICAST_SETUP = 52
+# A multicast moves in step on all the branches of its path, and so is slower than a write.
+MULTICAST_BYTES_PER_CYCLE = 22
+# A router's buffers hide so many cycles of a hold-up from the links ahead. A transfer held up for
+# longer than the second figure has not yet entered the NoC, so others pass it.
+ROUTER_BUFFER = 100
+LONGEST_HOLD = 1_400
 # Writes all travel in one virtual channel, so one that is held up blocks those behind it. A link
 # on which two cores' writes meet takes this much longer over each.
 WRITE_BLOCKING_PERCENT = 45

@@ -26,6 +26,9 @@ SEMAPHORE_START = 32_768
 SEMAPHORE_STRIDE = 16
 SEMAPHORES = 16
 
+PORTS = 8
+BROADCASTS = 2
+
 BANKS = 8
 BANK_BYTES = 4_278_190_080
 DRAM_ALIGNMENT = 64
@@ -46,6 +49,28 @@ def noc_xy(core: int) -> tuple[int, int]:
 
 
 CORE_AT = {noc_xy(core): core for core in range(CORES)}
+
+
+def port_word(port: int) -> str:
+    return f"port {port}"
+
+
+def broadcast_word(broadcast: int, rank: int) -> str:
+    """Rank 0's counts the blocks sent. A receiver's, on the sender, counts those it has popped."""
+    counts = f"popped by rank {rank}" if rank else "sent"
+    return f"broadcast {broadcast}'s count of blocks {counts}"
+
+
+RUNTIME_WORDS = {
+    label: SEMAPHORE_START + SEMAPHORE_STRIDE * (SEMAPHORES + place)
+    for place, label in enumerate(
+        [
+            *map(port_word, range(PORTS)),
+            *(broadcast_word(it, rank) for it in range(BROADCASTS) for rank in range(ROWS)),
+        ]
+    )
+}
+"""The L1 addresses of the semaphores that Komorebi's library keeps on every core."""
 
 
 def panel_of(core: int) -> int:

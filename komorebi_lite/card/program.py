@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from komorebi_lite.card import grid
-from komorebi_lite.engine.faults import L1BudgetError, ProgramError, Unsupported, counted
+from komorebi_lite.engine.faults import L1BudgetError, ProgramError, counted
 from komorebi_lite.numerics.formats import format_named
 from komorebi_lite.numerics.matrix_unit import FIDELITIES
 
@@ -74,6 +74,28 @@ class Buffer:
         return grid.aligned(self.pages * self.page_bytes)
 
 
+@dataclass(frozen=True)
+class BufferPair:
+    """A buffer for each mover of a `movement` kernel. `pages` may be a pair too."""
+
+    mover_a: int
+    mover_b: int
+    format: str
+    page_bytes: int | None = None
+    pages: int | Sequence[int] = 1
+
+    @property
+    def indices(self) -> tuple[int, int]:
+        return self.mover_a, self.mover_b
+
+    @property
+    def halves(self) -> list[Buffer]:
+        pages = self.pages if isinstance(self.pages, Sequence) else (self.pages, self.pages)
+        if len(pages) != 2:
+            raise ValueError(f"pages={self.pages}: a pair of buffers takes one number, or two")
+        return [Buffer(self.indices[at], self.format, self.page_bytes, pages[at]) for at in (0, 1)]
+
+
 class CoreProgram(NamedTuple):
     """What one core runs. The chip, the roles and the pictures read a program only through this."""
 
@@ -97,7 +119,7 @@ class Program:
         self,
         name: str,
         kernels: Mapping[str, Any] | str | os.PathLike[str],
-        buffers: Sequence[Buffer] = (),
+        buffers: Sequence[Buffer | BufferPair] = (),
         args: Callable[[int], Sequence[Sequence[int]]] | None = None,
         compile_args: Mapping[str, Sequence[int]] | None = None,
         compute: Mapping[str, Any] | None = None,
@@ -182,7 +204,7 @@ def _kernels(name: str, kernels: Mapping[str, Any] | str | os.PathLike[str]) -> 
         folder = Path(kernels)
         kernels = {role: folder / f"{role}.cpp" for role in (*grid.ROLES, "movement")}
         if kernels["movement"].exists():
-            kernels = {role: path for role, path in kernels.items() if path.exists()}
+            kernels = {it: path for it, path in kernels.items() if it == "compute" or path.exists()}
         else:
             del kernels["movement"]
     if not isinstance(kernels, Mapping):
@@ -190,7 +212,8 @@ def _kernels(name: str, kernels: Mapping[str, Any] | str | os.PathLike[str]) -> 
     if "movement" in kernels:
         if "reader" in kernels or "writer" in kernels:
             raise ProgramError(f"{name}: a movement kernel replaces both the reader and the writer")
-        raise Unsupported(f"{name}: the emulator has no movement kernels; use a reader and writer")
+        both = dict.fromkeys(("reader", "writer"), kernels["movement"])
+        kernels = both | {role: it for role, it in kernels.items() if role != "movement"}
     for role, kernel in kernels.items():
         if role not in grid.ROLES:
             raise ProgramError(f"{name}: {role!r} is not a role: reader, compute or writer")
@@ -204,12 +227,13 @@ def _kernels(name: str, kernels: Mapping[str, Any] | str | os.PathLike[str]) -> 
     return dict(kernels)
 
 
-def _buffers(name: str, buffers: Sequence[Buffer]) -> list[Buffer]:
+def _buffers(name: str, given: Sequence[Buffer | BufferPair]) -> list[Buffer]:
+    buffers = [one for it in given for one in (it.halves if isinstance(it, BufferPair) else [it])]
     indices = [buffer.index for buffer in buffers]
     for index in indices:
         if indices.count(index) > 1:
             raise ProgramError(f"{name}: two buffers have the index {index}")
-    return list(buffers)
+    return buffers
 
 
 def _compile_args(given: Mapping[str, Sequence[int]]) -> dict[str, list[int]]:

@@ -16,6 +16,33 @@ RUNTIME = "km_lite/runtime_calls.h"
 """The header of the calls that kernels make through `km::Reader` and its like."""
 
 
+def _words(names: str) -> str:
+    return ", ".join(f"uint32_t {name}" for name in names.split())
+
+
+_ARRIVAL = "landing landing_pages per"
+_REDUCE = f"{_ARRIVAL} base stride size rank form"
+_LIBRARY = [
+    f"bool port_emit({_words(f'{_ARRIVAL} cb pages core port slot')})",
+    f"bool port_arrive({_words(f'{_ARRIVAL} port wanted')})",
+    f"bool port_reduce_arrive({_words(_REDUCE)})",
+    f"void port_reduce_begin({_words(_REDUCE)})",
+    "uint32_t port_reduce_next()",
+    f"bool port_reduce_emit({_words(f'{_REDUCE} cb pages')})",
+    f"bool port_reduce_result({_words('cb pages')})",
+    *(f"bool broadcast_{it}(uint32_t arg0)" for it in ("begin", "included", "sender", "finish")),
+    f"uint32_t broadcast_reserve({_words('arg0 block')})",
+    *(f"bool broadcast_{it}({_words('arg0 block')})" for it in ("cast", "arrive")),
+    f"bool broadcast_receive({_words('cb pages')})",
+    f"void broadcast_done({_words('cb pages')})",
+    f"bool broadcast_end({_words('cb pages window blocks')})",
+    "void movement_add(uint32_t direction, Accessor accessor, "
+    f"{_words('first tiles per_block repetitions mover_a mover_b pattern')})",
+    "bool movement_move()",
+]
+"""These land on `LibraryCalls`."""
+
+
 def _unary(op: str, approx: str = "false") -> list[str]:
     template = f"template <bool approx = {approx}>"
     return [f"{template} void {op}_tile_init()", f"{template} void {op}_tile(uint32_t dst)"]
@@ -47,6 +74,7 @@ DECLARATIONS: dict[str, list[str]] = {
         "void result(uint32_t word)",
         "uint64_t core_noc(uint32_t core, uint32_t l1_address)",
         "uint64_t page_noc_addr(Accessor accessor, uint32_t page, uint32_t offset)",
+        *_LIBRARY,
     ],
     "api/compute/cb_api.h": [
         "void cb_reserve_back(uint32_t buffer, uint32_t pages)",
@@ -59,6 +87,8 @@ DECLARATIONS: dict[str, list[str]] = {
     "api/dataflow/dataflow_api.h": [
         "uint32_t get_write_ptr(uint32_t buffer)",
         "uint32_t get_read_ptr(uint32_t buffer)",
+        "bool cb_pages_reservable_at_back(uint32_t buffer, uint32_t pages)",
+        "bool cb_pages_available_at_front(uint32_t buffer, uint32_t pages)",
         *(
             f"void noc_async_{way}_{unit}(uint32_t page, Accessor accessor, uint32_t l1_address)"
             for way in ("read", "write")

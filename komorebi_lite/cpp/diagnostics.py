@@ -5,7 +5,6 @@ from pathlib import PurePosixPath
 
 from komorebi_lite.card import grid
 from komorebi_lite.card.program import KernelInstructionError
-from komorebi_lite.card.unsupported import refuse_if_not_emulated
 from komorebi_lite.cpp import instructions
 from komorebi_lite.cpp.calls import CALLS, RUNTIME
 from komorebi_lite.cpp.image import DATA_BYTES, Image
@@ -16,15 +15,11 @@ from komorebi_lite.engine.sites import quote
 _ERRORS_SHOWN = 3
 _REMARK = re.compile(r"^(.+?):(\d+):\d+: (?:fatal )?(error|warning|note): (.*)$", re.MULTILINE)
 _UNDEFINED = re.compile(r"undefined symbol: (.*)\n(?:>>> referenced by (.+?):(\d+))?")
-_NOT_EMULATED = {"km_port.hpp": "emit", "km_broadcast.hpp": "Broadcast", "km_movement.hpp": "move"}
 _HEADER_OF = {call.name: call.header for call in CALLS if call.header != RUNTIME}
 _NO_DIVISION = "A card's CPUs cannot divide floats or 64-bit numbers, or take square roots."
 
 
 def compile_error(title: str, said: str, sources: Sources) -> ProgramError:
-    for header, name in _NOT_EMULATED.items():
-        if f"{header}' file not found" in said:
-            refuse_if_not_emulated(name)
     # An error inside one of our templates is followed by notes that lead back to the kernel.
     errors: list[tuple[str, list[str]]] = []
     places: list[str] = []

@@ -11,6 +11,7 @@ from komorebi_lite.cpp import instructions as op
 from komorebi_lite.cpp.calls import CALLS, Parameter
 from komorebi_lite.cpp.headers import ENUMS
 from komorebi_lite.cpp.image import CODE_START, MAILBOX_WORDS, STACK_START
+from komorebi_lite.cpp.library_calls import LibraryCalls
 from komorebi_lite.cpp.loops import skip_turns
 from komorebi_lite.cpp.processor import (
     FLOAT_REGISTERS,
@@ -42,6 +43,7 @@ class Execution:
 
     def __init__(self, role: Any, processor: Processor, sites: Sequence[Site | None]) -> None:
         self._role = role
+        self._library = LibraryCalls(role)
         self._cpu = role._cpu
         self._processor = processor
         self._sites = sites
@@ -95,8 +97,10 @@ class Execution:
         cpu, data, began = self._cpu, self._processor.data, self._cpu.now
         words = iter(_MAILBOX.unpack_from(data))
         call = CALLS[next(words)]
-        method: Callable[..., Any] = getattr(self, call.name, None) or getattr(
-            self._role, call.name
+        method: Callable[..., Any] = (
+            getattr(self, call.name, None)
+            or getattr(self._library, call.name, None)
+            or getattr(self._role, call.name)
         )
         arguments = [self._value(parameter, words) for parameter in call.arguments]
         keywords = {parameter.name: self._value(parameter, words) for parameter in call.keywords}

@@ -164,6 +164,12 @@ class Task:
             self.waiting_for = None
             self.engine.at(time, self._resume)
 
+    def interrupt(self, error: BaseException) -> None:
+        """Raise an error in a blocked task, now."""
+        self.waiting_for, self.engine.running = None, self
+        self._greenlet.throw(error)
+        self.engine.running = None
+
     def answer_to(self, other: greenlet) -> None:
         """Say where control, or an exception, goes when this task ends."""
         if not self.finished:

@@ -5,6 +5,8 @@ Pages are counted from the start of the run, so that page n lies in slot n % pag
 free ones from `pushed` to `reserved`.
 """
 
+from collections.abc import Sequence
+
 from komorebi_lite.card.chip.cpu import Cpu, Wait
 from komorebi_lite.card.chip.races import IN_FLIGHT, Pieces, Region
 from komorebi_lite.card.program import Buffer
@@ -30,6 +32,8 @@ class CircularBuffer(Region):
         self.consumer: Cpu | None = None
         self.scratch_users: set[Cpu] = set()
         """Kernels that took the address without reserving: a buffer may be plain storage."""
+        self.lands_by_slot = False
+        """Whether ports fill it. Its pages have no owner then, and only the bytes can race."""
         self.pushed = self.popped = self.reserved = self.waited = 0
         self.reserves = self.waits = 0
         """Calls since the last push, and since the last pop."""
@@ -81,6 +85,28 @@ class CircularBuffer(Region):
             self.waited = self.popped + count
         return self._take_over(cpu, self.popped + count - 1) if count else 0
 
+    def ready_at(self, cpu: Cpu, call: str, count: int) -> int | None:
+        """The time from which that call would not wait, if the other end has yet got so far."""
+        at_back = call == "cb_reserve_back"
+        if (self.producer if at_back else self.consumer) is not cpu:
+            self._claim_back(cpu) if at_back else self._claim_front(cpu)
+        if count > (self.pages - self.full_pages if at_back else self.full_pages):
+            return None
+        last = (self.pushed if at_back else self.popped) + count - 1
+        return self._handed_over.get(last % self.pages, (0,))[0] if count else 0
+
+    @staticmethod
+    def await_any(cpu: Cpu, ends: Sequence[tuple["CircularBuffer", str, int]]) -> None:
+        """Block until one of these calls, each with its buffer and count, would not wait."""
+        cpu.also_awaits = [ring for ring, _, _ in ends]
+        ring, call, count = ends[0]
+        while True:
+            times = [it[0].ready_at(cpu, *it[1:]) for it in ends]
+            if known := [time for time in times if time is not None]:
+                cpu.also_awaits = []
+                return cpu.wait_until(min(known), call, ring.index)
+            cpu.block(Wait(call, ring, count))
+
     def push(self, cpu: Cpu, count: int, time: int) -> None:
         if self.producer is not cpu:
             self._claim_back(cpu)
@@ -94,7 +120,7 @@ class CircularBuffer(Region):
                 "reserves the same page twice.",
             )
         slots = self._slots(cpu, self.pushed, count)
-        for slot in slots:
+        for slot in () if self.lands_by_slot else slots:
             for _, write in self.writes.get(slot, ()):
                 if not write.precedes(cpu.knowledge):
                     raise self.race(cpu, "pushes", slot, write, wrote=True)
@@ -137,6 +163,8 @@ class CircularBuffer(Region):
         return self._slots(cpu, self.pushed, tile + 1)[-1]
 
     def admit(self, cpu: Cpu, pieces: Pieces, writing: bool, size: int) -> None:
+        if writing and self.lands_by_slot:
+            return
         for slot, _ in pieces:
             from_front = (slot - self.popped) % self.pages
             if cpu.core != self.core:
@@ -236,7 +264,8 @@ class CircularBuffer(Region):
         handover = (time, cpu.knowledge.whisper())
         for slot in slots:
             self._handed_over[slot] = handover
-        if other and other.waiting_for and other.waiting_for.subject is self:
+        wait = other and other.waiting_for
+        if other and wait and (wait.subject is self or self in other.also_awaits):
             # Compute touches nothing shared, so it may run ahead at once, while this core's state
             # is still in the host CPU's cache. Its own clock waits until `time` all the same.
             other.wake(cpu.engine.now if other.actor == "compute" else time)

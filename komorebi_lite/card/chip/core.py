@@ -12,6 +12,8 @@ from komorebi_lite.card.tensor import Memory
 from komorebi_lite.card.trace import Place
 from komorebi_lite.engine.faults import KernelFault
 
+_RUNTIME_LABELS = {address: label for label, address in grid.RUNTIME_WORDS.items()}
+
 TransferEnd = tuple[Region, Pieces, memoryview, tuple[Place]]
 """Where some bytes lie, the bytes themselves, and their name in the trace."""
 
@@ -103,6 +105,9 @@ class Core:
 
     def semaphore(self, cpu: Cpu, address: int) -> Semaphore:
         """Any aligned word of a buffer or tensor can serve, as well as the declared ones."""
+        if address not in self.semaphores and address in _RUNTIME_LABELS:
+            word = memoryview(bytearray(4))
+            self.semaphores[address] = Semaphore(_RUNTIME_LABELS[address], self.number, word, True)
         if address not in self.semaphores:
             region = self.region(cpu, address, 4)
             if address % 4:

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from komorebi_lite.card import costs
 from komorebi_lite.card.commands import Command
@@ -32,6 +32,21 @@ def to_a_number(value: Any) -> str:
     return "Is a `return` missing in the function that gave it?" if value is None else ""
 
 
+class TimedWait(NamedTuple):
+    where: str
+    """Komorebi's word for it, in a timeout's text."""
+    expires: float
+
+
+class GaveUp(NamedTuple):
+    reason: str
+    """`limit`, `stop`, `bad_item` or `bad_broadcast`."""
+    where: str
+    why: str
+    wait: Wait
+    site: Site | None
+
+
 class Cpu(Task):
     """One of a core's three kernels."""
 
@@ -46,8 +61,21 @@ class Cpu(Task):
         """Semaphore words read by pointer since the last fence, as the CPU's cache holds them."""
         self.in_flight = 0
         """How many accesses of its transfers no barrier has yet completed."""
-        self.gave_up = False
-        """Whether a timed wait outlasted the run's limit."""
+        self.also_awaits: list[Any] = []
+        """Other buffers, any of which can end its present wait."""
+        self.timed_wait: TimedWait | None = None
+        self.gave_up: GaveUp | None = None
+
+    def give_up(self, reason: str, where: str, why: str = "", wait: Wait | None = None) -> None:
+        """From now on it finishes no command. Its first reason is the one that counts."""
+        self.gave_up = self.gave_up or GaveUp(reason, where, why, wait or Wait(where), self.site)
+
+    def halt(self) -> NoReturn:
+        """Stay for good at the call in which it gave up."""
+        assert self.gave_up
+        self.site = self.gave_up.site
+        while True:
+            self.block(self.gave_up.wait)
 
     def buffer_call(self, call: str, index: int, pages: int, ready_at: int | None) -> int:
         """Pay for one of the four buffer calls, and give the time at which it takes effect.

@@ -3,6 +3,7 @@
 from komorebi_lite.card.chip.core import Core
 from komorebi_lite.card.chip.noc import Network
 from komorebi_lite.card.chip.races import Access, Region
+from komorebi_lite.card.chip.timed_waits import TimedWaits
 from komorebi_lite.card.grid import ROLES
 from komorebi_lite.card.program import Program
 from komorebi_lite.card.tensor import Memory, Tensor
@@ -12,12 +13,13 @@ from komorebi_lite.engine.sites import remembering_caller
 
 
 class Machine:
-    def __init__(self, memory: Memory, program: Program, wait_limit_cycles: float) -> None:
+    def __init__(self, memory: Memory, program: Program, wait: float, deadline: float) -> None:
+        """`wait` limits a timed wait, and `deadline` a command, in cycles."""
         self.memory = memory
         self.program = program
-        self.wait_limit_cycles = wait_limit_cycles
         self.trace = CardTrace(program)
         self.engine = Engine(self.trace)
+        self.timed_waits = TimedWaits(self.engine, wait, deadline)
         # Every call finds its line through a helper, so three frames are known to be ours.
         self.locators = {role: remembering_caller(3) for role in ROLES}
         self.network = Network()

@@ -1,7 +1,8 @@
 """How long a transfer takes: the two NoCs' links and the DRAM banks, as queues.
 
 Each link and bank serves its transfers one after another, in the order of issue. A transfer is
-as late as the most backed-up thing on its route, plus the latency of an empty route.
+as late as the most backed-up thing on its route, plus the latency of an empty route. One that is
+held up keeps its turn on the links ahead of it, which stand idle meanwhile.
 """
 
 from collections import defaultdict
@@ -14,7 +15,7 @@ from komorebi_lite.card.grid import BANKS, NOC_COLUMNS, NOC_ROWS, noc_xy
 Point = tuple[int, int]
 
 # Four banks in NoC column 0 and four in column 9, each with a port for either NoC.
-_BANK_ROWS = ((11, 2, 9, 5, 11, 3, 8, 6), (1, 3, 8, 6, 1, 10, 4, 7))
+_BANK_ROWS = ((11, 2, 9, 5, 11, 3, 8, 6), (1, 10, 4, 7, 1, 10, 4, 7))
 _LINKS = 2 * 3 * NOC_COLUMNS * NOC_ROWS
 _ALONG_X, _ALONG_Y, _EXIT = range(3)
 
@@ -81,15 +82,25 @@ class Network:
         links, there, back = _round_trip(noc, noc_xy(other), noc_xy(core))
         return self._carry(now, links, size) + there + back
 
-    def write_l1(
-        self, now: int, noc: int, core: int, others: Iterable[int], size: int, multicast: bool
+    def write_l1(self, now: int, noc: int, core: int, other: int, size: int) -> tuple[int, int]:
+        """When the data has left, and has been acknowledged."""
+        links, there, back = _round_trip(noc, noc_xy(core), noc_xy(other))
+        sent = self._carry_write(now, links, size, core)
+        return sent, sent + there + back
+
+    def multicast(
+        self, now: int, noc: int, core: int, others: Iterable[int], size: int, has_path: bool
     ) -> tuple[int, int, int]:
-        """When the data has left, has landed everywhere, and has been acknowledged."""
+        """When the data has left, has landed everywhere, and has been acknowledged.
+
+        Each packet first reserves its path, unless the multicast before was linked to this one.
+        """
         trips = [_round_trip(noc, noc_xy(core), noc_xy(other)) for other in others]
-        sent = self._carry_write(now, {link for links, _, _ in trips for link in links}, size, core)
+        links = dict.fromkeys(link for route, _, _ in trips for link in route)
         longest = max(there + back for _, there, back in trips)
-        if multicast:
-            sent += longest + costs.MULTICAST_SETUP
+        reservations = 0 if has_path else -(-size // costs.NOC_PACKET_BYTES)
+        slowed = size * costs.NOC_BYTES_PER_CYCLE // costs.MULTICAST_BYTES_PER_CYCLE
+        sent = self._carry(now, links, slowed) + reservations * (longest + costs.MULTICAST_SETUP)
         return sent, sent + max(there for _, there, _ in trips), sent + longest
 
     def increment(self, now: int, noc: int, core: int, other: int) -> tuple[int, int]:
@@ -112,15 +123,19 @@ class Network:
     def _carry(self, now: int, links: Iterable[int], size: int) -> int:
         cycles = -(-size // costs.NOC_BYTES_PER_CYCLE)
         free = self._link_free
-        last = unhindered = now + cycles
+        held_until = now
         for link in links:
-            if free[link] > now:
-                free[link] = end = free[link] + cycles
-                if end > last:
-                    last = end
-            else:
-                free[link] = unhindered
-        return last
+            start = free[link]
+            if start < now:
+                start = now
+            idle = held_until - costs.ROUTER_BUFFER - start
+            if idle > 0:
+                if idle < costs.LONGEST_HOLD:
+                    start += idle
+            elif start > held_until:
+                held_until = start
+            free[link] = start + cycles
+        return held_until + cycles
 
     def _serve(self, now: int, bank: int, size: int, carried: int) -> int:
         """When the bank and the links, which are done at `carried`, have both had their turn."""

@@ -57,7 +57,9 @@ class NocInterface:
         self._dram_transfers = machine.trace.dram_transfers
         # By core, multicast data that no multicast semaphore has yet followed.
         self._unsignalled: dict[int, list[Access]] = defaultdict(list)
-        self._multicasts_landed_at = 0
+        self._multicasts_sent_at = self._multicasts_landed_at = 0
+        self.is_linked = False
+        """Whether its last multicast kept the path for the next."""
 
     def read(self, call: str, source: InDram | InL1, address: int, size: int) -> None:
         """Start a copy from DRAM or any core's L1 into this core's."""
@@ -87,17 +89,17 @@ class NocInterface:
         self._issue(call, destination, address, size, reading=False)
         departure = Access(cpu, "write", in_flight=True)
         data, start = self._take(self.core, address, size, departure)
+        leaves = self._may_send_at()
         if isinstance(destination, InDram):
             landing = _landing_of(departure)
             ends = (self._put_in_dram(destination, data, landing),)
-            sent, done = network.write_dram(cpu.now, self.noc, cpu.core, ends[0].where, size)
+            sent, done = network.write_dram(leaves, self.noc, cpu.core, ends[0].where, size)
         else:
-            others = [destination.core]
-            self._count_between_cores(cpu.core, others, size, departure)
+            self._count_between_cores(cpu.core, [destination.core], size, departure)
             landing = _landing_of(departure)
             there, address = destination
             ends = self._put(self.machine.core(there), address, data, landing)
-            sent, _, done = network.write_l1(cpu.now, self.noc, cpu.core, others, size, False)
+            sent, done = network.write_l1(leaves, self.noc, cpu.core, there, size)
         self.departures.add(departure, sent)
         self.writes.add(landing, done)
         cpu.note(cpu.now, done, "transfer", "write", (start, ends), size)
@@ -186,6 +188,10 @@ class NocInterface:
             )
         cpu.work(cycles * -(-size // costs.NOC_PACKET_BYTES), call)
         cpu.sync()
+
+    def _may_send_at(self) -> int:
+        """An interface sends no data while its own reads are still to come."""
+        return max(self.cpu.now, self.reads.done_at)
 
     def _dram(
         self, tensor: Tensor, page: int, offset: int, size: int, way: str
@@ -292,8 +298,11 @@ class NocInterface:
                     also=[(earlier.cpu.name_for(cpu), earlier.site)],
                 )
         self.machine.multicasts[self.noc, rectangle] = departure
-        network = self.machine.network
-        sent, landed, done = network.write_l1(cpu.now, self.noc, cpu.core, cores, size, True)
+        leaves = max(self._may_send_at(), self._multicasts_sent_at)
+        sent, landed, done = self.machine.network.multicast(
+            leaves, self.noc, cpu.core, cores, size, self.is_linked
+        )
+        self._multicasts_sent_at = sent
         landed = self._multicasts_landed_at = max(landed, self._multicasts_landed_at)
         departure.landings = [_landing_of(departure) for _ in cores]
         self.departures.add(departure, sent)

@@ -99,6 +99,8 @@ class CommandLoop:
             cpu.wait_until(job.launched_at + costs.COMMAND_DELIVERY, "next")
             cpu.work(costs.COMMAND_FETCH, "command", None, job.handle)
             yield job.command
+            if cpu.gave_up:
+                cpu.halt()
             cpu.site = site
             finish()
             cpu.sync()

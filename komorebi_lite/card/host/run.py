@@ -20,6 +20,7 @@ from komorebi_lite.card.program import HANDLER_NUMBERS, WORDS, Program
 from komorebi_lite.card.tensor import Memory, Tensor
 from komorebi_lite.card.trace import CardTrace, Event
 from komorebi_lite.engine.faults import (
+    CommandTimeout,
     KernelFault,
     KernelWarning,
     KomorebiError,
@@ -61,7 +62,7 @@ class Run:
         self.cycles = 0
         """The host's clock since the load: card time, and what submitting and waiting cost."""
         self._deadline_cycles = deadline * _CYCLES_PER_SECOND
-        self._machine = Machine(memory, program, wait * _CYCLES_PER_SECOND)
+        self._machine = Machine(memory, program, wait * _CYCLES_PER_SECOND, self._deadline_cycles)
         self._loop = CommandLoop(self._machine, entry_points)
         self._host = Knowledge(HOST, ACTORS)
         self._jobs: dict[int, Job] = {}
@@ -226,6 +227,8 @@ class Run:
             self.trace.failure = "\n".join(getattr(error, "__notes__", [str(error)])).strip()
             if isinstance(error, KomorebiError):
                 error.trace = self.trace
+            if isinstance(error, CommandTimeout):
+                machine.timed_waits.stop()
             self._end()
             error.__traceback__ = frames
             raise

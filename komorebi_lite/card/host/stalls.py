@@ -13,6 +13,12 @@ from komorebi_lite.engine.sites import Site, listing, notebook_call
 
 _CORES_NAMED = 4
 _CAUSES_SHOWN = 3
+_LIBRARY_ADVICE = (
+    "Each emit adds 1 to one port of one core. Compare the senders' core and port, and how many "
+    "senders there are, with what this arrive waits for.",
+    "Every core of a broadcast goes through the same blocks, and then calls finish. Its compute "
+    "kernel calls broadcast_done after each block, and broadcast_end after the last.",
+)
 
 
 def timeout(machine: Machine, job: Job) -> CommandTimeout:
@@ -77,9 +83,12 @@ def _card_words(core: Core) -> str:
     words = [f"core {core.number}"]
     for role, otherwise in (("reader", "next"), ("writer", "complete")):
         cpu, where, reason = core.cpus.get(role), otherwise, "stop"
-        if cpu and cpu.waiting_for:
+        if cpu and cpu.gave_up:
+            reason, where = cpu.gave_up[:2]
+        elif cpu and cpu.timed_wait:
+            where = cpu.timed_wait.where
+        elif cpu and cpu.waiting_for:
             where = cpu.waiting_for.call if cpu.waiting_for.subject is None else "data"
-            reason = "limit" if cpu.gave_up else "stop"
         words.append(f"{role} gave up ({reason}) in {where}")
     return " ".join(words)
 
@@ -126,6 +135,8 @@ def _headline(cpu: Cpu) -> str:
     if _is_busy(cpu):
         return f"the {cpu.actor} kernel is still working"
     if cpu.gave_up:
+        if cpu.gave_up.why:
+            return f"the {cpu.actor} kernel gave up, because {cpu.gave_up.why}"
         return f"the {cpu.actor} kernel waited longer than the run's limit, and gave up"
     call, subject, amount = cpu.waiting_for
     if isinstance(subject, Semaphore):
@@ -199,6 +210,8 @@ def _state(cpu: Cpu) -> tuple[str, Site | None]:
     if _is_busy(cpu):
         return f"{cpu.actor} is working", cpu.site
     call, subject, amount = cpu.waiting_for
+    if cpu.gave_up and subject is None:
+        return f"{cpu.actor} gave up", cpu.site
     if call == "next":
         return f"{cpu.actor} has finished its part of the command", None
     if call == "cdone":
@@ -248,9 +261,13 @@ def _advice(core: Core, job: Job) -> str:
             "command use `continue`, not `return` or `break`; in C++, a writer's body returns true."
         )
     if cpu.gave_up:
+        if cpu.gave_up.why:
+            return "The host's buffers and words must agree with what the kernel asks for."
         return "Allow longer waits, as in session.load(program, wait=10.0)."
     if _waits_on(cpu, Semaphore):
         call, semaphore, wanted = cpu.waiting_for
+        if cpu.timed_wait:
+            return _LIBRARY_ADVICE[cpu.timed_wait.where.startswith("broadcast")]
         if call == "noc_semaphore_wait" and semaphore.value > wanted:
             return "The count has gone past the value: was the semaphore reset after its last use?"
         return (

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from komorebi_lite.card import costs
 from komorebi_lite.card.chip.buffers import CircularBuffer
 from komorebi_lite.card.chip.core import Core
-from komorebi_lite.card.chip.cpu import Cpu, Wait
+from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.card.chip.l1_view import L1View, ScalarPort
 from komorebi_lite.card.chip.machine import Machine
 from komorebi_lite.card.commands import Command
@@ -139,15 +139,9 @@ class Kernel:
             )
         return int(words[index])
 
-    def _timed(self, call: str, buffer: int, pages: int, times: int = 1) -> bool:
-        """Komorebi's form of a wait, which gives up at the run's limit and ends the core."""
-        cpu, began = self._cpu, self._cpu.now
-        getattr(self, call)(buffer, pages)
-        if cpu.now - began > self._machine.wait_limit_cycles * times:
-            cpu.gave_up = True
-            while True:
-                cpu.block(Wait(call, self._core.buffers[buffer], pages))
-        return True
+    def _timed(self, where: str, wait: Callable[[], None], times: int = 1) -> bool:
+        """Komorebi's form of a wait, which gives False at `times` the run's limit."""
+        return self._machine.timed_waits.wait(self._enter(), where, wait, times)
 
     def _finish_command(self) -> None:
         """What a role does when its part of a command is through."""

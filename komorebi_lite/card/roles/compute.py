@@ -41,11 +41,11 @@ class Compute(Kernel):
 
     def wait_front(self, buffer: int, pages: int, times: int = 1) -> bool:
         """`cb_wait_front` with `times` the run's time limit."""
-        return self._timed("cb_wait_front", buffer, pages, times)
+        return self._timed("data", lambda: self.cb_wait_front(buffer, pages), times)
 
     def reserve_back(self, buffer: int, pages: int) -> bool:
         """`cb_reserve_back` with the run's time limit."""
-        return self._timed("cb_reserve_back", buffer, pages)
+        return self._timed("data", lambda: self.cb_reserve_back(buffer, pages))
 
     def compute_kernel_hw_startup(
         self, first: int, second: int, out: int | None = None, *, order: SrcOrder = SrcOrder.Regular

@@ -38,6 +38,14 @@ class Mover(Kernel):
         """The L1 address of the page at the front of the buffer."""
         return self._core.buffer(self._enter(), buffer).front_address
 
+    def cb_pages_reservable_at_back(self, buffer: int, pages: int) -> bool:
+        """Whether `cb_reserve_back` would return at once."""
+        return self._would_not_wait("cb_reserve_back", buffer, pages)
+
+    def cb_pages_available_at_front(self, buffer: int, pages: int) -> bool:
+        """Whether `cb_wait_front` would return at once."""
+        return self._would_not_wait("cb_wait_front", buffer, pages)
+
     def accessor(self, address: int) -> Accessor:
         """The pages of the tensor at that address."""
         cpu, memory = self._enter(), self._machine.memory
@@ -120,13 +128,13 @@ class Mover(Kernel):
         self, l1_address: int, multicast_address: int, size: int, dests: int, linked: bool = False
     ) -> None:
         """Start one copy to a rectangle of `dests` cores. The sender is not written or counted."""
-        self._multicast(l1_address, multicast_address, size, dests, loopback=False)
+        self._multicast(l1_address, multicast_address, size, dests, linked, loopback=False)
 
     def noc_async_write_multicast_loopback_src(
         self, l1_address: int, multicast_address: int, size: int, dests: int, linked: bool = False
     ) -> None:
         """A multicast that also writes to the sender, which `dests` counts."""
-        self._multicast(l1_address, multicast_address, size, dests, loopback=True)
+        self._multicast(l1_address, multicast_address, size, dests, linked, loopback=True)
 
     def get_semaphore(self, index: int) -> int:
         """The L1 address of one of the program's semaphores, the same on every core."""
@@ -166,13 +174,20 @@ class Mover(Kernel):
         self, l1_address: int, multicast_address: int, dests: int, linked: bool = False
     ) -> None:
         """Copy this core's semaphore to a rectangle, behind this kernel's earlier multicasts."""
-        self._multicast(l1_address, multicast_address, None, dests, loopback=False)
+        self._multicast(l1_address, multicast_address, None, dests, linked, loopback=False)
 
     def noc_semaphore_set_multicast_loopback_src(
         self, l1_address: int, multicast_address: int, dests: int, linked: bool = False
     ) -> None:
         """A semaphore multicast that also reaches the sender, which `dests` counts."""
-        self._multicast(l1_address, multicast_address, None, dests, loopback=True)
+        self._multicast(l1_address, multicast_address, None, dests, linked, loopback=True)
+
+    def _would_not_wait(self, call: str, buffer: int, pages: int) -> bool:
+        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
+        cpu.work(costs.BUFFER_CALL, "cb_pages", ring.index, pages)
+        cpu.sync()
+        ready_at = ring.ready_at(cpu, call, pages)
+        return ready_at is not None and ready_at <= cpu.now
 
     def _page_address(self, cpu: Cpu, accessor: Any, l1_address: int) -> int:
         if type(accessor) is not Accessor:
@@ -217,7 +232,13 @@ class Mover(Kernel):
         return semaphore
 
     def _multicast(
-        self, l1_address: int, multicast_address: int, size: int | None, dests: int, loopback: bool
+        self,
+        l1_address: int,
+        multicast_address: int,
+        size: int | None,
+        dests: int,
+        linked: bool,
+        loopback: bool,
     ) -> None:
         """Send data or, given no size, a semaphore."""
         cpu = self._enter()
@@ -243,6 +264,7 @@ class Mover(Kernel):
         else:
             call = f"noc_async_write_multicast{suffix}"
             self._noc.multicast(call, address, cores, there, self._size(size))
+        self._noc.is_linked = bool(linked)
 
     def _end_kernel(self) -> None:
         self._noc.require_nothing_in_flight()
@@ -255,7 +277,7 @@ class Reader(Mover):
 
     def reserve(self, buffer: int, pages: int) -> bool:
         """`cb_reserve_back` with the run's time limit."""
-        return self._timed("cb_reserve_back", buffer, pages)
+        return self._timed("data", lambda: self.cb_reserve_back(buffer, pages))
 
 
 class Writer(Mover):
@@ -265,7 +287,7 @@ class Writer(Mover):
 
     def wait_front(self, buffer: int, pages: int, times: int = 1) -> bool:
         """`cb_wait_front` with `times` the run's time limit."""
-        return self._timed("cb_wait_front", buffer, pages, times)
+        return self._timed("data", lambda: self.cb_wait_front(buffer, pages), times)
 
     def result(self, word: int) -> None:
         """Set the command's result. The host sees the one from the group's first core."""

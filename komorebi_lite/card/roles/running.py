@@ -12,7 +12,6 @@ from komorebi_lite.card.roles.base import Kernel
 from komorebi_lite.card.roles.compute import Compute
 from komorebi_lite.card.roles.launch import Launch
 from komorebi_lite.card.roles.movers import Reader, Writer
-from komorebi_lite.card.unsupported import refuse_if_not_emulated
 from komorebi_lite.engine.faults import KernelFault
 from komorebi_lite.engine.sites import Site, sites_of
 
@@ -34,6 +33,10 @@ def start_kernel(
         kernel = ROLE_OBJECTS[role](cpu, core, machine, launch)
         try:
             function(kernel)
+        except KernelFault:
+            # What a kernel does after it has ignored a wait's False is not the cause.
+            if not cpu.gave_up:
+                raise
         except AttributeError as error:
             # `__getattr__` could say this too, but would slow down every call that exists.
             if error.obj is not kernel or not error.name:
@@ -47,13 +50,14 @@ def start_kernel(
             elif error.name and cpu.command and hasattr(cpu.command, error.name):
                 error.add_note(f"If you mean the command's, write command.{error.name}.")
             raise
+        if cpu.gave_up:
+            cpu.halt()
         kernel._end_kernel()
 
     cpu = core.cpus[role] = Cpu(machine.engine, core.number, role, run)
 
 
 def _no_such_call(cpu: Cpu, name: str, site: Site | None) -> NoSuchCall:
-    refuse_if_not_emulated(name)
     if owners := [role for role, kind in ROLE_OBJECTS.items() if hasattr(kind, name)]:
         advice = f"That call belongs to the {' and the '.join(owners)}."
     elif name in vars(Command(0, 0, 1, (), 0)):

@@ -10,9 +10,11 @@ TILE_BYTES = 2048
 
 
 def each_command(body):
-    """A kernel that calls `body(core, command)` for every command."""
+    """A kernel that calls `body(core, command)` for every command, after any `body.before`."""
 
     def kernel(core):
+        if hasattr(body, "before"):
+            body.before(core)
         for command in core.commands():
             body(core, command)
 

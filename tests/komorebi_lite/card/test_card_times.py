@@ -18,8 +18,8 @@ every_row = pytest.mark.parametrize(
 
 
 @every_row
-def test_modelled_time_is_within_15_percent_up_to_12_cores_and_30_beyond(row):
-    assert abs(row.error) <= (0.15 if row.cores <= 12 else 0.30)
+def test_modelled_time_is_within_15_percent(row):
+    assert abs(row.error) <= 0.15
 
 
 @every_row

@@ -5,14 +5,6 @@ import komorebi_lite as km
 ROLES = {"reader": "Reader", "compute": "Compute", "writer": "Writer"}
 
 
-@pytest.fixture(autouse=True, scope="module")
-def cache(tmp_path_factory):
-    """Tests neither use nor fill the cache of whoever runs them."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KOMOREBI_CACHE", str(tmp_path_factory.getbasetemp() / "cpp-cache"))
-        yield
-
-
 @pytest.fixture
 def folder(tmp_path):
     """Write three kernels around the bodies given, and give their folder."""

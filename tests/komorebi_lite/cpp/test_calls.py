@@ -12,6 +12,7 @@ from course.given import pairs
 from komorebi_lite.cpp import CppKernel
 from komorebi_lite.cpp.calls import CALLS, DECLARATIONS, RUNTIME
 from komorebi_lite.cpp.execution import Execution
+from komorebi_lite.cpp.library_calls import LibraryCalls
 from tests.places import DOCS
 
 ROLES = (km.Reader, km.Compute, km.Writer)
@@ -28,13 +29,16 @@ def public(kind):
     }
 
 
+NOT_A_ROLES = public(Execution) | public(LibraryCalls)
+
+
 def test_the_table_has_every_call_of_a_python_kernel_and_no_other():
-    in_cpp = {call.name for call in CALLS} - public(Execution)
+    in_cpp = {call.name for call in CALLS} - NOT_A_ROLES
     assert in_cpp == set().union(*map(public, ROLES)) - OTHERWISE_IN_CPP
 
 
 def test_every_declaration_fits_its_method():
-    for call in (call for call in CALLS if call.name not in public(Execution)):
+    for call in (call for call in CALLS if call.name not in NOT_A_ROLES):
         method = next(getattr(role, call.name) for role in ROLES if hasattr(role, call.name))
         names = ["self", *(parameter.name for parameter in call.arguments)]
         keywords = {parameter.name: None for parameter in call.keywords}

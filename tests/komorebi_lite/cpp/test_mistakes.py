@@ -67,16 +67,9 @@ def test_what_a_cards_cpu_cannot_compute_is_refused_at_load(load, expression):
         load(writer=f"core.result({expression});")
 
 
-@pytest.mark.parametrize(
-    ("top", "body", "words"),
-    [
-        ('#include "komorebi/device/km_port.hpp"', "", "ports"),
-        ("", "core.result(command.a0 * 0.3);", "0.5f"),
-    ],
-)
-def test_what_only_the_emulator_lacks_is_called_unsupported(load, top, body, words):
-    with pytest.raises(km.Unsupported, match=words):
-        load(top, writer=body)
+def test_what_only_the_emulator_lacks_is_called_unsupported(load):
+    with pytest.raises(km.Unsupported, match="0.5f"):
+        load(writer="core.result(command.a0 * 0.3);")
 
 
 @pytest.mark.parametrize("top", ["const char all[80000] = {1};", "char all[80000];"])

@@ -311,7 +311,6 @@ def test_scalar_work_in_l1_costs_time_by_the_element_and_wraps_like_cpp(session)
         ({"compute": {"fidelity": "LoFi"}}, km.ProgramError, "no compute setting 'fidelity'"),
         ({"depth": 65}, ValueError, "1 to 64"),
         ({"kernels": {"movement": idle, "reader": idle}}, km.ProgramError, "replaces both"),
-        ({"kernels": {"movement": idle}}, km.Unsupported, "no movement kernels"),
         ({"kernels": {"reader": None}}, km.ProgramError, "without calling it"),
         ({"buffers": [km.Buffer(1, "uint32")] * 2}, km.ProgramError, "two buffers"),
     ],
@@ -329,17 +328,6 @@ def test_handlers_are_read_from_a_header(tmp_path):
         encoding="utf-8",
     )
     assert km.Program("named", {}, handlers=header).handlers == {"only_one": 16, "add": 2}
-
-
-@pytest.mark.parametrize("name", ["BufferPair", "Pattern", "Broadcast", "Movement", "Arrival"])
-def test_the_frameworks_other_layers_say_that_they_are_not_emulated(name):
-    with pytest.raises(km.Unsupported, match="this emulator does not have"):
-        getattr(km, name)
-
-
-def test_a_kernel_that_uses_a_port_is_not_blamed():
-    with pytest.raises(km.Unsupported, match="ports.*may well be right"):
-        play(writer=lambda core, command: core.emit())
 
 
 def test_the_errors_have_the_frameworks_ancestry():

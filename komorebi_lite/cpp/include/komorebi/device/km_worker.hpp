@@ -30,6 +30,16 @@ struct Mover : Role {
     }
 };
 
+// Asking for the next command is what reports the last one.
+template <class Body> KM_INLINE void run_while_true(Body& body) {
+    km_command_t command;
+    constexpr bool returns = !__is_void(decltype(body(command)));
+    static_assert(returns, "a writer's body must return true, to report the command as done");
+    if constexpr (returns) {
+        while (next_command(&command) && body(command)) {}
+    }
+}
+
 }  // namespace km_lite
 
 namespace km {
@@ -73,15 +83,7 @@ struct Writer : km_lite::Mover {
     }
     KM_INLINE void result(uint32_t word) { km_lite::result(word); }
 
-    // Asking for the next command is what reports the last one.
-    template <class Body> KM_INLINE void run(Body&& body) {
-        km_command_t command;
-        constexpr bool returns = !__is_void(decltype(body(command)));
-        static_assert(returns, "a writer's body must return true, to report the command as done");
-        if constexpr (returns) {
-            while (km_lite::next_command(&command) && body(command)) {}
-        }
-    }
+    template <class Body> KM_INLINE void run(Body&& body) { km_lite::run_while_true(body); }
 };
 
 KM_INLINE uint32_t handler(const km_command_t& command) { return command.km_handler; }
