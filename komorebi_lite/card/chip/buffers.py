@@ -30,6 +30,10 @@ class CircularBuffer(Region):
         self.format = declared.format
         self.producer: Cpu | None = None
         self.consumer: Cpu | None = None
+        self._onlookers: dict[Cpu, tuple[int, int, Site | None]] = {}
+        """Until the first pop, several kernels may wait. These are all but the latest to use the
+        buffer, each with the pages that it waited for, and the epoch and line of that wait."""
+        self._wait_epoch = 0
         self.scratch_users: set[Cpu] = set()
         """Kernels that took the address without reserving: a buffer may be plain storage."""
         self.lands_by_slot = False
@@ -77,9 +81,11 @@ class CircularBuffer(Region):
             self._claim_front(cpu)
         if count > self.pages:
             raise self._impossible(cpu, count)
-        self.wait_site = cpu.site
+        self.wait_site, self._wait_epoch = cpu.site, cpu.knowledge.epoch
         while self.pushed - self.popped < count:
             cpu.block(Wait("cb_wait_front", self, count))
+            if self.consumer is not cpu:
+                self._claim_front(cpu)
         self.waits += 1
         if self.popped + count > self.waited:
             self.waited = self.popped + count
@@ -127,10 +133,17 @@ class CircularBuffer(Region):
         self.pushed += count
         self.packed = self.reserves = 0
         self._hand_over(cpu, slots, time, self.consumer)
+        for onlooker in self._onlookers:
+            self._hand_over(cpu, slots, time, onlooker)
 
     def pop(self, cpu: Cpu, count: int, time: int) -> None:
         if self.consumer is not cpu:
             self._claim_front(cpu)
+        while self._onlookers:
+            onlooker, (_, epoch, site) = self._onlookers.popitem()
+            if not cpu.knowledge.follows(onlooker.knowledge.index, epoch):
+                cpu.site = self.wait_site or cpu.site
+                raise self._shared(cpu, onlooker, "consume", site)
         if self.popped + count > self.waited:
             raise cpu.fault(
                 "not-waited",
@@ -148,6 +161,8 @@ class CircularBuffer(Region):
 
     def front_slot(self, cpu: Cpu, tile: int) -> int:
         """The slot of the tile that many from the front, which must have been waited for."""
+        if cpu in self._onlookers:
+            self._claim_front(cpu)
         if self.consumer is not cpu or self.popped + tile >= self.waited:
             hint = f"Tile {tile} needs a wait for {tile + 1} pages at once. " if tile else ""
             raise self._not_waited(cpu, f"tile {tile}", hint)
@@ -165,6 +180,8 @@ class CircularBuffer(Region):
     def admit(self, cpu: Cpu, pieces: Pieces, writing: bool, size: int) -> None:
         if writing and self.lands_by_slot:
             return
+        if cpu in self._onlookers:
+            self._claim_front(cpu)
         for slot, _ in pieces:
             from_front = (slot - self.popped) % self.pages
             if cpu.core != self.core:
@@ -221,7 +238,10 @@ class CircularBuffer(Region):
 
     def _claim_front(self, cpu: Cpu) -> None:
         if self.consumer:
-            raise self._shared(cpu, self.consumer, "consume", self.wait_site)
+            if self.popped:
+                raise self._shared(cpu, self.consumer, "consume", self.wait_site)
+            self._onlookers[self.consumer] = self.waited, self._wait_epoch, self.wait_site
+            self.waited, self._wait_epoch, self.wait_site = self._onlookers.pop(cpu, (0, 0, None))
         self.consumer = cpu
 
     def _shared(self, cpu: Cpu, owner: Cpu, verb: str, site: Site | None) -> KernelFault:
