@@ -7,7 +7,7 @@ import komorebi_lite as km
 from course.given.matmul import LEFT, OUT, RIGHT, Precision
 from komorebi_lite.card.grid import COLUMNS, L1_DATA_BYTES, ROWS
 
-SUMS = 24
+TOP, SUMS = 17, 24
 # Each slice costs a handshake and a pack of the whole block. But nothing is multiplied until the
 # first has arrived, so past this depth the wait grows by more than those costs shrink.
 DEEPEST = 8
@@ -26,20 +26,32 @@ class Plan(NamedTuple):
     across: int
 
 
+def parts(height: int) -> dict[int, range]:
+    """The rows of a block that leave by each buffer: TOP is the reader's, and OUT the writer's.
+
+    NoC 0 writes more slowly than NoC 1, so the reader has about two rows in five, in whole pairs.
+    """
+    top = 2 * round(height / 5.5)
+    return {TOP: range(top), OUT: range(top, height)}
+
+
 def buffers(plan: Plan, precision: Precision) -> list[km.Buffer]:
-    """Two slices of each input, the block's sums in float32, and two rows on their way out."""
+    """Two slices of each input, the block's sums in float32, and rows on their way out."""
     block = plan.height * plan.width
     inputs = [
         km.Buffer(LEFT, precision.inputs, pages=2 * plan.height * plan.depth, name="left"),
         km.Buffer(RIGHT, precision.inputs, pages=2 * plan.depth * plan.width, name="right"),
     ]
-    if precision.out == "float32":
-        return [*inputs, km.Buffer(OUT, "float32", pages=block, name="out")]
-    return [
-        *inputs,
-        km.Buffer(SUMS, "float32", pages=block, name="sums"),
-        km.Buffer(OUT, precision.out, pages=2 * plan.width, name="out"),
+    in_place = precision.out == "float32"
+    outputs = [
+        km.Buffer(
+            index, precision.out, pages=(len(rows) if in_place else 2) * plan.width, name=name
+        )
+        for name, (index, rows) in zip(("top", "out"), parts(plan.height).items(), strict=True)
+        if rows
     ]
+    sums = [] if in_place else [km.Buffer(SUMS, "float32", pages=block, name="sums")]
+    return [*inputs, *sums, *outputs]
 
 
 def fits(plan: Plan, precision: Precision, l1_bytes: int = L1_DATA_BYTES) -> bool:

@@ -2,7 +2,7 @@
 
 A core's block of the output stays in L1 as float32 sums, while A and B stream past it a slice of K
 at a time. The readers multicast B's slices down the columns of cores, on NoC 0. The writers
-multicast A's leftwards along the rows, on NoC 1, and then write the block out.
+multicast A's leftwards along the rows, on NoC 1. Then both write the block out.
 
 A slice or a block always takes the pages of a full one, so none crosses the end of its buffer.
 """
@@ -18,7 +18,7 @@ from course.given import blocked, matmul, planning
 from course.given.handshake import Mover, Team, hand_round, teams
 from course.given.host import Outcome, run_on_tiles
 from course.given.matmul import LEFT, OUT, RIGHT, Job, Precision
-from course.given.planning import SUMS, Plan
+from course.given.planning import SUMS, TOP, Plan, parts
 from komorebi_lite.card.grid import COLUMNS, ROLES, ROWS, panel_of
 
 FLOAT32_SUMS = Precision(wide=True, out="float32")
@@ -66,10 +66,11 @@ def share_slice(
 
 def reader(core: km.Reader) -> None:
     depth = core.get_compile_time_arg_val(0)
-    for job, _, columns in blocks(core):
+    for job, rows, columns in blocks(core):
         team = teams(core.me(), job)[1]
         for ks in turns(job.Kt, depth):
             share_slice(core, team, RIGHT, depth * job.width, job.b, job.Nt, (ks, columns))
+        write_part(core, job, TOP, rows, columns)
 
 
 def writer(core: km.Writer) -> None:
@@ -78,48 +79,57 @@ def writer(core: km.Writer) -> None:
         team = teams(core.me(), job)[0][::-1]
         for ks in turns(job.Kt, depth):
             share_slice(core, team, LEFT, job.height * depth, job.a, job.Kt, (rows, ks))
-        write_block(core, job, rows, columns)
+        write_part(core, job, OUT, rows, columns)
 
 
-def write_block(core: km.Writer, job: Job, rows: range, columns: range) -> None:
+def write_part(core: Mover, job: Job, buffer: int, rows: range, columns: range) -> None:
     out = core.accessor(job.out)
-    for row in range(job.height):
-        core.cb_wait_front(OUT, job.width)
+    for row in parts(job.height)[buffer]:
+        core.cb_wait_front(buffer, job.width)
         if row < len(rows):
             for slot, column in enumerate(columns):
-                page = core.get_read_ptr(OUT) + slot * out.page_bytes
+                page = core.get_read_ptr(buffer) + slot * out.page_bytes
                 core.noc_async_write_page(rows[row] * job.Nt + column, out, page)
         core.noc_async_write_barrier()
-        core.cb_pop_front(OUT, job.width)
+        core.cb_pop_front(buffer, job.width)
 
 
 def compute(core: km.Compute) -> None:
     depth = core.get_compile_time_arg_val(0)
     # A float32 output is summed where it lies: a trip through the unpacker would keep only 11 bits.
-    sums = OUT if core.get_tile_size(OUT) == FLOAT32_TILE_BYTES else SUMS
-    core.compute_kernel_hw_startup(LEFT, RIGHT, sums, order=km.SrcOrder.Reverse)
+    in_place = core.get_tile_size(OUT) == FLOAT32_TILE_BYTES
+    core.compute_kernel_hw_startup(
+        LEFT, RIGHT, OUT if in_place else SUMS, order=km.SrcOrder.Reverse
+    )
     for job, rows, columns in blocks(core):
-        core.cb_reserve_back(sums, job.height * job.width)
+        sums = parts(job.height) if in_place else {SUMS: range(job.height)}
+        sums = {buffer: part for buffer, part in sums.items() if part}
+        for buffer, part in sums.items():
+            core.cb_reserve_back(buffer, len(part) * job.width)
         for ks in turns(job.Kt, depth):
             core.cb_wait_front(LEFT, job.height * depth)
             core.cb_wait_front(RIGHT, depth * job.width)
             # The first slice overwrites what the last block left, and the others add to it.
             core.pack_reconfig_l1_acc(ks[0] > 0)
-            multiply_slice(core, job, sums, (len(rows), len(columns)), ks)
+            for buffer, part in sums.items():
+                multiply_slice(core, job, buffer, part, (len(rows), len(columns)), ks)
             core.cb_pop_front(LEFT, job.height * depth)
             core.cb_pop_front(RIGHT, depth * job.width)
-        if sums != OUT:
+        if not in_place:
             round_block(core, job, len(rows), len(columns))
 
 
-def multiply_slice(core: km.Compute, job: Job, sums: int, size: tuple[int, int], ks: range) -> None:
-    """Pack each sub-block's product onto its own pages of the sums.
+def multiply_slice(
+    core: km.Compute, job: Job, sums: int, part: range, size: tuple[int, int], ks: range
+) -> None:
+    """Pack each sub-block's product, for some rows of the block, onto its own pages of the sums.
 
     The last slice pushes rows as they finish, so that they are written while the rest are made.
     """
     height, width = size
-    pushed = 0
-    for band in turns(job.height, blocked.SUB_BLOCK[0]):
+    pushed = part.start
+    for top in part[:: blocked.SUB_BLOCK[0]]:
+        band = range(top, min(top + blocked.SUB_BLOCK[0], part.stop))
         rows = range(height)[band.start : band.stop]
         for down, across in blocked.pieces(rows, range(width), *blocked.SUB_BLOCK):
             core.tile_regs_acquire()
@@ -136,22 +146,23 @@ def multiply_slice(core: km.Compute, job: Job, sums: int, size: tuple[int, int],
 
 
 def round_block(core: km.Compute, job: Job, height: int, width: int) -> None:
-    """Copy the finished sums to OUT, a row at a time, which rounds them to its format."""
+    """Copy the finished sums out, a row at a time, which rounds them to the output's format."""
     core.pack_reconfig_l1_acc(False)
     core.reconfig_data_format_srca(SUMS)
     core.pack_reconfig_data_format(OUT)
     core.copy_init(SUMS)
     for row in range(job.height):
         core.cb_wait_front(SUMS, job.width)
-        core.cb_reserve_back(OUT, job.width)
+        out = TOP if row in parts(job.height)[TOP] else OUT
+        core.cb_reserve_back(out, job.width)
         for column in range(width if row < height else 0):
             core.tile_regs_acquire()
             core.copy_tile(SUMS, column, 0)
             core.tile_regs_commit()
             core.tile_regs_wait()
-            core.pack_tile(0, OUT)
+            core.pack_tile(0, out)
             core.tile_regs_release()
-        core.cb_push_back(OUT, job.width)
+        core.cb_push_back(out, job.width)
         core.cb_pop_front(SUMS, job.width)
     core.reconfig_data_format_srca(RIGHT)
     core.pack_reconfig_data_format(SUMS)

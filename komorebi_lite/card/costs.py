@@ -27,7 +27,7 @@ NOC_ISSUE = 30
 NOC_HOP = 9
 NOC_ENDPOINTS = 40
 NOC_BARRIER = 8
-NOC_BYTES_PER_CYCLE = 63
+NOC_BYTES_PER_CYCLE = 61
 NOC_PACKET_BYTES = 16_384
 ATOMIC = 12
 ATOMIC_LATENCY = 24
@@ -38,10 +38,10 @@ MULTICAST_BYTES_PER_CYCLE = 22
 # A router's buffers hide so many cycles of a hold-up from the links ahead. A transfer held up for
 # longer than the second figure has not yet entered the NoC, so others pass it.
 ROUTER_BUFFER = 100
-LONGEST_HOLD = 1_400
+LONGEST_HOLD = 900
 # Writes all travel in one virtual channel, so one that is held up blocks those behind it. A link
 # on which two cores' writes meet takes this much longer over each.
-WRITE_BLOCKING_PERCENT = 45
+WRITE_BLOCKING_PERCENT = 38
 
 # DRAM. One bank gives 63 GB/s. One core streaming 2,048-byte pages pays about 700 cycles a
 # barrier when reading and 270 when writing, and about 40 a page. A write is acknowledged as soon as

@@ -16,6 +16,7 @@ import numpy as np
 import komorebi_lite as km
 from course import check
 from course.given import moving
+from course.given.host import run_on_tiles
 
 IN = 0
 TILE_BYTES = 2048
@@ -142,6 +143,36 @@ km.views.explore(
 # %% [markdown]
 # To make a program faster, find the bottleneck, speed it up, and look again, because it is now
 # somewhere else. The writer is your job, below.
+#
+# ## Both movers, from Komorebi's library
+#
+# The reader and the writer have the same calls, and each has a NoC of its own. So each can copy half
+# of the blocks. Komorebi has this ready-made, as `Movement`. One kernel, named `"movement"`, runs on
+# both. A `Pattern` gives the blocks to mover A and mover B in turn, and a `BufferPair` gives each
+# a buffer. `move` makes the same reserves, barriers and pushes as `block_reader`, and the writer's
+# calls too.
+
+# %%
+PAIR = km.BufferPair(0, 1, "bfloat16", pages=32)
+
+
+def both_movers(core: km.Reader | km.Writer) -> None:
+    for command in core.commands():
+        blocks = (0, TILES, 16, 1, PAIR, km.Pattern("AB"))  # From page 0, 16 to a block, once.
+        inward = km.Stream(km.MOVE_READ, core.accessor(command.a0), *blocks)
+        outward = km.Stream(km.MOVE_WRITE, core.accessor(command.a1), *blocks)
+        km.Movement(core).move(inward, outward)
+
+
+program = km.Program("copy", {"movement": both_movers}, [PAIR])
+shared = run_on_tiles(program, {"tiles": source}, source.shape, lambda tiles, out: [(tiles, out)])
+print(f"{gb_per_second(shared):.1f} GB/s")
+
+# %% role="claims"
+assert np.array_equal(shared.values, source) and one_page.cycles > 10 * shared.cycles
+
+# %% [markdown]
+# The exercises use the plain calls, because those are also Tenstorrent's.
 #
 # ## A mistake on purpose
 #

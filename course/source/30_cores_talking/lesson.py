@@ -12,7 +12,8 @@ import numpy as np
 
 import komorebi_lite as km
 from course import check, mine
-from course.given import ladder, relay
+from course.given import ladder, naive, relay
+from course.given.host import run_on_tiles
 
 BOX, TILE_BYTES = 0, 2048
 READY, ARRIVED = 0, 1  # The program's two semaphores.
@@ -197,6 +198,69 @@ assert 0.6 < ladder.result(30).cycles / ladder.result(29).cycles < 0.95
 # A modest gain, since every core still fetches its own strip of B. The next lesson finishes the
 # job.
 #
+# ## Many cores to one, from Komorebi's library
+#
+# Results often travel the other way: each core has a part of a sum, and one core must add them up.
+# That is a *reduction* over cores. Komorebi has ready-made calls for it, built on **ports**. A port
+# is a semaphore that counts arrivals.
+#
+# | Komorebi's call | The plain calls inside it |
+# |---|---|
+# | `km.emit(core, arrival, buffer, pages, target, port, slot)` | wait, write to the target's slot, barrier, increment, pop |
+# | `km.arrive(core, arrival, port, wanted)` | wait for the count, clear it, reserve, push |
+#
+# There is no "ready" signal. Each sender has a slot of its own in the *arrival* buffer, and uses it
+# once in a command. The three `reduce` calls below choose the ports and slots for you. Here eight
+# cores each fetch a tile, and add them up a tree: in pairs, then pairs of pairs.
+
+# %%
+ARRIVAL, FORM = km.Arrival(cb=1, pages=7), km.REDUCE_TREE  # Try km.REDUCE_OWNER too.
+
+
+def sum_reader(core: km.Reader) -> None:
+    for command in core.commands():
+        core.cb_reserve_back(BOX, 1)
+        fetch(core, command.a0, core.me(), core.get_write_ptr(BOX))
+        core.cb_push_back(BOX, 1)
+        km.reduce_arrive(core, ARRIVAL, km.group_of(command, core.me()), FORM)
+
+
+def sum_compute(core: km.Compute) -> None:
+    def add(slot):
+        core.copy_tile(ARRIVAL.cb, slot, 1)
+        core.add_binary_tile(0, 1, 0)
+
+    core.compute_kernel_hw_startup(BOX, naive.OUT)
+    core.copy_init(BOX)
+    core.add_binary_tile_init()
+    for command in core.commands():
+        core.cb_wait_front(BOX, 1)
+        core.tile_regs_acquire()
+        core.copy_tile(BOX, 0, 0)
+        core.cb_pop_front(BOX, 1)
+        km.reduce(core, ARRIVAL, km.group_of(command, core.me()), FORM, add)
+        naive.send_registers(core, 1)
+
+
+def sum_writer(core: km.Writer) -> None:
+    for command in core.commands():
+        km.reduce_emit(core, ARRIVAL, km.group_of(command, core.me()), FORM, naive.OUT, 1)
+        if core.me() == 0:
+            naive.store(core, command.a1, 0)
+
+
+kernels = {"reader": sum_reader, "compute": sum_compute, "writer": sum_writer}
+buffers = [km.Buffer(index, "bfloat16", pages=7) for index in (BOX, ARRIVAL.cb, naive.OUT)]
+parts = {"parts": np.kron(np.arange(1, 9), np.ones((32, 32)))}
+total = run_on_tiles(
+    km.Program("sum", kernels, buffers), parts, (32, 32), lambda parts, out: [(parts, out)], (0, 8)
+)
+print("1 + 2 + ... + 8 =", total.values[0, 0])
+
+# %% role="claims"
+assert np.all(total.values == 36)
+
+# %% [markdown]
 # ## Exercises
 #
 # ### Exercise 1 · Predict: addressing a multicast
@@ -333,8 +397,8 @@ check("talking-chain", chain)
 # ## On a real card
 #
 # Expect no message there. An early signal may give a wrong tile now and then, and a lost one a
-# hang. That is why this pattern is written once, carefully, and reused: Komorebi wraps a version of
-# it in a class named `Broadcast`.
+# hang. That is why this pattern is written once, carefully, and reused: the next lesson shows
+# Komorebi's version of it, `Broadcast`.
 #
 # Its authors timed 108 cores that needed the same data, first all reading DRAM and then
 # broadcasting. A tile at a time, broadcasting gained nothing: 71 µs against 70. With twelve times
@@ -349,5 +413,6 @@ check("talking-chain", chain)
 # - **semaphore**: a word in a core's L1 that other cores can change and that its owner can wait on.
 # - **handshake**: the receiver signals that it has room; the sender writes, and signals that the data has arrived.
 # - **multicast**: one write that reaches every core of a rectangle.
+# - **port**: one of eight semaphores that Komorebi keeps on each core, to count the pages that other cores send it.
 #
 # Next, [lesson 31](31_sharing_operands.ipynb) shares both A and B, in your own matmul.

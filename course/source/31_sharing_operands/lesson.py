@@ -12,7 +12,8 @@ import numpy as np
 
 import komorebi_lite as km
 from course import check, mine
-from course.given import blocked, ladder
+from course.given import blocked, ladder, moving
+from course.given.host import run_on_tiles
 from course.given.multicast import hand_round
 from course.given.multicast import run_strips as run_shared
 
@@ -112,10 +113,10 @@ both = runs["both shared"]
 assert all(np.array_equal(run.values, ladder.A @ ladder.B) for run in runs.values())
 assert (a, b) == (240, 216) and runs["neither"].trace.count("dram_reads") == 3600
 assert sum(both.trace.count("dram_reads", 12 * y + x) == 0 for y, x in np.ndindex(10, 6)) == 45
-assert 1.6 < runs["neither"].cycles / both.cycles < 2.5
+assert 1.4 < runs["neither"].cycles / both.cycles < 1.8
 assert ladder.result(25).cycles / both.cycles > 100
-assert 3 < both.cycles / ladder.floor(60) < 5
-assert both.cycles / 10 < costs.COMMAND_DELIVERY + costs.COMMAND_REPORT
+assert 4.5 < both.cycles / ladder.floor(60) < 6
+assert both.cycles / 14 < costs.COMMAND_DELIVERY + costs.COMMAND_REPORT
 
 # %% [markdown]
 # 456: each tile leaves DRAM once, and no method can do better. The point has moved right, until it
@@ -127,11 +128,11 @@ assert both.cycles / 10 < costs.COMMAND_DELIVERY + costs.COMMAND_REPORT
 ladder.chart(31)
 
 # %% [markdown]
-# About twice as fast as lesson 29, and more than 100 times as fast as lesson 25.
+# About one and a half times as fast as lesson 29, and more than 100 times as fast as lesson 25.
 #
 # ## What is left?
 #
-# We are still about four times above the floor, and you know by now what a point under the roof
+# We are still about five times above the floor, and you know by now what a point under the roof
 # means. Here are two of our sixty: a sender, core 0, and the far corner, core 113. (As in lesson
 # 29, the title counts the group's idle cores too.)
 
@@ -143,7 +144,7 @@ km.views.timeline(ladder.result(31).event, cores=[0, 113])
 # whole run goes in phases: fetch, hand round, multiply, store. Each core has only one block, so
 # there is no next block to fetch while this one is multiplied, and the matrix units stand idle
 # until the strips are complete. At the end, sixty writers all write to the banks at the same time.
-# Then there is the fixed cost of a command, which hardly showed in three million cycles and is over a
+# Then there is the fixed cost of a command, which hardly showed in three million cycles and is nearly a
 # tenth of this run.
 #
 # Slices of K help here. With slices, a team shares one slice while it multiplies the one before.
@@ -165,6 +166,57 @@ assert 1.6 < larger.cycles / ladder.result(31).cycles < 2.5
 # %% [markdown]
 # Four times the work, in about twice the time, with the same kernels. As in lesson 28, traffic
 # grows with the edge and work with the area. That is why accelerators do best on large matrices.
+#
+# ## The same, from Komorebi's library
+#
+# Komorebi has this pattern ready-made, as `Broadcast`. The host works out each core's part, and
+# gives it to the kernel as words. The sender then calls `reserve` and `cast` for each block, and
+# the receivers call `arrive`. It is faster than our handshake in one way: the sender may run a
+# *window* of several blocks ahead, so it seldom waits for "ready". Here a row of six cores shares
+# eight tiles, and the last core stores them.
+
+# %%
+nocs, WINDOW = km.Session().nocs(), 4
+where = (nocs.grid, nocs.panels, (0, 6), (0, 0, 6, 1), "row", 0, nocs.noc0, nocs.noc_xy)
+words = km.layout.broadcast_args(*where, (0, LEFT, WINDOW, 1))  # Broadcast 0; a block is 1 page.
+
+
+def casting(core: km.Reader) -> None:
+    for command in core.commands():
+        line = km.Broadcast(core, command)
+        for block in range(8):
+            if line.sender():
+                core.noc_async_read_page(block, core.accessor(command.a0), line.reserve(block))
+                line.cast(block)  # It waits for the read.
+            else:
+                line.arrive(block)
+        line.finish()
+
+
+def last_stores(core: km.Writer) -> None:
+    if core.me() == 5:
+        moving.store_in_order(LEFT)(core)
+    for _command in core.commands():
+        for _block in range(8):
+            core.cb_wait_front(LEFT, 1)
+            core.cb_pop_front(LEFT, 1)
+
+
+program = km.Program(
+    "cast",
+    {"reader": casting, "writer": last_stores},
+    [km.Buffer(LEFT, "bfloat16", pages=WINDOW)],
+    args=lambda core: (list(words[core].values()), [], []),
+)
+strip = ladder.A[:32, :256]
+cast = run_on_tiles(program, {"A": strip}, strip.shape, lambda A, out: [(A, out, 8)], (0, 6))
+print("the same:", np.array_equal(cast.values, strip), "  reads:", cast.trace.count("dram_reads"))
+
+# %% role="claims"
+assert np.array_equal(cast.values, strip) and cast.trace.count("dram_reads") == 8
+
+# %% [markdown]
+# tt-metal has no such class, so in your own matmul you will write the handshake.
 #
 # ## A mistake on purpose
 #

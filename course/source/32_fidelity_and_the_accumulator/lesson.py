@@ -601,16 +601,15 @@ mine.chart(32)
 #
 # ## The real documents
 #
-# You can now read Tenstorrent's own matmuls. They are in its public repository, `tt-metal`.
+# You can now read Tenstorrent's own matmuls, in its public repository [tt-metal](https://github.com/tenstorrent/tt-metal).
 #
-# | There, look for | It matches |
+# | Document | It matches |
 # |---|---|
-# | the single-core matmul example | lesson 25 |
-# | the multi-core matmul example | lesson 29 |
-# | the matmul example with data reuse | lesson 28 |
-# | the matmul example with multicast, and the multicast lab | lessons 30 and 31 |
-# | the headers under `tt_metal/hw/inc/` | every `cb_*`, `noc_*` and `matmul_*` call |
-# | the production kernels under `ttnn/cpp/ttnn/operations/` | this lesson's plans |
+# | [The single-core matmul](https://github.com/tenstorrent/tt-metal/blob/main/tt_metal/programming_examples/matmul/matmul_single_core/matmul_single_core.md) | lesson 25 |
+# | [Data reuse](https://github.com/tenstorrent/tt-metal/blob/main/tech_reports/prog_examples/matmul_multi_core_optimized/data_reuse.md) | lesson 28 |
+# | [The multi-core matmul](https://github.com/tenstorrent/tt-metal/blob/main/tt_metal/programming_examples/matmul/matmul_multi_core/matmul_multi_core.md) | lesson 29 |
+# | [Multicast](https://github.com/tenstorrent/tt-metal/blob/main/tech_reports/prog_examples/matmul_multi_core_optimized/data_mcast.md) | lessons 30 and 31 |
+# | [The matrix engine](https://github.com/tenstorrent/tt-metal/blob/main/tech_reports/matrix_engine/matrix_engine.md), and [its measured matmuls](https://github.com/tenstorrent/tt-metal/blob/main/tech_reports/GEMM_FLOPS/GEMM_FLOPS.md) | this lesson |
 
 # %% [markdown] role="terms"
 # ## New words
