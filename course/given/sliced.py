@@ -56,7 +56,7 @@ def share_slice(
         blocked.fetch(core, buffer, address, stride, area)
         core.noc_async_read_barrier()
     tiles = len(area[0]) * len(area[1])
-    # A multicast must stay inside a panel, so the sender serves one panel and then the other.
+    # Komorebi keeps a multicast inside a panel, so the sender serves one and then the other.
     for panel, semaphores in enumerate(SEMAPHORES[buffer]):
         line = [team[0], *(other for other in team[1:] if panel_of(other) == panel)]
         if tiles and core.me() in line:

@@ -103,6 +103,7 @@ DECLARATIONS: dict[str, list[str]] = {
         "uint32_t l1_address)",
         "void noc_async_read(uint64_t noc_address, uint32_t l1_address, uint32_t size)",
         "void noc_async_write(uint32_t l1_address, uint64_t noc_address, uint32_t size)",
+        "void noc_semaphore_set_remote(uint32_t l1_address, uint64_t noc_address)",
         *(
             f"void {name}{suffix}({_MULTICAST}, {size}uint32_t dests, bool linked = false)"
             for name, size in [

@@ -3,6 +3,9 @@
 A race is judged from these and never from the times, so a lucky schedule cannot hide one.
 """
 
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +16,14 @@ Whisper = tuple[bytes, dict[int, int]]
 """A stamp in two parts: the bulk, which seldom changes, and the epochs of a few neighbours."""
 
 
+class Doubt(NamedTuple):
+    """A lesson that may turn out to have been luck."""
+
+    sure: Stamp
+    """What is known without it."""
+    on_reliance: Callable[[Any], None]
+
+
 class Knowledge:
     """What one actor knows to have happened. Its epoch ends each time it tells another.
 
@@ -20,7 +31,7 @@ class Knowledge:
     and `learn` but copy no array.
     """
 
-    __slots__ = ("_bulk", "_heard", "epoch", "index", "known")
+    __slots__ = ("_bulk", "_heard", "doubts", "epoch", "index", "known")
 
     def __init__(self, index: int, actors: int) -> None:
         self.index = index
@@ -29,6 +40,8 @@ class Knowledge:
         """All that has come through `learn`."""
         self._heard: dict[int, int] = {}
         self._bulk = b""
+        self.doubts: dict[object, Doubt] = {}
+        """By its source, the latest lesson that is in doubt."""
 
     def publish(self) -> Stamp:
         """A stamp for another actor, covering everything done or learned so far."""
@@ -41,6 +54,8 @@ class Knowledge:
 
     def learn(self, stamp: Stamp) -> None:
         np.maximum(self.known, stamp, out=self.known)
+        for sure, _ in self.doubts.values():
+            np.maximum(sure, stamp, out=sure)
         self._bulk = b""
 
     def whisper(self) -> Whisper:
@@ -60,6 +75,13 @@ class Knowledge:
         for index in epochs:
             if index not in heard or epochs[index] > heard[index]:
                 heard[index] = epochs[index]
+
+    def rely_on(self, index: int, epoch: int, subject: object) -> None:
+        """Act on `follows`, and tell any lesson in doubt that is the only ground for it."""
+        if epoch > self._heard.get(index, 0):
+            for sure, on_reliance in self.doubts.values():
+                if epoch > sure.item(index):
+                    on_reliance(subject)
 
     def follows(self, index: int, epoch: int) -> bool:
         """Whether that epoch of that actor is certainly before now."""

@@ -130,7 +130,8 @@ km.views.timeline(pair.event)
 # - The rectangle is given by two corners, top left and then bottom right, in NoC coordinates. These
 #   are not the core's row and column, since the NoC has stops for DRAM too. `km.noc_xy(core)`
 #   converts. (A writer's NoC runs the other way, so it gives the corners in the other order.)
-# - It must stay inside one panel: columns 0 to 5, or 6 to 11.
+# - Keep it inside one panel: columns 0 to 5, or 6 to 11. This is Komorebi's rule, and the course
+#   follows it. The card itself can cross the gap.
 # - You say how many cores will receive it. The sender is never one of them, even if it is inside.
 #
 # `get_noc_multicast_addr(x0, y0, x1, y1, address)` names one L1 address in all the cores of a
@@ -341,7 +342,7 @@ check("talking-early-signal", backwards)
 # %% [markdown]
 # ### Exercise 3 · Write: a chain
 #
-# A group that crosses from one panel to the other cannot be reached by one multicast. Pass the
+# A group that crosses from one panel to the other is too wide for one of our multicasts. Pass the
 # tiles along it, from each core to the next. Only the group's first core reads DRAM. Every other core gets each
 # tile from the core numbered one below it. All of them push every tile to `BOX`. The group may have
 # any size from 1 up.

@@ -9,6 +9,7 @@ from course.kit import expect_value
 from course.kit.judges.builds import RUNNING_PROBLEM
 from course.kit.judges.matmul import judge_product, random_shape, tiles_read
 from course.kit.judges.steps import expect_each_tile_once, judge_step, ragged_shape
+from komorebi_lite.card.grid import panel_of
 
 
 @exercise(
@@ -89,6 +90,8 @@ def panels(trial, panel_teams, shape=None, down=None, across=None):
             for other in team:
                 if other not in cores:
                     raise Failure(f"{said}, but core {other} is outside the rectangle.")
+                if panel_of(other) != panel_of(me):
+                    raise Failure(f"{said}, which crosses from one panel to the other.")
                 if teams[other][which] != team:
                     raise Failure(f"{said}, but core {other}'s is {teams[other][which]}.")
 

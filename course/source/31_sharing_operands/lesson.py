@@ -220,16 +220,25 @@ assert np.array_equal(cast.values, strip) and cast.trace.count("dram_reads") == 
 #
 # ## A mistake on purpose
 #
-# Half the card is still idle. Why not use all twelve columns?
+# Core 5 leaves its team, and fetches its own strip of A. That should cost only a few more reads.
 
-# %% raises="KernelFault" says="crosses from one panel"
-run_shared(ladder.A, ladder.B, shape=(10, 12), read=sharing_a)
+
+# %% raises="CommandTimeout" says="holds 4, and the reader waits for exactly 5"
+def one_leaves(core, job, rows, columns):
+    read = blocked.read_block if core.me() == 5 else sharing_a
+    read(core, job, rows, columns)
+
+
+run_shared(ladder.A, ladder.B, read=one_leaves)
 
 # %% [markdown]
-# Between the two panels lies a column of DRAM banks, and a rectangle that spanned it would write to
-# them as well. The matmul itself may use both panels, if no *team* has cores in both. The
-# teams for B, which are columns of cores, never have. Exercise 3 solves it for A, and in
-# lesson 32 you will use that.
+# The sender still waits for five receivers, so the whole row stops. All members of a team must
+# agree on who is in it.
+#
+# Half the card is still idle. A card can multicast across the gap between the panels, but Komorebi
+# keeps each multicast inside one panel, and so does this course. The matmul itself may use both
+# panels, if no *team* has cores in both. The teams for B, which are columns of cores, never have.
+# Exercise 3 solves it for A, and in lesson 32 you will use that.
 #
 # ## Exercises
 #

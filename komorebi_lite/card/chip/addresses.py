@@ -39,11 +39,13 @@ def _fields(cpu: Cpu, noc_address: int) -> tuple[int, ...]:
 
 def core_at(cpu: Cpu, x: int, y: int) -> int:
     if (x, y) not in grid.CORE_AT:
+        to_dram = " For DRAM, use an accessor's get_noc_addr." if (x, y) in _BANK_AT else ""
         raise cpu.fault(
             "stray-address",
             f"there is no core at NoC coordinates ({x}, {y}).",
-            "the transfer goes astray or is never answered.",
-            "NoC coordinates are not a core's column and row: km.noc_xy(core number) gives them.",
+            "that is a bank of DRAM." if to_dram else "the transfer reaches no core's L1.",
+            "NoC coordinates are not a core's column and row: km.noc_xy(core number) gives them."
+            + to_dram,
         )
     return grid.CORE_AT[x, y]
 
@@ -75,7 +77,10 @@ def decode(cpu: Cpu, memory: Memory, noc_address: int) -> InDram | InL1:
 
 
 def decode_rectangle(cpu: Cpu, noc: int, noc_address: int) -> tuple[list[int], int]:
-    """The cores that a multicast address covers, and the L1 address on each."""
+    """The cores that a multicast address covers, and the L1 address on each.
+
+    It may span the gap between the panels: what lies there is neither written nor counted.
+    """
     address, end_x, end_y, start_x, start_y = _fields(cpu, noc_address)
     if (start_x, start_y) == (0, 0):
         raise cpu.fault(
@@ -93,15 +98,9 @@ def decode_rectangle(cpu: Cpu, noc: int, noc_address: int) -> tuple[list[int], i
             "multicast",
             f"the multicast's corners, ({start_x}, {start_y}) then ({end_x}, {end_y}), are the "
             f"wrong way round for NoC {noc}.",
-            "it wraps round the edge of the chip and hangs.",
+            "it wraps round the edge of the chip, reaches other cores than those counted, and "
+            "hangs.",
             f"The {cpu.actor} uses NoC {noc}, so its rectangle starts at the {corner} corner.",
-        )
-    if grid.panel_of(first) != grid.panel_of(last):
-        raise cpu.fault(
-            "multicast",
-            f"a multicast to columns {left}-{right} crosses from one panel to the other.",
-            "it would also reach the DRAM column between them.",
-            "Keep a rectangle inside columns 0-5 or 6-11.",
         )
     rows, columns = range(top, bottom + 1), range(left, right + 1)
     return [row * grid.COLUMNS + column for row in rows for column in columns], address

@@ -81,7 +81,7 @@ class ScalarPort:
                 "the CPU may go on seeing the old value in its cache, for ever.",
                 "Use noc_semaphore_wait, or call invalidate_l1_cache() before each look.",
             )
-        semaphore.learn(cpu, len(semaphore.log))
+        semaphore.look(cpu)
 
 
 class L1View:

@@ -24,7 +24,18 @@ Pieces = Sequence[tuple[int, int]]
 class Access:
     """One side of a transfer, or a load, store, unpack or pack."""
 
-    __slots__ = ("actor", "content", "cpu", "epoch", "kind", "landings", "origin", "seen", "site")
+    __slots__ = (
+        "actor",
+        "content",
+        "cpu",
+        "epoch",
+        "kind",
+        "landings",
+        "origin",
+        "seen",
+        "site",
+        "started",
+    )
 
     def __init__(self, cpu: Cpu, kind: str, in_flight: bool = False) -> None:
         self.cpu = cpu
@@ -32,7 +43,8 @@ class Access:
         self.kind = kind
         """`read`, `write` or `multicast` over the NoC; `load`, `store`, `unpack` or `pack`."""
         self.site = cpu.site
-        self.epoch = IN_FLIGHT if in_flight else cpu.knowledge.epoch
+        self.started = cpu.knowledge.epoch
+        self.epoch = IN_FLIGHT if in_flight else self.started
         self.origin = NO_ORIGIN
         """What the written bytes came through."""
         self.content: tuple[str, str] | None = None
@@ -48,6 +60,8 @@ class Access:
             if self.epoch != IN_FLIGHT:
                 return True
         elif knowledge.follows(self.actor, self.epoch):
+            if knowledge.doubts and not self.seen:
+                knowledge.rely_on(self.actor, self.epoch, self)
             return True
         if self.seen:
             return knowledge.follows(*self.seen)
@@ -186,11 +200,14 @@ class Region:
         )
 
     def _advice_on_order(self, cpu: Cpu, earlier: Access, wrote: bool, verb: str) -> str:
+        if cpu.knowledge.follows(earlier.actor, earlier.started):
+            return _advice_on_haste(earlier, earlier.cpu.name_for(cpu), wrote)
         if self.memory == "dram":
             return (
                 "If these belong to one command, two kernels share a page: check how the work is "
-                "divided, and each tensor's address. If to two commands, wait for the first, or "
-                "submit the second with exclusive=True."
+                "divided, and each tensor's address; to hand the page over, finish the transfer "
+                "and then signal. If to two commands, wait for the first, or submit the second "
+                "with exclusive=True."
             )
         if earlier.cpu.core == cpu.core:
             return "Hand the data over through a buffer: push after writing, wait before reading."
@@ -202,6 +219,20 @@ class Region:
             "The sender must finish the write (noc_async_write_barrier) and only then signal; "
             "the receiver must wait for that signal."
         )
+
+
+def _advice_on_haste(transfer: Access, owner: str, wrote: bool) -> str:
+    """For a kernel that has heard from the other since its transfer began, but too soon."""
+    way = "read" if transfer.kind == "read" else "write"
+    advice = (
+        f"The {transfer.kind} was only started when {owner} signalled, pushed, popped or ended its "
+        f"command. It must finish the {way} (noc_async_{way}_barrier) and only then signal."
+    )
+    if wrote and way == "write":
+        advice += " noc_async_writes_flushed says only that the data has left."
+    if wrote and transfer.kind == "multicast":
+        advice += " Or signal with noc_semaphore_set_multicast, which stays behind the data."
+    return advice
 
 
 def _in_one_queue(earlier: Access, later: Access) -> bool:

@@ -1,41 +1,17 @@
 """A word of L1 that cores signal through, and the order that its signals carry."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from komorebi_lite.card.chip.cpu import Cpu, Wait
 from komorebi_lite.card.chip.races import Access
+from komorebi_lite.card.chip.signals import EndedWait, Signal
 from komorebi_lite.engine.faults import KernelFault
-from komorebi_lite.engine.ordering import Stamp
+from komorebi_lite.engine.ordering import Doubt
 from komorebi_lite.engine.sites import Site
-
-
-@dataclass(frozen=True, eq=False)
-class Signal:
-    """A store or an increment, with all that its sender knew."""
-
-    cpu: Cpu
-    site: Site | None
-    stamp: Stamp
-    value: int
-    adds: bool
-    behind: Sequence[Access] = ()
-    """Multicast data that landed on this core ahead of the signal."""
-
-    @classmethod
-    def sent_by(cls, cpu: Cpu, value: int, adds: bool = False) -> "Signal":
-        return cls(cpu, cpu.site, cpu.knowledge.publish(), value, adds)
-
-    def changes(self, held: int) -> bool:
-        return self.value != (0 if self.adds else held)
-
-    @property
-    def moment(self) -> tuple[int, int]:
-        """The sender and its epoch."""
-        index = self.cpu.knowledge.index
-        return index, self.stamp.item(index)
 
 
 class Semaphore:
@@ -45,7 +21,9 @@ class Semaphore:
         self.declared = declared
         """False for a word of a tensor or buffer that a kernel has used as a semaphore."""
         self.sending: Access | None = None
-        """The latest multicast of this word."""
+        """The latest transfer of this word."""
+        self.passed_by: Site | None = None
+        """A multicast from this core to this word's address, which left this core out."""
         self.landed_at = 0
         self.log: list[tuple[int, Signal]] = []
         """Since the last store by this core, each signal with the value that it found."""
@@ -57,6 +35,8 @@ class Semaphore:
         self._exact_waits: dict[Cpu, tuple[int, int, Site | None]] = {}
         self._learned: dict[Cpu, int] = {}
         self._waiters: list[Cpu] = []
+        self._ended: list[EndedWait] = []
+        self._senders: set[Cpu] = set()
 
     @property
     def value(self) -> int:
@@ -70,6 +50,9 @@ class Semaphore:
         self._require_known(cpu, [signal for signal in self._incoming if signal.changes(value)])
         self.set_by = Signal.sent_by(cpu, value)
         self.log, self._learned, self._exact_waits = [], {}, {}
+        # From here on, a rival to an earlier wait is a signal that this store can wipe out.
+        self._ended, self._senders = [], set()
+        cpu.knowledge.doubts.pop(self, None)
         self._apply(self.set_by, cpu.now)
 
     def expect(self, signal: Signal) -> None:
@@ -88,6 +71,11 @@ class Semaphore:
                 "Reset a semaphore before telling the other core to go ahead, never after.",
                 also=[(store.cpu.name_for(cpu), store.site)],
             )
+        self._senders.add(cpu)
+        for wait in reversed(self._ended) if len(self._senders) > 1 else ():
+            if cpu.knowledge.follows(*wait.moment):
+                break
+            wait.face(signal)
 
     def land(self, signal: Signal, time: int) -> None:
         self._incoming.remove(signal)
@@ -95,11 +83,9 @@ class Semaphore:
 
     def wait(self, cpu: Cpu, call: str, wanted: int, exact: bool) -> None:
         """Block until the value is the one wanted or, unless `exact`, above it."""
-
-        def enough(held: int) -> bool:
-            return held == wanted if exact else held >= wanted
-
-        while not enough(self.value):
+        enough = partial(operator.eq if exact else operator.le, wanted)
+        # tt-metal's senders wait for their own looped-back flag, though they have just set it.
+        while not enough(self.value) or any(_loops_back(it, cpu) for it in self._incoming):
             self.await_signal(cpu, Wait(call, self, wanted))
         cpu.wait_until(self.landed_at, call, self.label)
         if exact:
@@ -107,18 +93,57 @@ class Semaphore:
                 if signal.changes(wanted):
                     raise self._can_skip(signal, cpu, wanted, cpu.site)
             self._exact_waits[cpu] = (wanted, cpu.knowledge.epoch, cpu.site)
-        # Signals after the one that was needed are here by luck, so they order nothing.
-        needed, learned = len(self.log), self._learned.get(cpu, 0)
-        while needed > learned and enough(self.log[needed - 1][0]):
-            needed -= 1
-        if needed > learned and not self._learn_from_rivals(cpu, needed, wanted):
-            self.learn(cpu, needed)
+        self._learn_from_wait(cpu, wanted, enough)
+
+    def look(self, cpu: Cpu) -> None:
+        """A kernel loads the word, which tells it as much as a wait for the value that it finds."""
+        self._learn_from_wait(cpu, self.value, partial(operator.eq, self.value))
+
+    def unheeded(self) -> list[Signal]:
+        """The signals from other cores that no wait has needed."""
+        heard = max(self._learned.values(), default=0)
+        return [signal for _, signal in self.log[heard:] if signal.cpu.core != self.core]
 
     def await_signal(self, cpu: Cpu, wait: Wait) -> None:
         self._waiters.append(cpu)
         cpu.block(wait)
 
-    def learn(self, cpu: Cpu, signals: int) -> None:
+    def _learn_from_wait(self, cpu: Cpu, wanted: int, enough: Callable[[int], bool]) -> None:
+        log, learned = self.log, self._learned.get(cpu, 0)
+        needed = self._signals_needed(cpu, learned, enough)
+        if needed == learned:
+            return
+        doubts = cpu.knowledge.doubts
+        doubts.pop(self, None)
+        sure, last = cpu.knowledge.known.copy(), log[needed - 1][1]
+        if not self._learn_from_rivals(cpu, needed, wanted):
+            self._learn(cpu, needed)
+
+        first = needed - 1
+        while first > learned and log[first - 1][1].adds:
+            first -= 1
+
+        def candidates() -> list[Signal]:
+            return [signal for _, signal in log[first:]] + self._incoming
+
+        ended = EndedWait(cpu, self.label, wanted - log[first][0], enough, candidates)
+        self._ended.append(ended)
+        doubts[self] = Doubt(sure, ended.rely_on)
+        for data in last.behind[:-1]:
+            ended.rely_on(data)
+
+    def _signals_needed(self, cpu: Cpu, learned: int, enough: Callable[[int], bool]) -> int:
+        """Signals after the one that was needed are here by luck, so they order nothing."""
+        needed, held = len(self.log), self.value
+        while needed > learned:
+            found, signal = self.log[needed - 1]
+            held = held - max(signal.value, 0) if signal.adds else found
+            if not enough(held) or _loops_back(signal, cpu):
+                break
+            needed -= 1
+        return needed
+
+    def _learn(self, cpu: Cpu, signals: int) -> None:
         """Order this CPU after the first so many signals."""
         for _, signal in self.log[self._learned.get(cpu, 0) : signals]:
             cpu.knowledge.learn(signal.stamp)
@@ -133,14 +158,16 @@ class Semaphore:
         first = self._learned.get(cpu, 0)
         while first < needed - 1 and cpu.knowledge.follows(*self.log[first][1].moment):
             first += 1
-        self.learn(cpu, first)
+        self._learn(cpu, first)
         signals = [signal for _, signal in self.log[first:]] + self._incoming
-        if len({signal.cpu for signal in signals}) == 1 or not all(s.adds for s in signals):
+        start = self.log[first][0] + sum(min(signal.value, 0) for signal in signals)
+        signals = [signal for signal in signals if signal.value >= 0]
+        if len({signal.cpu for signal in signals}) < 2 or not all(s.adds for s in signals):
             return False
         # For each actor, suppose that the signals which know least of it landed first.
         stamps = np.stack([signal.stamp for signal in signals])
         order = np.argsort(stamps, axis=0)
-        reached = self.log[first][0] + np.array([s.value for s in signals])[order].cumsum(axis=0)
+        reached = start + np.array([s.value for s in signals])[order].cumsum(axis=0)
         last = (reached < wanted).sum(axis=0, keepdims=True)
         cpu.knowledge.learn(np.take_along_axis(np.sort(stamps, axis=0), last, axis=0)[0])
         return True
@@ -170,10 +197,11 @@ class Semaphore:
         if self.sending and not self.sending.precedes(cpu.knowledge):
             raise cpu.fault(
                 "race",
-                f"changes {self.label} while its multicast is still reading it.",
+                f"changes {self.label} while its {self.sending.kind} is still reading it.",
                 "the receivers can get the new value instead of the old.",
-                "Put noc_async_write_barrier() between these two lines.",
-                also=[("the multicast", self.sending.site)],
+                "Put noc_async_writes_flushed() or noc_async_write_barrier() between these two "
+                "lines.",
+                also=[(f"the {self.sending.kind}", self.sending.site)],
             )
 
     def _require_known(self, cpu: Cpu, signals: Sequence[Signal]) -> None:
@@ -188,3 +216,7 @@ class Semaphore:
                     "after it.",
                     also=[(signal.cpu.name_for(cpu), signal.site)],
                 )
+
+
+def _loops_back(signal: Signal, cpu: Cpu) -> bool:
+    return signal.cpu is cpu and bool(signal.behind)

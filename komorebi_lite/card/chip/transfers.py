@@ -9,9 +9,10 @@ from komorebi_lite.card.chip.addresses import InDram, InL1
 from komorebi_lite.card.chip.buffers import CircularBuffer
 from komorebi_lite.card.chip.core import Core
 from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.links import Link
 from komorebi_lite.card.chip.machine import Machine
 from komorebi_lite.card.chip.races import WHOLE_PAGE, Access, Pieces, Region, origin_of
-from komorebi_lite.card.chip.semaphores import Signal
+from komorebi_lite.card.chip.signals import Signal
 from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.card.trace import Place
 from komorebi_lite.engine.faults import counted, folded
@@ -55,15 +56,15 @@ class NocInterface:
         self.atomics = InFlight()
         self._counters = machine.trace.counters
         self._dram_transfers = machine.trace.dram_transfers
-        # By core, multicast data that no multicast semaphore has yet followed.
-        self._unsignalled: dict[int, list[Access]] = defaultdict(list)
+        # By kind of transfer and core, data that no semaphore has yet followed on the same route.
+        self._unsignalled: dict[tuple[str, int], list[Access]] = defaultdict(list)
         self._multicasts_sent_at = self._multicasts_landed_at = 0
-        self.is_linked = False
-        """Whether its last multicast kept the path for the next."""
+        self.link = Link(cpu)
 
     def read(self, call: str, source: InDram | InL1, address: int, size: int) -> None:
         """Start a copy from DRAM or any core's L1 into this core's."""
         cpu, network = self.cpu, self.machine.network
+        self.link.require_closed("starts a read")
         self._issue(call, source, address, size, reading=True)
         access = Access(cpu, "read", in_flight=True)
         if isinstance(source, InDram):
@@ -86,6 +87,10 @@ class NocInterface:
     def write(self, call: str, address: int, destination: InDram | InL1, size: int) -> None:
         """Start a copy from this core's L1 to DRAM or any core's."""
         cpu, network = self.cpu, self.machine.network
+        if isinstance(destination, InL1) and self._is_semaphore(*destination, size):
+            self.write_semaphore(call, address, destination)
+            return
+        self.link.require_closed("starts a write to one place")
         self._issue(call, destination, address, size, reading=False)
         departure = Access(cpu, "write", in_flight=True)
         data, start = self._take(self.core, address, size, departure)
@@ -100,14 +105,39 @@ class NocInterface:
             there, address = destination
             ends = self._put(self.machine.core(there), address, data, landing)
             sent, done = network.write_l1(leaves, self.noc, cpu.core, there, size)
+            self._unsignalled["write", there].append(landing)
         self.departures.add(departure, sent)
         self.writes.add(landing, done)
         cpu.note(cpu.now, done, "transfer", "write", (start, ends), size)
 
+    def write_semaphore(self, call: str, address: int, target: InL1) -> None:
+        """Copy a word to one core's semaphore, behind any writes to that core before."""
+        cpu = self.cpu
+        self.link.require_closed("starts a write to one place")
+        self._issue(call, target, address, 4, reading=False)
+        departure = Access(cpu, "write", in_flight=True)
+        departure.landings = [_landing_of(departure)]
+        network = self.machine.network
+        sent, done = network.write_l1(self._may_send_at(), self.noc, cpu.core, target.core, 4)
+        self.departures.add(departure, sent)
+        self.writes.add(departure.landings[0], done)
+        self._send_word(departure, address, [target.core], target.address, done)
+
     def multicast(self, call: str, address: int, cores: list[int], there: int, size: int) -> None:
         """Start one copy from this core's L1 to the same address on several cores."""
         cpu = self.cpu
+        if self._is_semaphore(cores[0], there, size):
+            self.multicast_semaphore(call, address, cores, there)
+            return
         self._issue(call, InL1(cores[0], there), address, size, reading=False)
+        if cpu.core in cores and 0 < abs(there - address) < size:
+            raise cpu.fault(
+                "multicast",
+                f"its own copy of a loopback multicast lands on the bytes that it sends: the two "
+                f"addresses are {abs(there - address):,} bytes apart, and it sends {size:,}.",
+                "the receivers can silently get bytes that have been overwritten.",
+                "Send to the same address, or to one that is clear of the source.",
+            )
         departure = Access(cpu, "multicast", in_flight=True)
         data, start = self._take(self.core, address, size, departure)
         self._count_between_cores(cpu.core, cores, size, departure)
@@ -117,25 +147,23 @@ class NocInterface:
         for number, landing in zip(cores, departure.landings, strict=True):
             if (number, there) != (cpu.core, address):
                 ends += self._put(self.machine.core(number), there, data, landing)
-            self._unsignalled[number].append(landing)
+            self._unsignalled["multicast", number].append(landing)
         cpu.note(cpu.now, done, "transfer", "multicast", (start, tuple(ends)), size)
 
     def multicast_semaphore(self, call: str, address: int, cores: list[int], there: int) -> None:
         """Copy a semaphore to several cores, behind any multicast data sent to them before."""
         cpu = self.cpu
         self._issue(call, InL1(cores[0], there), address, 4, reading=False)
-        own = self.core.semaphore(cpu, address)
-        own.sending = departure = Access(cpu, "multicast", in_flight=True)
+        departure = Access(cpu, "multicast", in_flight=True)
         landed, _ = self._send_multicast(departure, cores, 4)
-        signal = Signal.sent_by(cpu, own.value)
-        for number, landing in zip(cores, departure.landings, strict=True):
-            behind = [*self._unsignalled.pop(number, ()), landing]
-            self._signal(replace(signal, behind=behind), number, there, landed)
-        self._note_signal(cores, there, landed)
+        self._send_word(departure, address, cores, there, landed)
+        if cpu.core not in cores and there in self.core.semaphores:
+            self.core.semaphores[there].passed_by = cpu.site
 
     def increment(self, call: str, target: InL1, amount: int) -> None:
         """Start an atomic add to a word on any core."""
         cpu = self.cpu
+        self.link.require_closed("starts an increment")
         cpu.work(costs.NOC_ISSUE, call)
         cpu.sync()
         landed, done = self.machine.network.increment(cpu.now, self.noc, cpu.core, target.core)
@@ -149,6 +177,8 @@ class NocInterface:
             if kind.done_at > cpu.now:
                 cpu.wait_until(kind.done_at, call)
             kind.complete(cpu)
+        if self.writes in kinds:
+            self._unsignalled.clear()
         cpu.polled.clear()
         cpu.work(costs.NOC_BARRIER, call)
 
@@ -202,7 +232,7 @@ class NocInterface:
                 f"{size:,} bytes from byte {offset:,} of page {page} run past the end of the page: "
                 f"a page of {tensor.label} is {tensor.page_bytes:,} bytes.",
                 f"the next page is in another bank, so this silently reaches page {page + 8}.",
-                "Move each page with a call of its own.",
+                "Move each page with a call of its own: the emulator never moves two at once.",
             )
         region, bank = self.machine.dram_region(tensor), page % grid.BANKS
         self._dram_transfers[way, self.cpu.core, tensor.address, bank, size] += 1
@@ -293,14 +323,14 @@ class NocInterface:
                     "multicast",
                     f"multicasts to {folded('core', other & rectangle)} while "
                     f"{earlier.cpu.name_for(cpu)} may be doing the same.",
-                    "two multicasts into one rectangle can hang the NoC.",
+                    "two multicasts into one rectangle can hang the NoC, as Komorebi reports.",
                     "Have one sender for a rectangle, or make the senders take turns.",
                     also=[(earlier.cpu.name_for(cpu), earlier.site)],
                 )
         self.machine.multicasts[self.noc, rectangle] = departure
         leaves = max(self._may_send_at(), self._multicasts_sent_at)
         sent, landed, done = self.machine.network.multicast(
-            leaves, self.noc, cpu.core, cores, size, self.is_linked
+            leaves, self.noc, cpu.core, cores, size, self.link.is_open
         )
         self._multicasts_sent_at = sent
         landed = self._multicasts_landed_at = max(landed, self._multicasts_landed_at)
@@ -309,6 +339,20 @@ class NocInterface:
         for landing in departure.landings:
             self.writes.add(landing, done)
         return landed, done
+
+    def _is_semaphore(self, core: int, address: int, size: int) -> bool:
+        return size == 4 and address in self.machine.core(core).semaphores
+
+    def _send_word(
+        self, departure: Access, address: int, cores: list[int], there: int, landed: int
+    ) -> None:
+        own = self.core.semaphore(self.cpu, address)
+        own.sending = departure
+        signal = replace(Signal.sent_by(self.cpu, own.value), copy_of=own.set_by)
+        for number, landing in zip(cores, departure.landings, strict=True):
+            behind = [*self._unsignalled.pop((departure.kind, number), ()), landing]
+            self._signal(replace(signal, behind=behind), number, there, landed)
+        self._note_signal(cores, there, landed)
 
     def _signal(self, signal: Signal, core: int, address: int, time: int) -> None:
         semaphore = self.machine.core(core).semaphore(self.cpu, address)

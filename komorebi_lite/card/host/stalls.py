@@ -7,18 +7,13 @@ from komorebi_lite.card.chip.core import Core
 from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.card.chip.machine import Machine
 from komorebi_lite.card.chip.semaphores import Semaphore
+from komorebi_lite.card.host import missing_signals
 from komorebi_lite.card.host.command_loop import Job
 from komorebi_lite.engine.faults import CommandTimeout, counted, folded
 from komorebi_lite.engine.sites import Site, listing, notebook_call
 
 _CORES_NAMED = 4
 _CAUSES_SHOWN = 3
-_LIBRARY_ADVICE = (
-    "Each emit adds 1 to one port of one core. Compare the senders' core and port, and how many "
-    "senders there are, with what this arrive waits for.",
-    "Every core of a broadcast goes through the same blocks, and then calls finish. Its compute "
-    "kernel calls broadcast_done after each block, and broadcast_end after the last.",
-)
 
 
 def timeout(machine: Machine, job: Job) -> CommandTimeout:
@@ -168,7 +163,7 @@ def _describe(cores: list[Core], slow: bool) -> list[str]:
             if ring.producer and (ring in awaited or (ring.pushed and not ring.consumer))
         ]
     accounts = [
-        _signals(subject) if isinstance(subject, Semaphore) else _account(subject)
+        missing_signals.account(subject) if isinstance(subject, Semaphore) else _account(subject)
         for subject in dict.fromkeys(subjects)
         if subject
     ]
@@ -189,7 +184,9 @@ def _called_from(cpu: Cpu) -> list[tuple[str, Site | None]]:
 
 
 def _unmatched_call(cpu: Cpu) -> list[tuple[str, Site | None]]:
-    """The line by which the other end took the pages that this kernel is waiting for."""
+    """The other end's lines that bear on what this kernel is waiting for."""
+    if _waits_on(cpu, Semaphore):
+        return missing_signals.lines(cpu)
     if _waits_on(cpu, CircularBuffer) and (other := _other_end(cpu)):
         call, ring, _ = cpu.waiting_for
         if call == "cb_reserve_back" and ring.waited > ring.popped:
@@ -242,15 +239,6 @@ def _account(ring: CircularBuffer) -> str:
     return f"{ring.label}: {made}; {taken}."
 
 
-def _signals(semaphore: Semaphore) -> str:
-    senders = [signal.cpu.core for _, signal in semaphore.log if signal is not semaphore.set_by]
-    heard = "no signal"
-    if senders:
-        heard = f"{counted(len(senders), 'signal')}, from {folded('core', set(senders))},"
-    since = "it was last set" if semaphore.set_by else "the run began"
-    return f"{semaphore.label} has had {heard} since {since}."
-
-
 def _advice(core: Core, job: Job) -> str:
     cpu = _culprit(core)
     if cpu.finished and not cpu.command:
@@ -265,15 +253,7 @@ def _advice(core: Core, job: Job) -> str:
             return "The host's buffers and words must agree with what the kernel asks for."
         return "Allow longer waits, as in session.load(program, wait=10.0)."
     if _waits_on(cpu, Semaphore):
-        call, semaphore, wanted = cpu.waiting_for
-        if cpu.timed_wait:
-            return _LIBRARY_ADVICE[cpu.timed_wait.where.startswith("broadcast")]
-        if call == "noc_semaphore_wait" and semaphore.value > wanted:
-            return "The count has gone past the value: was the semaphore reset after its last use?"
-        return (
-            "Check that each sender names the right core and semaphore, that it is in the "
-            "command's group, and that the signals add up to the number awaited."
-        )
+        return missing_signals.advice(cpu)
     if not _waits_on(cpu, CircularBuffer):
         return "An earlier command on these cores has not finished."
     ring = cpu.waiting_for.subject

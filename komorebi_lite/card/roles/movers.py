@@ -15,6 +15,17 @@ from komorebi_lite.card.program import WORDS
 from komorebi_lite.card.roles.base import Kernel
 from komorebi_lite.card.roles.launch import Launch
 from komorebi_lite.engine.faults import counted, folded
+from komorebi_lite.engine.sites import quote
+
+# By whether the sender is in the rectangle, and whether the call is a loopback.
+_ON_COUNTING = {
+    (True, False): "The sender is not a receiver; with no receivers, skip the multicast.",
+    (True, True): "A loopback multicast counts every core of the rectangle, the sender too.",
+    (False, False): "Count the cores of the rectangle, both corners included, and nothing that "
+    "lies between the panels.",
+    (False, True): "The sender is outside the rectangle, so even a loopback multicast neither "
+    "reaches it nor counts it.",
+}
 
 
 class Mover(Kernel):
@@ -58,7 +69,8 @@ class Mover(Kernel):
             "stray-address",
             f"no tensor starts at address {address}.",
             "the kernel silently reads or overwrites whatever is there.",
-            f"Do the host and the kernel agree on the order of the arguments?{given}",
+            f"Do the host and the kernel agree on the order of the arguments?{given} The "
+            "emulator's accessors start only at a tensor's own address.",
         )
 
     def noc_async_read_page(self, page: int, accessor: Accessor, l1_address: int) -> None:
@@ -83,6 +95,7 @@ class Mover(Kernel):
     def noc_async_write_barrier(self) -> None:
         """Wait until every write that this kernel has started has arrived."""
         self._enter()
+        self._noc.link.require_closed("waits at a write barrier")
         self._noc.barrier("noc_async_write_barrier", self._noc.departures, self._noc.writes)
 
     def noc_async_writes_flushed(self) -> None:
@@ -163,12 +176,21 @@ class Mover(Kernel):
         semaphore.wait(self._cpu, "noc_semaphore_wait_min", self._value(value), exact=False)
 
     def noc_semaphore_inc(self, noc_address: int, amount: int) -> None:
-        """Add to a semaphore on any core, atomically. It can overtake an unfinished write."""
-        cpu = self._enter()
-        target = addresses.decode(cpu, self._machine.memory, noc_address)
-        if not isinstance(target, InL1):
-            raise cpu.fault("stray-address", "increments a word in DRAM; semaphores live in L1.")
-        self._noc.increment("noc_semaphore_inc", target, cpu.whole(amount, "an increment"))
+        """Add to a semaphore on any core, atomically. It can overtake an unfinished write.
+
+        The word wraps round, so a negative amount takes away.
+        """
+        cpu, target = self._enter(), self._remote_word(noc_address)
+        if not hasattr(amount, "__index__"):
+            cpu.whole(amount, "an increment")
+        signed = (operator.index(amount) + 2**31) % 2**32 - 2**31
+        self._noc.increment("noc_semaphore_inc", target, signed)
+
+    def noc_semaphore_set_remote(self, l1_address: int, noc_address: int) -> None:
+        """Copy this core's semaphore to one core, behind this kernel's earlier writes to it."""
+        self._enter()
+        target = self._remote_word(noc_address)
+        self._noc.write_semaphore("noc_semaphore_set_remote", self._l1_address(l1_address), target)
 
     def noc_semaphore_set_multicast(
         self, l1_address: int, multicast_address: int, dests: int, linked: bool = False
@@ -210,6 +232,13 @@ class Mover(Kernel):
             )
         return address
 
+    def _remote_word(self, noc_address: int) -> InL1:
+        cpu = self._cpu
+        target = addresses.decode(cpu, self._machine.memory, noc_address)
+        if not isinstance(target, InL1):
+            raise cpu.fault("stray-address", "signals a word in DRAM; semaphores live in L1.")
+        return target
+
     def _value(self, value: int) -> int:
         return self._cpu.whole(value, "a semaphore's value")
 
@@ -242,21 +271,9 @@ class Mover(Kernel):
     ) -> None:
         """Send data or, given no size, a semaphore."""
         cpu = self._enter()
-        cores, there = addresses.decode_rectangle(cpu, self._NOC, multicast_address)
-        inside = cpu.core in cores
-        if inside and not loopback:
-            cores.remove(cpu.core)
-        if dests != len(cores) or not cores:
-            reached = folded("core", cores) if cores else "no core"
-            raise cpu.fault(
-                "multicast",
-                f"the multicast expects {counted(dests, 'receiver')} but reaches {len(cores)}: "
-                f"{reached}.",
-                "the count of acknowledgements never comes right, and a barrier hangs.",
-                "The sender is not a receiver; with no receivers, skip the multicast."
-                if inside and not loopback
-                else "Count the cores of the rectangle, both corners included.",
-            )
+        rectangle, there = addresses.decode_rectangle(cpu, self._NOC, multicast_address)
+        cores = self._receivers(rectangle, cpu.whole(dests, "a number of receivers"), loopback)
+        self._noc.link.require_path_to(rectangle)
         address, suffix = self._l1_address(l1_address), "_loopback_src" if loopback else ""
         if size is None:
             call = f"noc_semaphore_set_multicast{suffix}"
@@ -264,9 +281,39 @@ class Mover(Kernel):
         else:
             call = f"noc_async_write_multicast{suffix}"
             self._noc.multicast(call, address, cores, there, self._size(size))
-        self._noc.is_linked = bool(linked)
+        self._noc.link.follow(rectangle, bool(linked))
+
+    def _receivers(self, rectangle: list[int], dests: int, loopback: bool) -> list[int]:
+        cpu = self._cpu
+        cores = [core for core in rectangle if loopback or core != cpu.core]
+        if cores == [cpu.core]:
+            raise cpu.fault(
+                "multicast",
+                "a loopback multicast reaches no core but its sender.",
+                "it may hang, or do nothing.",
+                "With one core, copy with noc_async_write or set the semaphore directly.",
+            )
+        if dests != len(cores) or not cores:
+            reached = folded("core", cores) if cores else "no core"
+            raise cpu.fault(
+                "multicast",
+                f"the multicast expects {counted(dests, 'receiver')} but reaches {len(cores)}: "
+                f"{reached}.",
+                "the count of acknowledgements never comes right, and a barrier hangs.",
+                _ON_COUNTING[cpu.core in rectangle, loopback],
+            )
+        if loopback and cpu.core not in rectangle:
+            self._machine.note(
+                f"The {cpu.actor} sent a loopback multicast from outside its rectangle, so it got "
+                f"no copy itself: {quote(cpu.site)}"
+            )
+        return cores
+
+    def _finish_command(self) -> None:
+        self._noc.link.require_closed("ends its command")
 
     def _end_kernel(self) -> None:
+        self._noc.link.require_closed("ends")
         self._noc.require_nothing_in_flight()
 
 
@@ -306,5 +353,6 @@ class Writer(Mover):
         self._launch.set_result(cpu, int(word))
 
     def _finish_command(self) -> None:
+        super()._finish_command()
         if self._noc.writes.accesses:
             self._noc.barrier("flush", self._noc.departures, self._noc.writes)

@@ -205,7 +205,7 @@ def cast(first, last, dests, senders=(0,)):
         ({"reader": cast(0, 3, 4)}, "expects 4 receivers but reaches 3: cores 1-3"),
         ({"reader": cast(3, 1, 3)}, "wrong way round for NoC 0"),
         ({"writer": cast(1, 3, 3)}, "starts at the bottom right"),
-        ({"reader": cast(1, 7, 7)}, "crosses from one panel to the other"),
+        ({"reader": cast(1, 7, 10)}, "nothing that lies between the panels"),
         ({"reader": cast(2, 4, 3, senders=(0, 1))}, "two multicasts into one rectangle"),
     ],
 )

@@ -1,0 +1,71 @@
+"""Why a semaphore never got the value that a kernel waits for."""
+
+from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.semaphores import Semaphore
+from komorebi_lite.card.chip.signals import Signal
+from komorebi_lite.engine.faults import counted, folded
+from komorebi_lite.engine.sites import Site
+
+_LIBRARY_ADVICE = (
+    "Each emit adds 1 to one port of one core. Compare the senders' core and port, and how many "
+    "senders there are, with what this arrive waits for.",
+    "Every core of a broadcast goes through the same blocks, and then calls finish. Its compute "
+    "kernel calls broadcast_done after each block, and broadcast_end after the last.",
+)
+
+
+def account(semaphore: Semaphore) -> str:
+    signals, heard = _received(semaphore), "no signal"
+    if signals:
+        senders = folded("core", {signal.cpu.core for signal in signals})
+        heard = f"{counted(len(signals), 'signal')}, from {senders},"
+    since = "it was last set" if semaphore.set_by else "the run began"
+    last = f" The last one set it to {signals[-1].value}." if _last_copy(semaphore) else ""
+    return f"{semaphore.label} has had {heard} since {since}.{last}"
+
+
+def lines(cpu: Cpu) -> list[tuple[str, Site | None]]:
+    """The sender's lines behind the value that the waiting kernel finds."""
+    semaphore = cpu.waiting_for.subject
+    if cpu.timed_wait:
+        return []
+    if not (signals := _received(semaphore)):
+        passed_by = semaphore.passed_by
+        return [("this core's own multicast", passed_by)] if passed_by else []
+    last = signals[-1]
+    rows = [(f"the last signal, by {last.cpu.name_for(cpu)}", last.site)]
+    if last.copy_of and last.copy_of.value == last.value:
+        rows.append((f"  which had set its own to {last.value}", last.copy_of.site))
+    return rows
+
+
+def advice(cpu: Cpu) -> str:
+    call, semaphore, wanted = cpu.waiting_for
+    if cpu.timed_wait:
+        return _LIBRARY_ADVICE[cpu.timed_wait.where.startswith("broadcast")]
+    copy = _last_copy(semaphore)
+    if copy and call != "poll" and copy in semaphore.unheeded():
+        return (
+            f"That signal copies the sender's own semaphore, which held {copy.value}. The sender "
+            f"must hold {wanted} there each time that it sends."
+        )
+    if call == "noc_semaphore_wait" and semaphore.value > wanted:
+        return "The count has gone past the value: was the semaphore reset after its last use?"
+    if semaphore.passed_by and not _received(semaphore):
+        return (
+            "A multicast does not reach its own sender, unless it is the _loopback_src form and "
+            "the sender is in the rectangle. If this wait is for another core, check its signal."
+        )
+    return (
+        "Check that each sender names the right core and semaphore, that it is in the "
+        "command's group, and that the signals add up to the number awaited."
+    )
+
+
+def _received(semaphore: Semaphore) -> list[Signal]:
+    return [signal for _, signal in semaphore.log if signal is not semaphore.set_by]
+
+
+def _last_copy(semaphore: Semaphore) -> Signal | None:
+    signals = _received(semaphore)
+    return signals[-1] if signals and not signals[-1].adds else None
