@@ -50,9 +50,9 @@ class Access:
         self.content: tuple[str, str] | None = None
         """The format and layout of the written bytes, if they are a whole page of something."""
         self.seen: tuple[int, int] | None = None
-        """For multicast data, the actor and epoch that saw a semaphore sent behind it."""
+        """For data sent to a core, the actor and epoch that saw a semaphore sent behind it."""
         self.landings: Sequence[Access] = ()
-        """For a multicast's source: once all of these have landed, it has been read."""
+        """For the source of such data: once all of these have landed, it has been read."""
 
     def precedes(self, knowledge: Knowledge) -> bool:
         """Whether someone who knows this much can be sure that the access is over."""

@@ -206,6 +206,15 @@ class Semaphore:
 
     def _require_known(self, cpu: Cpu, signals: Sequence[Signal]) -> None:
         for signal in signals:
+            if _loops_back(signal, cpu) and not signal.behind[-1].precedes(cpu.knowledge):
+                raise cpu.fault(
+                    "lost-signal",
+                    f"sets {self.label} while its own signal to it may still be on the way.",
+                    "the signal can land afterwards, and put the old value back.",
+                    "A loopback reaches its sender through the NoC too. Wait for the semaphore, "
+                    "or call noc_async_write_barrier(), before you set it.",
+                    also=[("its signal", signal.site)],
+                )
             if not cpu.knowledge.follows(*signal.moment):
                 raise cpu.fault(
                     "lost-signal",

@@ -106,6 +106,7 @@ class NocInterface:
             ends = self._put(self.machine.core(there), address, data, landing)
             sent, done = network.write_l1(leaves, self.noc, cpu.core, there, size)
             self._unsignalled["write", there].append(landing)
+            departure.landings = (landing,)
         self.departures.add(departure, sent)
         self.writes.add(landing, done)
         cpu.note(cpu.now, done, "transfer", "write", (start, ends), size)

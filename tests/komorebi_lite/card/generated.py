@@ -187,7 +187,7 @@ class Feeder(Kernel):
     def next_ready_frees_the_source(self):
         if self.design.depth > 1:
             return (
-                "the receivers' next ready shows that the block has left, before its page is reused"
+                "the next ready shows that the block has left, before its page is used again"
             )
         return ""
 
@@ -230,17 +230,15 @@ class Feeder(Kernel):
         self.line("set flag", "noc_semaphore_set", self.flag, 1, spare=self.flag_is_still_set())
         there = self.on_all(self.flag)
         self.line("signal", "noc_semaphore_set_multicast_loopback_src", self.flag, there, cores)
-        is_last = self.rank == design.turns - 1 or (
-            self.rank % design.rounds == design.rounds - 1 and self.rank + cores >= design.turns
-        )
-        ends = is_last or all(it % design.rounds == design.rounds - 1 for it in self.sends())
-        self.line("fence", design.fence, spare=ends * "the command's last barrier comes next")
-        has_landed = not design.loopback or design.fence == "noc_async_write_barrier"
-        spare = has_landed * "its own block is there already"
+        sends = range(self.rank, design.turns, cores)
+        ends = all((it + 1) % design.rounds == 0 for it in sends)
+        spare = ends * "the command's last barrier comes next"
+        self.line("fence", design.fence, spare=spare)
+        if design.fence == "noc_async_write_barrier":
+            spare = "the barrier has waited for its own flag and block"
+        elif design.loopback:
+            spare = ""
         self.line("wait for own flag", "noc_semaphore_wait", self.flag, 1, spare=spare)
-
-    def sends(self):
-        return range(self.rank, self.design.turns, len(self.team))
 
     def flag_is_still_set(self):
         return bool(self.rank) * "the flag is still 1 from the round before"

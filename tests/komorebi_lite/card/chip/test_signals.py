@@ -208,3 +208,14 @@ def test_a_count_may_be_taken_down_one_signal_at_a_time(delay, minus_one):
             assert core.l1(address + 16 * slot)[0] == WORD
 
     play(**pair(sends, takes))
+
+
+def test_a_flag_may_not_be_cleared_before_its_own_loopback_has_landed():
+    def steps(core, address, flag):
+        core.noc_semaphore_set(flag, 1)
+        core.noc_semaphore_set_multicast_loopback_src(flag, span(core, 0, 2, flag), 3)
+        core.noc_async_writes_flushed()
+        core.spin(100_000)
+        core.noc_semaphore_set(flag, 0)
+
+    assert_says(complaint(**on_core_0(steps)), "its own signal to it may still be on the way")
