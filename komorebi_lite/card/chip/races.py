@@ -52,7 +52,7 @@ class Access:
         self.seen: tuple[int, int] | None = None
         """For data sent to a core, the actor and epoch that saw a semaphore sent behind it."""
         self.landings: Sequence[Access] = ()
-        """For the source of such data: once all of these have landed, it has been read."""
+        """For the source of such data: once any of these has landed, it has been read."""
 
     def precedes(self, knowledge: Knowledge) -> bool:
         """Whether someone who knows this much can be sure that the access is over."""
@@ -65,7 +65,7 @@ class Access:
             return True
         if self.seen:
             return knowledge.follows(*self.seen)
-        return bool(self.landings) and all(end.precedes(knowledge) for end in self.landings)
+        return any(end.precedes(knowledge) for end in self.landings)
 
 
 class Region:

@@ -84,8 +84,7 @@ class Semaphore:
     def wait(self, cpu: Cpu, call: str, wanted: int, exact: bool) -> None:
         """Block until the value is the one wanted or, unless `exact`, above it."""
         enough = partial(operator.eq if exact else operator.le, wanted)
-        # tt-metal's senders wait for their own looped-back flag, though they have just set it.
-        while not enough(self.value) or any(_loops_back(it, cpu) for it in self._incoming):
+        while not enough(self.value) or any(self._is_echo(it, cpu) for it in self._incoming):
             self.await_signal(cpu, Wait(call, self, wanted))
         cpu.wait_until(self.landed_at, call, self.label)
         if exact:
@@ -138,10 +137,19 @@ class Semaphore:
         while needed > learned:
             found, signal = self.log[needed - 1]
             held = held - max(signal.value, 0) if signal.adds else found
-            if not enough(held) or _loops_back(signal, cpu):
+            if not enough(held) or self._is_echo(signal, cpu):
                 break
             needed -= 1
         return needed
+
+    def _is_echo(self, signal: Signal, cpu: Cpu) -> bool:
+        """Whether it is the kernel's own flag, looped back and flushed.
+
+        tt-metal's senders then wait for it, though the word holds that value already. Having left,
+        it has no way to go, so the wait is taken to cover it.
+        """
+        sending = self.sending
+        return _loops_back(signal, cpu) and bool(sending and sending.precedes(cpu.knowledge))
 
     def _learn(self, cpu: Cpu, signals: int) -> None:
         """Order this CPU after the first so many signals."""

@@ -40,9 +40,17 @@ def lines(cpu: Cpu) -> list[tuple[str, Site | None]]:
 
 
 def advice(cpu: Cpu) -> str:
-    call, semaphore, wanted = cpu.waiting_for
     if cpu.timed_wait:
         return _LIBRARY_ADVICE[cpu.timed_wait.where.startswith("broadcast")]
+    return cause(cpu) or (
+        "Check that each sender names the right core and semaphore, that it is in the "
+        "command's group, and that the signals add up to the number awaited."
+    )
+
+
+def cause(cpu: Cpu) -> str:
+    """What the semaphore itself shows to be wrong. If nothing, the kernel may be a mere victim."""
+    call, semaphore, wanted = cpu.waiting_for
     copy = _last_copy(semaphore)
     if copy and call != "poll" and copy in semaphore.unheeded():
         return (
@@ -56,10 +64,7 @@ def advice(cpu: Cpu) -> str:
             "A multicast does not reach its own sender, unless it is the _loopback_src form and "
             "the sender is in the rectangle. If this wait is for another core, check its signal."
         )
-    return (
-        "Check that each sender names the right core and semaphore, that it is in the "
-        "command's group, and that the signals add up to the number awaited."
-    )
+    return ""
 
 
 def _received(semaphore: Semaphore) -> list[Signal]:

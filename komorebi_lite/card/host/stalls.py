@@ -39,9 +39,8 @@ def explain(machine: Machine, job: Job) -> str:
     for number in sorted(job.bodies_left):
         core = machine.cores[number]
         states = [(c.site, c.finished, c.waiting_for and c.waiting_for.call) for c in _cpus(core)]
-        alike[tuple(states)].append(core)
-    # Cores that wait for a semaphore are more often the victims than the cause.
-    groups = sorted(alike.values(), key=lambda cores: _waits_on(_culprit(cores[0]), Semaphore))
+        alike[_suspicion(core), *states].append(core)
+    groups = sorted(alike.values(), key=lambda cores: -_suspicion(cores[0]))
     slow = any(_is_busy(cpu) for cores in groups for cpu in _cpus(cores[0]))
     lines = [line for cores in groups[:_CAUSES_SHOWN] for line in _describe(cores, slow)]
     if rest := [core.number for cores in groups[_CAUSES_SHOWN:] for core in cores]:
@@ -52,7 +51,10 @@ def explain(machine: Machine, job: Job) -> str:
             "allow more card time, as in session.load(program, deadline=5.0)."
         )
     else:
-        lines += dict.fromkeys(_advice(cores[0], job) for cores in groups[:_CAUSES_SHOWN])
+        shown = [cores[0] for cores in groups[:_CAUSES_SHOWN]]
+        if _suspicion(shown[0]) == 1:
+            shown = [core for core in shown if _suspicion(core)]
+        lines += dict.fromkeys(_advice(core, job) for core in shown)
         lines.append("On a card this hangs until the deadline, with no explanation.")
     return "\n".join(lines)
 
@@ -96,6 +98,12 @@ def _waits_on(cpu: Cpu, kind: type) -> bool:
     return bool(cpu.waiting_for) and isinstance(cpu.waiting_for.subject, kind)
 
 
+def _suspicion(core: Core) -> int:
+    """Cores that wait for a semaphore are more often the victims than the cause."""
+    cpu = _culprit(core)
+    return bool(missing_signals.cause(cpu)) if _waits_on(cpu, Semaphore) else 2
+
+
 def _other_end(cpu: Cpu) -> Cpu | None:
     ring = cpu.waiting_for.subject
     return ring.consumer if cpu.waiting_for.call == "cb_reserve_back" else ring.producer
@@ -119,6 +127,8 @@ def _culprit(core: Core) -> Cpu:
         if other and other.waiting_for and other.waiting_for.subject is not None:
             return 1 + wants_room
         # An end that nobody has taken may belong to a kernel that is itself stuck.
+        if not other and any(_waits_on(it, Semaphore) for it in _cpus(core)):
+            return 2
         return 4 if other or not (wants_room or cpu.actor == "writer") else 2
 
     return max(_cpus(core), key=blame)

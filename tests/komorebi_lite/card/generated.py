@@ -1,7 +1,7 @@
 """Correct programs drawn from a seed, from which any one line that synchronises can be dropped.
 
-Every core of a team gets the same blocks of tiles by one of five feeds. It adds each tile to itself,
-and the results reach DRAM from each core or through a port of the team's first.
+Every core of a team gets the same blocks of tiles by one of five feeds, and doubles them.
+The results reach DRAM from each core or through a port of the team's first.
 
 A line that may be dropped is written `self.line(name, call, ...)`. Where the program stays correct
 without it, `spare=` gives the reason, from the design alone and before anything has run.
@@ -186,9 +186,7 @@ class Feeder(Kernel):
 
     def next_ready_frees_the_source(self):
         if self.design.depth > 1:
-            return (
-                "the next ready shows that the block has left, before its page is used again"
-            )
+            return "the next ready shows that the block has left, before its page is used again"
         return ""
 
     def on_all(self, address):
@@ -232,12 +230,10 @@ class Feeder(Kernel):
         self.line("signal", "noc_semaphore_set_multicast_loopback_src", self.flag, there, cores)
         sends = range(self.rank, design.turns, cores)
         ends = all((it + 1) % design.rounds == 0 for it in sends)
-        spare = ends * "the command's last barrier comes next"
+        spare = (ends and not design.loopback) * "the command's last barrier comes next"
         self.line("fence", design.fence, spare=spare)
         if design.fence == "noc_async_write_barrier":
             spare = "the barrier has waited for its own flag and block"
-        elif design.loopback:
-            spare = ""
         self.line("wait for own flag", "noc_semaphore_wait", self.flag, 1, spare=spare)
 
     def flag_is_still_set(self):
