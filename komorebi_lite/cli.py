@@ -26,6 +26,8 @@ def run(script: Path, args: list[str]) -> None:
         sys.exit(f"There is no file {script}.")
     try:
         run_script(script, args)
+    except km.Unsupported as error:
+        sys.exit(error.explanation)
     except Exception as error:
         frames = learner_frames(error.__traceback__)
         while frames and frames.tb_frame.f_globals is vars(runpy):

@@ -39,7 +39,8 @@ class KernelInstructionError(ProgramError):
 class Buffer:
     """A circular buffer, on every core. A page is one tile unless `page_bytes` says otherwise.
 
-    The name, our addition, is what messages and pictures call it.
+    The name, our addition, is what messages and pictures call it. With `shares`, the index of
+    another buffer, the two start at one address, each with its own format, pages and counts.
     """
 
     index: int
@@ -47,6 +48,7 @@ class Buffer:
     page_bytes: int
     pages: int
     name: str | None
+    shares: int | None
 
     def __init__(
         self,
@@ -55,15 +57,19 @@ class Buffer:
         page_bytes: int | None = None,
         pages: int = 1,
         name: str | None = None,
+        shares: int | None = None,
     ) -> None:
         tile_bytes = format_named(format).tile_bytes
         page_bytes = tile_bytes if page_bytes is None else operator.index(page_bytes)
         index, pages = operator.index(index), operator.index(pages)
         if index not in grid.BUFFER_INDICES:
-            raise ValueError(f"buffer {index}: a program's buffers are numbered 0 to 28")
+            raise ValueError(
+                f"buffer {index}: in Komorebi a program's buffers are numbered 0 to 28"
+            )
         if page_bytes < 1 or pages < 1:
             raise ValueError(f"buffer {index}: {pages} pages of {page_bytes} bytes hold nothing")
         vars(self).update(index=index, format=format, page_bytes=page_bytes, pages=pages, name=name)
+        vars(self).update(shares=None if shares is None else operator.index(shares))
 
     @property
     def label(self) -> str:
@@ -94,6 +100,34 @@ class BufferPair:
         if len(pages) != 2:
             raise ValueError(f"pages={self.pages}: a pair of buffers takes one number, or two")
         return [Buffer(self.indices[at], self.format, self.page_bytes, pages[at]) for at in (0, 1)]
+
+
+def by_memory(buffers: Sequence[Buffer]) -> list[list[Buffer]]:
+    """The buffers on each stretch of L1, in order of address. The largest of each comes first."""
+    groups = {it.index: [it] for it in buffers if it.shares is None}
+    for buffer in buffers:
+        if buffer.shares is not None:
+            groups[buffer.shares].append(buffer)
+    return [sorted(group, key=lambda it: -it.pages * it.page_bytes) for group in groups.values()]
+
+
+def unpacked_to_dest(modes: Any) -> frozenset[int] | bool:
+    """The buffers that `unpack_to_dest_mode` marks, or whether it is one mode for them all."""
+
+    def is_on(mode: Any) -> bool:
+        name = getattr(mode, "name", mode)
+        if name not in (None, False, True, "Default", "UnpackToDestFp32"):
+            raise ProgramError(
+                f'unpack_to_dest_mode: {mode!r} is not "Default" or "UnpackToDestFp32". Give a '
+                "list with a mode for each buffer index, or a dict from index to mode."
+            )
+        return name in (True, "UnpackToDestFp32")
+
+    if isinstance(modes, Sequence) and not isinstance(modes, str):
+        modes = dict(enumerate(modes))
+    if isinstance(modes, Mapping):
+        return frozenset(operator.index(index) for index, mode in modes.items() if is_on(mode))
+    return is_on(modes)
 
 
 class CoreProgram(NamedTuple):
@@ -139,7 +173,7 @@ class Program:
         self.handlers = _handlers(handlers or {})
         self.semaphores = list(semaphores)
         if depth not in range(1, 65):
-            raise ValueError(f"depth {depth}: the card holds 1 to 64 commands")
+            raise ValueError(f"depth {depth}: Komorebi holds 1 to 64 commands")
         if len(self.semaphores) > grid.SEMAPHORES or any(
             operator.index(value) not in WORDS for value in self.semaphores
         ):
@@ -155,7 +189,18 @@ class Program:
         """That core's kernels, buffers, arguments and settings."""
 
         def args(role: str) -> Sequence[int]:
-            return self.args(core)[("reader", "writer", "compute").index(role)] if self.args else ()
+            if not self.args:
+                return ()
+            given, place = self.args(core), ("reader", "writer", "compute").index(role)
+            try:
+                len(given[place])
+            except (TypeError, LookupError):
+                raise ProgramError(
+                    f"{self.name}: the Program's args gave {given!r} for core {core}. It must give "
+                    "three lists of words, for the reader, the writer and compute, on every core "
+                    "that calls arg."
+                ) from None
+            return given[place]
 
         return CoreProgram(
             self.name,
@@ -172,13 +217,15 @@ class Program:
     @property
     def l1_bytes(self) -> int:
         """What the buffers take of each core's L1."""
-        return sum(buffer.l1_bytes for buffer in self.buffers)
+        return sum(group[0].l1_bytes for group in by_memory(self.buffers))
 
     def buffer_addresses(self) -> dict[int, int]:
         """Each buffer's L1 address by its index, the same on every core."""
-        addresses, end = {}, grid.L1_DATA_START
-        for buffer in self.buffers:
-            addresses[buffer.index], end = end, end + buffer.l1_bytes
+        addresses: dict[int, int] = {}
+        end = grid.L1_DATA_START
+        for group in by_memory(self.buffers):
+            addresses |= {buffer.index: end for buffer in group}
+            end += group[0].l1_bytes
         return addresses
 
     def require_fit(self, tensor_bytes: int) -> None:
@@ -187,7 +234,7 @@ class Program:
         if total > grid.L1_DATA_BYTES:
             rows = [
                 f"  {b.label}: {b.pages:,} pages x {b.page_bytes:,} bytes = {b.l1_bytes:,}"
-                for b in self.buffers
+                for b, *_ in by_memory(self.buffers)
             ]
             if tensor_bytes:
                 rows.append(f"  tensors in L1: {tensor_bytes:,}")
@@ -233,6 +280,13 @@ def _buffers(name: str, given: Sequence[Buffer | BufferPair]) -> list[Buffer]:
     for index in indices:
         if indices.count(index) > 1:
             raise ProgramError(f"{name}: two buffers have the index {index}")
+    owners = [buffer.index for buffer in buffers if buffer.shares is None]
+    for buffer in buffers:
+        if buffer.shares not in (None, *owners):
+            raise ProgramError(
+                f"{name}: {buffer.label} has shares={buffer.shares}, which must be the index of "
+                "another buffer, one with memory of its own"
+            )
     return buffers
 
 
@@ -259,6 +313,7 @@ def _compute_settings(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
             f"{name}: math_fidelity {settings['math_fidelity']!r} is not one of "
             + ", ".join(FIDELITIES)
         )
+    unpacked_to_dest(settings["unpack_to_dest_mode"])
     return settings
 
 

@@ -10,6 +10,7 @@ from komorebi_lite.card.grid import CORES
 from komorebi_lite.card.program import CoreProgram, Program
 from komorebi_lite.card.roles.base import Kernel
 from komorebi_lite.cpp import compiler, instructions, sources
+from komorebi_lite.engine.faults import KomorebiError
 from komorebi_lite.engine.saving import save_whole
 
 
@@ -72,7 +73,12 @@ def build_all(program: Program) -> Callable[[CoreProgram], Mapping[str, Any]]:
         return kernel.built_for(on_core, role)
 
     with ThreadPoolExecutor() as pool:
-        built = dict(zip(wanted, pool.map(lambda it: build(*it), wanted.values()), strict=True))
+        try:
+            functions = list(pool.map(lambda it: build(*it), wanted.values()))
+        except KomorebiError as error:
+            # The message quotes the kernel's line, and the thread's frames would bury it.
+            raise error.with_traceback(None) from None
+    built = dict(zip(wanted, functions, strict=True))
     return lambda on_core: {
         role: built.get(_variant(on_core, role), kernel) for role, kernel in on_core.kernels.items()
     }

@@ -7,8 +7,8 @@ rather than bfloat16.
 import numpy as np
 
 from komorebi_lite.numerics import datapath, shortcuts
-from komorebi_lite.numerics.formats import Floats
-from komorebi_lite.numerics.tiles import TILE
+from komorebi_lite.numerics.formats import EXPONENT, Floats
+from komorebi_lite.numerics.tiles import FACE, TILE
 from komorebi_lite.numerics.vector_unit import to_destination
 
 FIDELITIES = {"LoFi": 1, "HiFi2": 2, "HiFi3": 3, "HiFi4": 4}
@@ -48,13 +48,24 @@ def reduce(
 ) -> Floats:
     """Each ROW to column 0, each COL to row 0, or the whole tile to a SCALAR at [0, 0].
 
-    `pool` is SUM, AVG or MAX; an average is a sum whose scaler is 1 / n. The result combines with
-    what `dest` holds in its place. Approximate: computed in float32, then rounded.
+    `pool` is SUM, AVG or MAX; an average is a sum whose scaler is 1 / n. The first row of each
+    of the scaler's faces has an entry for each place along the reduction. A maximum uses only an
+    entry's exponent, and skips a place whose entry is zero. A SCALAR is reduced down and then
+    across, and so is scaled twice. The result combines with what `dest` holds in its place.
+    Approximate: computed in float32, then rounded.
     """
     combine = np.maximum if pool == "MAX" else np.add
     result = (_CLEARED if dest is None else dest).copy()
+    weights = np.repeat(scaler[::FACE], FACE, axis=0)
+    if dim != "ROW":
+        weights = weights.reshape(2, FACE, 2, FACE).swapaxes(1, 3).reshape(TILE, TILE)
+    if pool == "MAX":
+        weights = (weights.view(np.uint32) & EXPONENT).view(np.float32)
     with np.errstate(all="ignore"):
-        pooled = combine.reduce(tile * scaler[0, 0], axis=_AXES[dim], keepdims=True)
+        scaled = tile * weights if pool != "MAX" else np.where(weights, tile * weights, -np.inf)
+        pooled = combine.reduce(scaled, axis=_AXES[dim], keepdims=True)
+        if dim == "SCALAR":
+            pooled = pooled * weights[0, 0]
         place = result[: pooled.shape[0], : pooled.shape[1]]
         place[:] = to_destination(pooled if dest is None else combine(place, pooled), wide)
     return result

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from komorebi_lite.numerics import block_floats
 from komorebi_lite.numerics.formats import EXPONENT, FORMATS, SIGN, TOP_HALF, Bits, converted
-from komorebi_lite.numerics.tiles import FACE, TILE
+from komorebi_lite.numerics.tiles import FACE, TILE, from_pages
 
 _TF32 = np.uint32(0xFFFF_E000)
 
@@ -29,6 +29,11 @@ def unpack(raw: bytes, format: str, wide: bool) -> NDArray[Any]:
     else:
         return _in_rows(np.frombuffer(raw, dtype))
     return bits.view(np.float32)
+
+
+def exactly(page: bytes, format: str) -> NDArray[Any]:
+    """A page's values with every bit, which `unpack` would not keep of float32."""
+    return from_pages(np.frombuffer(page, np.uint8)[np.newaxis], (TILE, TILE), format, "tile")
 
 
 def pack(tile: NDArray[Any], format: str, wide: bool, precise: bool = False) -> bytes:

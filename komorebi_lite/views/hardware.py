@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from komorebi_lite.card import grid
-from komorebi_lite.card.program import Buffer, Program
+from komorebi_lite.card.program import Buffer, Program, by_memory
 from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.engine.faults import counted, folded
 from komorebi_lite.views import colours, replay
@@ -139,7 +139,8 @@ def l1(program: Program, tensors: Iterable[Tensor] = ()) -> Picture:
     if not isinstance(program, Program):
         raise TypeError(f"l1 takes a km.Program, not this {type(program).__name__}")
     parts = [
-        (f"{b.label}: {b.pages:,} × {b.page_bytes:,} bytes", b.l1_bytes) for b in program.buffers
+        (f"{b.label}: {b.pages:,} × {b.page_bytes:,} bytes", b.l1_bytes)
+        for b, *_ in by_memory(program.buffers)
     ]
     parts += [(tensor.label, tensor.aligned_page_bytes) for tensor in tensors if tensor.cores]
     drawing = Drawing(f"One core's L1 under {program.name}")

@@ -50,6 +50,10 @@ print(softmax([2, 1, -1]).round(3), softmax([102, 101, 99]).round(3))
 # `reduce_init(buffer, scaler, out, pool=..., dim=...)`, also names the buffer that the result will
 # be packed into.
 #
+# A scaler other than 1 needs care. A sum along rows or columns is multiplied by it once. A sum of
+# the whole tile (`REDUCE_SCALAR`) is multiplied by it twice, so a tile's mean needs 1/32, not
+# 1/1024. A maximum uses only the scaler's power of two, so 3 acts as 2.
+#
 # As in the last lesson, we write only the step for one strip. The matrix is `Wt` tiles wide.
 # `rows.run` calls our step with each strip at the front of `X`, and pops the strip afterwards.
 
@@ -424,6 +428,9 @@ check("softmax-large-inputs", safe_softmax)
 # approximations of the card's, checked against NumPy only, so expect other last bits, and perhaps
 # other wrong values after an overflow. Nor have we confirmed, on a card or a simulator, that a
 # second `reduce_tile` carries on from the first as ours does.
+#
+# All our buffers here have one format. If yours differ, note that a row's sum takes the scaler as
+# its first source: call `reconfig_data_format(scaler, buffer)` before its init.
 #
 # We kept a whole strip in L1, and real rows may be too long for that. One solution, which we have
 # not tried here, is to carry a running maximum and a running total, and to rescale the total

@@ -8,7 +8,8 @@ free ones from `pushed` to `reserved`.
 from collections.abc import Sequence
 
 from komorebi_lite.card.chip.cpu import Cpu, Wait
-from komorebi_lite.card.chip.races import IN_FLIGHT, Pieces, Region
+from komorebi_lite.card.chip.races import IN_FLIGHT, WHOLE_PAGE, Access, Pieces, Region
+from komorebi_lite.card.chip.unwritten import Gaps, Unwritten
 from komorebi_lite.card.program import Buffer
 from komorebi_lite.engine.faults import KernelFault, counted
 from komorebi_lite.engine.ordering import Whisper
@@ -45,6 +46,12 @@ class CircularBuffer(Region):
         self.wait_site: Site | None = None
         self.packed = 0
         """Tiles packed since the last push; the next one goes after them."""
+        self.packed_slots: set[int] = set()
+        """Those that have been packed into and not pushed since."""
+        self.reserved_from = 0
+        """The first page of the latest reserve."""
+        self.spoiled: dict[int, Unwritten] = {}
+        """By slot, pages that were copied or computed from one that nothing wrote."""
         # By slot, the time of its last push or pop, and what that kernel knew.
         self._handed_over: dict[int, tuple[int, Whisper]] = {}
 
@@ -60,6 +67,68 @@ class CircularBuffer(Region):
     def back_address(self) -> int:
         return self.base + self.pushed % self.pages * self.page_bytes
 
+    def has_room(self, count: int) -> bool:
+        return count <= self.pages - self.full_pages
+
+    def is_full(self, slot: int) -> bool:
+        return (slot - self.popped) % self.pages < self.full_pages
+
+    def is_waited(self, slot: int) -> bool:
+        return (slot - self.popped) % self.pages < self.waited - self.popped
+
+    def is_reserved(self, slot: int) -> bool:
+        return (slot - self.pushed) % self.pages < self.reserved - self.pushed
+
+    def write(self, access: Access, pieces: Pieces, unchanged: bool = False) -> None:
+        Region.write(self, access, pieces, unchanged)
+        if self.spoiled:
+            for slot, _ in pieces:
+                self.spoiled.pop(slot, None)
+
+    def spoil(self, slot: int, cause: Unwritten) -> None:
+        self.spoiled[slot] = cause
+
+    def unwritten(self, cpu: Cpu, slot: int, verb: str) -> Unwritten | None:
+        """Why the page that the present call uses holds nothing of worth, if that is so."""
+        if slot in self.writes or self.producer is None:
+            return self.spoiled.get(slot)
+        what = f"{verb} page {slot} of {self.label}, but nothing has been written there."
+        if self.producer.actor == "compute":
+            what += " Compute pushed it without packing a tile into it."
+            advice = "Compute must call pack_tile once for each page of the result."
+        elif verb == "loads from":
+            advice = (
+                f"The {self.producer.actor} pushed this page without filling it. To store a "
+                "number, assign to an element of a view: core.l1(address)[0] = number."
+            )
+        else:
+            advice = (
+                f"The {self.producer.actor} kernel must fill every page that is used, each at its "
+                "own address. If another core fills it, wait for its signal before the push."
+            )
+        return Unwritten(cpu, cpu.site, what, advice)
+
+    def gaps_in(self, cpu: Cpu, address: int, pieces: Pieces) -> Gaps:
+        """The stretches of a transfer from this address that hold nothing of worth."""
+        gaps: list[tuple[int, int, Unwritten]] = []
+        for slot, _ in pieces:
+            if cause := self.unwritten(cpu, slot, "sends"):
+                start = self.base + slot * self.page_bytes - address
+                end = start + self.page_bytes
+                if gaps and gaps[-1][1] == start:
+                    start, _, cause = gaps.pop()
+                gaps.append((start, end, cause))
+        return gaps
+
+    def take_gaps(self, address: int, size: int, gaps: Gaps) -> None:
+        """Spoil each page to which a transfer has brought nothing else."""
+        for slot, mask in self.pieces(address, size):
+            first = self.base + slot * self.page_bytes - address
+            for start, end, cause in gaps:
+                inside = start <= max(first, 0) and min(first + self.page_bytes, size) <= end
+                if inside and (mask == WHOLE_PAGE or len(self.writes[slot]) == 1):
+                    self.spoil(slot, cause)
+
     def reserve(self, cpu: Cpu, count: int) -> int:
         """Block until `count` pages are free, and give the time from which they were."""
         if self.producer is not cpu:
@@ -70,6 +139,7 @@ class CircularBuffer(Region):
         while self.pages - self.pushed + self.popped < count:
             cpu.block(Wait("cb_reserve_back", self, count))
         self.reserves += 1
+        self.reserved_from = self.pushed
         if self.pushed + count > self.reserved:
             self.reserved = self.pushed + count
         last = self.pushed + count - 1
@@ -132,6 +202,7 @@ class CircularBuffer(Region):
                     raise self.race(cpu, "pushes", slot, write, wrote=True)
         self.pushed += count
         self.packed = self.reserves = 0
+        self.packed_slots.difference_update(slots)
         self._hand_over(cpu, slots, time, self.consumer)
         for onlooker in self._onlookers:
             self._hand_over(cpu, slots, time, onlooker)
@@ -168,14 +239,17 @@ class CircularBuffer(Region):
             raise self._not_waited(cpu, f"tile {tile}", hint)
         return self._slots(cpu, self.popped, tile + 1)[-1] if tile else self.popped % self.pages
 
-    def back_slot(self, cpu: Cpu, tile: int) -> int:
-        """The slot of the tile that many from the back, which must have been reserved."""
-        if self.producer is not cpu or self.pushed + tile >= self.reserved:
-            hint = ""
-            if self.packed and self.reserves > 1:
-                hint = "Is a cb_push_back missing? Until then, a reserve gives the same page. "
-            raise self._not_reserved(cpu, f"packs tile {tile} into", hint)
-        return self._slots(cpu, self.pushed, tile + 1)[-1]
+    def back_slot(self, cpu: Cpu, tile: int, hint: str = "") -> int:
+        """The slot of the tile that many from the back, which must be the packer's to write."""
+        if self.producer is cpu:
+            # With both ends, a kernel may update in place the pages that it has waited for.
+            slot = (self.pushed + tile) % self.pages
+            in_place = self.consumer is cpu and (self.is_waited(slot) or not self.is_full(slot))
+            if self.pushed + tile < self.reserved or (in_place and tile < self.pages):
+                return self._slots(cpu, self.pushed, tile + 1)[-1]
+        if self.packed and self.reserves > 1:
+            hint += "Is a cb_push_back missing? Until then, a reserve gives the same page. "
+        raise self._not_reserved(cpu, f"packs tile {tile} into", hint)
 
     def admit(self, cpu: Cpu, pieces: Pieces, writing: bool, size: int) -> None:
         if writing and self.lands_by_slot:
@@ -191,7 +265,7 @@ class CircularBuffer(Region):
                 pass
             elif cpu is self.producer:
                 # A producer may read what it has pushed, since only it can change those pages.
-                if writing and (slot - self.pushed) % self.pages >= self.reserved - self.pushed:
+                if writing and not self.is_reserved(slot):
                     hint = self._hint_on_size(size, pieces[0][0] != slot)
                     if self.full_pages and not from_front:
                         hint += "That is the front page, which get_read_ptr gives to the consumer. "

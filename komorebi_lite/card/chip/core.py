@@ -7,7 +7,8 @@ from komorebi_lite.card.chip.buffers import CircularBuffer
 from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.card.chip.races import Pieces, Region
 from komorebi_lite.card.chip.semaphores import Semaphore
-from komorebi_lite.card.program import CoreProgram
+from komorebi_lite.card.chip.shared_buffers import SharedBuffer
+from komorebi_lite.card.program import CoreProgram, by_memory
 from komorebi_lite.card.tensor import Memory
 from komorebi_lite.card.trace import Place
 from komorebi_lite.engine.faults import KernelFault
@@ -25,10 +26,17 @@ class Core:
         self.l1 = memory.l1(number)
         self.cpus: dict[str, Cpu] = {}
         """Empty until a command reaches the core."""
-        self.buffers = {
-            buffer.index: CircularBuffer(buffer, number, program.addresses[buffer.index])
-            for buffer in program.buffers
-        }
+        self.buffers: dict[int, CircularBuffer] = {}
+        largest: list[Region] = []
+        for group in by_memory(program.buffers):
+            base = program.addresses[group[0].index]
+            if len(group) == 1:
+                self.buffers[group[0].index] = CircularBuffer(group[0], number, base)
+            else:
+                sharers = [SharedBuffer(buffer, number, base) for buffer in group]
+                for ring in sharers:
+                    self.buffers[ring.index], ring.sharers = ring, sharers
+            largest.append(self.buffers[group[0].index])
         self.semaphores: dict[int, Semaphore] = {}
         self._regions: list[Region] = []
         for index, initial in enumerate(program.semaphores):
@@ -37,7 +45,7 @@ class Core:
             word[:] = int(initial).to_bytes(4, "little")
             self.semaphores[address] = Semaphore(label, number, word, declared=True)
             self._regions.append(Region(label, "semaphore", address, address, 4, 1, number))
-        self._regions += self.buffers.values()
+        self._regions += largest
         self._bases = [region.base for region in self._regions]
         self._whole_pages: dict[int, TransferEnd] = {}
         self._memory = memory
@@ -76,7 +84,7 @@ class Core:
             pieces = region.pieces(address, size)
             place = Place(region.memory, self.number, region.holder, pieces[0][0])
             end = region, pieces, self.l1[address : address + size], (place,)
-            if size == region.page_bytes:
+            if size == region.page_bytes and not isinstance(region, SharedBuffer):
                 self._whole_pages[address] = end
         try:
             end[0].admit(cpu, end[1], writing, size)
@@ -92,6 +100,8 @@ class Core:
         if index < 0 or address >= self._regions[index].end:
             raise self._straddle(cpu, address) or self._stray(cpu, address)
         region = self._regions[index]
+        if isinstance(region, SharedBuffer):
+            region = region.meant_by(cpu, address)
         if address + size > region.end:
             raise self._straddle(cpu, address + size - 1) or cpu.fault(
                 "overrun",

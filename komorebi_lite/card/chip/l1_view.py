@@ -1,6 +1,6 @@
 """Scalar loads and stores in a core's own L1, checked and paid for one element at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,10 @@ from komorebi_lite.card.chip.core import Core
 from komorebi_lite.card.chip.cpu import Cpu, Wait
 from komorebi_lite.card.chip.races import Access
 from komorebi_lite.card.chip.semaphores import Semaphore
+from komorebi_lite.card.chip.unwritten import Unwritten
+from komorebi_lite.card.commands import Command
 from komorebi_lite.engine.faults import Unsupported
+from komorebi_lite.engine.sites import quote
 from komorebi_lite.numerics.formats import format_named
 
 _SCALAR = frozenset({"scalar"})
@@ -23,10 +26,13 @@ _POLLS_BEFORE_BLOCKING = 2_000
 class ScalarPort:
     """A CPU's own way into L1."""
 
-    def __init__(self, cpu: Cpu, core: Core) -> None:
+    def __init__(self, cpu: Cpu, core: Core, warn: Callable[[str], None]) -> None:
+        self._warn = warn
         self.cpu = cpu
         self.core = core
         self._polls = 0
+        self._unwritten: tuple[Command | None, Unwritten] | None = None
+        self._loaded_data_in: Command | None = None
 
     def load(self, address: int, size: int) -> None:
         """Check a load before it is made."""
@@ -36,19 +42,27 @@ class ScalarPort:
             return
         region, pieces = self.core.touch(cpu, address, size, writing=False)
         region.read(Access(cpu, "load"), pieces)
-        page = pieces[0][0]
-        if page not in region.writes and isinstance(region, CircularBuffer):
-            self._refuse_unfilled(region, page)
+        if isinstance(region, CircularBuffer):
+            causes = [region.unwritten(cpu, page, "loads from") for page, _ in pieces]
+            if causes[0] and all(causes) and cpu is region.consumer:
+                self._notice(causes[0], region)
+                return
+        self._loaded_data_in = cpu.command
 
-    def _refuse_unfilled(self, ring: CircularBuffer, page: int) -> None:
-        if self.cpu is ring.consumer and ring.producer:
-            raise self.cpu.fault(
-                "unwritten",
-                f"loads from page {page} of {ring.label}, but nothing has been written there.",
-                "it gets whatever was left in L1.",
-                f"The {ring.producer.actor} pushed this page without filling it. To store a "
-                "number, assign to an element of a view: core.l1(address)[0] = number.",
-                also=[("page reserved", ring.reserve_site)],
+    def require_written_result(self) -> None:
+        """Refuse a command's result if all that this CPU loaded for it was unwritten."""
+        command = self.cpu.command
+        if self._unwritten and self._unwritten[0] is command is not self._loaded_data_in:
+            raise self._unwritten[1].reaches(self.cpu, "the command's result")
+
+    def _notice(self, cause: Unwritten, ring: CircularBuffer) -> None:
+        # A number cannot be followed through the kernel's own arithmetic, which may well drop it.
+        cpu = self.cpu
+        if not self._unwritten or self._unwritten[0] is not cpu.command:
+            self._unwritten = cpu.command, cause
+            self._warn(
+                f"The {cpu.actor} loads from a page of {ring.label} where nothing has been "
+                f"written. That is harmless only if the numbers are not used: {quote(cpu.site)}"
             )
 
     def store(self, address: int, data: bytes) -> None:

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.unwritten import Gaps
 from komorebi_lite.engine.faults import KernelFault
 from komorebi_lite.engine.ordering import Knowledge
 
@@ -29,6 +30,7 @@ class Access:
         "content",
         "cpu",
         "epoch",
+        "gaps",
         "kind",
         "landings",
         "origin",
@@ -49,6 +51,8 @@ class Access:
         """What the written bytes came through."""
         self.content: tuple[str, str] | None = None
         """The format and layout of the written bytes, if they are a whole page of something."""
+        self.gaps: Gaps = ()
+        """The stretches of a transfer that carry unwritten bytes."""
         self.seen: tuple[int, int] | None = None
         """For data sent to a core, the actor and epoch that saw a semaphore sent behind it."""
         self.landings: Sequence[Access] = ()

@@ -16,7 +16,6 @@ from komorebi_lite.card.chip.signals import Signal
 from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.card.trace import Place
 from komorebi_lite.engine.faults import counted, folded
-from komorebi_lite.engine.sites import quote
 from komorebi_lite.numerics.formats import FORMATS
 
 _DRAM, _NOC = frozenset({"dram"}), frozenset({"noc"})
@@ -247,6 +246,8 @@ class NocInterface:
     def _put_in_dram(self, spot: InDram, data: memoryview, access: Access) -> Place:
         tensor, page, offset = spot.tensor, spot.page, spot.offset
         region, pieces, place = self._dram(tensor, page, offset, len(data), "write")
+        if access.gaps:
+            raise access.gaps[0][2].reaches(self.cpu, f"page {page} of {tensor.label}")
         held = access.content[0] if access.content else tensor.dtype
         if held != tensor.dtype and FORMATS[held].is_float and FORMATS[tensor.dtype].is_float:
             raise self.cpu.fault(
@@ -278,32 +279,21 @@ class NocInterface:
         access.origin = origin_of(sources)
         if len(sources) == 1 or len({write.content for write in sources}) == 1:
             access.content = sources[0].content
-        if (len(pieces) > 1 or not sources) and isinstance(region, CircularBuffer):
-            self._notice_unwritten(region, pieces)
+        if isinstance(region, CircularBuffer) and (
+            len(pieces) > 1 or not sources or region.spoiled
+        ):
+            access.gaps = region.gaps_in(self.cpu, address, pieces)
         return held, place
 
     def _put(self, core: Core, address: int, data: memoryview, access: Access) -> tuple[Place]:
         region, pieces, held, places = core.transfer_end(self.cpu, address, len(data), True)
         region.write(access, pieces)
+        if access.gaps and isinstance(region, CircularBuffer):
+            region.take_gaps(address, len(data), access.gaps)
+        elif access.gaps:
+            raise access.gaps[0][2].reaches(self.cpu, region.label)
         held[:] = data
         return places
-
-    def _notice_unwritten(self, buffer: CircularBuffer, pieces: Pieces) -> None:
-        for page, _ in pieces:
-            if page in buffer.writes or buffer.producer is None:
-                continue
-            if buffer.producer.actor == "compute":
-                raise self.cpu.fault(
-                    "unwritten",
-                    f"sends page {page} of {buffer.label}, which compute pushed without packing a "
-                    "tile into it.",
-                    "whatever was left in L1 goes out as the result.",
-                    "Compute must call pack_tile once for each page that it pushes.",
-                )
-            self.machine.note(
-                f"The {self.cpu.actor} sent a page of {buffer.label} that nothing had written: "
-                + quote(self.cpu.site)
-            )
 
     def _count_between_cores(self, source: int, cores: list[int], size: int, data: Access) -> None:
         self._counters["l1_transfers", self.cpu.core, None] += 1
@@ -370,4 +360,5 @@ class NocInterface:
 def _landing_of(departure: Access) -> Access:
     landing = Access(departure.cpu, departure.kind, in_flight=True)
     landing.origin, landing.content = departure.origin, departure.content
+    landing.gaps = departure.gaps
     return landing

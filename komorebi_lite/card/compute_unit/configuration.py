@@ -55,7 +55,10 @@ class Configuration:
         self.formats: dict[str, tuple[str, Site | None]] = {}
         """What `srca`, `srcb` and `pack` are set for, and by which line."""
         self.reducing: ReduceDim | None = None
+        self.pack_mask: ReduceDim | None = None
+        """`reducing`, as far as the packer has got."""
         self.pack_adds = False
+        self.sources_changed = False
         self._startup_site: Site | None = None
 
     def start(self, order: SrcOrder) -> None:
@@ -79,11 +82,14 @@ class Configuration:
             )
 
     def require_reverse(self) -> None:
-        if self.order is SrcOrder.Regular:
+        """Before a matmul's init. A kernel that does other work too sets its sources as it goes."""
+        as_started = not (self.sources_changed or "matrix" in self.setups)
+        if self.order is SrcOrder.Regular and as_started:
             raise self.cpu.fault(
                 "startup",
                 "sets up a matmul, but the start-up call did not ask for SrcOrder.Reverse.",
-                "each input is then unpacked with the other's settings.",
+                "each input is then unpacked with the other's settings, which is wrong if they "
+                "differ.",
                 "The matrix unit takes the right tile as its first source. Start with "
                 "compute_kernel_hw_startup(left, right, out, order=km.SrcOrder.Reverse).",
                 also=[("start-up", self._startup_site)],
@@ -135,7 +141,8 @@ class Configuration:
                 who = f"the unpacker for source {port[-1].upper()}"
                 advice = (
                     f"Call reconfig_data_format_{port}({buffer.index}) first. Source A is an "
-                    "operation's first input, except in a matmul, where it is the right tile."
+                    "operation's first input, except in a matmul, where it is the right tile, "
+                    "and in a row's sum or average, where it is the scaler."
                 )
             raise self.cpu.fault(
                 "format",

@@ -8,14 +8,15 @@ import numpy as np
 
 from komorebi_lite.card import costs
 from komorebi_lite.card.chip.races import NO_ORIGIN
+from komorebi_lite.card.chip.unwritten import Unwritten
 from komorebi_lite.card.compute_unit.configuration import BroadcastType, PoolType, ReduceDim
 from komorebi_lite.card.compute_unit.registers import Tile
 from komorebi_lite.card.compute_unit.unit import ComputeUnit, Part
 from komorebi_lite.card.compute_unit.unpacker import Operand, Unpacker
 from komorebi_lite.card.trace import TileStep, tile_step
 from komorebi_lite.engine.faults import Unsupported
+from komorebi_lite.engine.sites import quote
 from komorebi_lite.numerics.matrix_unit import elementwise, reduce
-from komorebi_lite.numerics.packing import unpack
 from komorebi_lite.numerics.page_sums import add_pages
 from komorebi_lite.numerics.tiles import FACE, TILE
 
@@ -83,26 +84,21 @@ class MatrixUnit(Part):
 
     def copy(self, buffer: int, i: int, register: int) -> None:
         self._unit.begin("matrix", "copy_tile", "copy_init")
-        operand = self._unpacker.operand("srca", buffer, i, positional=False)
-        if operand.format == "float32" and self._unit.settings["unpack_to_dest_mode"]:
-            raise Unsupported(
-                "the emulator has no unpack_to_dest_mode: without it, a float32 tile reaches a "
-                "register with at most 11 significant bits"
-            )
-        tile = unpack(operand.raw, operand.format, self._registers.wide)[0]
+        operand = self._unpacker.operand("srca", buffer, i, positional=False, moved=True)
+        tile = self._unpacker.moved(operand)
         self._finish("copy_tile", _COPY, tile, register, costs.COPY, operand)
 
     def transpose(self, buffer: int, i: int, register: int) -> None:
         self._unit.begin("matrix", "transpose_tile", "transpose_init")
-        operand = self._unpacker.operand("srca", buffer, i)
-        tile = unpack(operand.raw, operand.format, self._registers.wide)[0].T.copy()
+        operand = self._unpacker.operand("srca", buffer, i, moved=True)
+        tile = self._unpacker.moved(operand).T.copy()
         self._finish("transpose_tile", _TRANSPOSE, tile, register, costs.TRANSPOSE, operand)
 
     def begin_reduction(
         self, buffer: int, scaler: int, out: int, *, pool: PoolType, dim: ReduceDim
     ) -> None:
         self._unit.set_up("matrix", self._reduce_init_name(pool, dim), (buffer, scaler, out))
-        self._configuration.reducing = dim
+        self._set_reducing(dim)
 
     def reduce(
         self,
@@ -116,28 +112,43 @@ class MatrixUnit(Part):
         dim: ReduceDim,
     ) -> None:
         self._unit.begin("matrix", "reduce_tile", self._reduce_init_name(pool, dim))
-        operands = (
-            self._unpacker.operand("srca", buffer, i),
-            self._unpacker.operand("srcb", scaler, j),
+        is_row_sum = dim is ReduceDim.REDUCE_ROW and pool is not PoolType.MAX
+        ports = ("srcb", "srca") if is_row_sum else ("srca", "srcb")
+        a, b = (
+            self._unpacker.operand(ports[0], buffer, i),
+            self._unpacker.operand(ports[1], scaler, j),
         )
-        values, scale = map(self._unpacker.values, operands)
+        values, scale = self._unpacker.values(a), self._unpacker.values(b)
         if len(np.unique(scale[::FACE])) > 1:
-            raise self._cpu.fault(
-                "scaler",
-                "the scaler tile does not hold one number all along rows 0 and 16.",
-                "each number is scaled by its own entry in the first row of a face, silently.",
-                "Fill the whole scaler tile: with 1 for a sum or a maximum, and with 1 / n for an "
-                "average. The tile to be reduced comes first, then the scaler.",
-            )
+            self._notice_uneven(scale[::FACE], dim)
         target, along = self._registers.target(register), dim.name.removeprefix("REDUCE_")
         tile = reduce(pool.name, along, values, scale, target.addend, self._registers.wide)
         through = target.origin | {"reduce"}
-        self._finish("reduce_tile", through, tile, register, costs.REDUCE, *operands)
+        self._finish("reduce_tile", through, tile, register, costs.REDUCE, a, b, target.unwritten)
 
     def end_reduction(self) -> None:
         self._unit.reconfigure("reduce_uninit")
-        self._configuration.reducing = None
+        self._set_reducing(None)
         self._configuration.set_up("matrix", "reduce_uninit")
+
+    def _set_reducing(self, dim: ReduceDim | None) -> None:
+        self._configuration.reducing = dim
+        self._unit.backlog.pack(setattr, self._configuration, "pack_mask", dim)
+
+    def _notice_uneven(self, rows: Tile, dim: ReduceDim) -> None:
+        advice = (
+            "Fill the whole scaler tile with one number. The tile to be reduced comes first, then "
+            "the scaler."
+        )
+        if dim is ReduceDim.REDUCE_SCALAR:
+            raise Unsupported(f"the emulator has no REDUCE_SCALAR with an uneven scaler. {advice}")
+        # Zeros that leave out the same columns of every row, or the reverse, mask a ragged edge.
+        one, other = rows if dim is ReduceDim.REDUCE_ROW else (rows[:, :FACE], rows[:, FACE:])
+        if len(np.unique(rows[rows != 0])) > 1 or (one != other).any():
+            self._unit.warn(
+                "The scaler tile does not hold one number all along rows 0 and 16, so each number "
+                f"is scaled by its own entry. {advice}\n{quote(self._cpu.site)}"
+            )
 
     def _reduce_init_name(self, pool: Any, dim: Any) -> str:
         if not (isinstance(pool, PoolType) and isinstance(dim, ReduceDim)):
@@ -160,6 +171,7 @@ class MatrixUnit(Part):
         b = self._unpacker.operand("srcb", second, j, broadcast is not None)
         wide, accumulate = self._registers.wide, accumulate or op == "mul"
         result: Tile | bytes | None = None
+        unwritten = None
         if a.format == b.format == "bfloat16" and not (wide or accumulate or broadcast):
             result = add_pages(a.raw, b.raw, op == "sub")
         if result is None:
@@ -169,11 +181,12 @@ class MatrixUnit(Part):
             if accumulate:
                 target = self._registers.target(register)
                 earlier, through = target.addend, through | target.origin
+                unwritten = target.unwritten
             result = elementwise(
                 op, self._unpacker.values(a), values, earlier, self._unit.phases, wide
             )
         cycles = costs.ELEMENTWISE_PHASE * (self._unit.phases if op == "mul" else 1)
-        self._finish(call, through, result, register, cycles, a, b)
+        self._finish(call, through, result, register, cycles, a, b, unwritten)
 
     def _finish(
         self,
@@ -184,19 +197,23 @@ class MatrixUnit(Part):
         cycles: int,
         a: Operand,
         b: Operand | None = None,
+        unwritten: Unwritten | None = None,
     ) -> None:
         target = self._registers.target(register)
         target.hold(result)
         pages, b = ((a.page, b.page), b) if b else ((a.page,), a)
         target.origin = _joined(through, a.origin, b.origin)
+        target.unwritten = unwritten or a.unwritten or b.unwritten
         step = tile_step(pages, (register,))
         self._pipeline.operate(call, "matrix", max(len(a.raw), len(b.raw)), cycles, step)
 
     def _begin_matmul(self, call: str, transpose: bool | None, ct: int, rt: int) -> tuple[int, ...]:
-        """The init's transpose, ct and rt, which the call must agree with."""
+        """The call's transpose, ct and rt, which must agree with the init's."""
         options = self._unit.begin("matrix", call, *_MATMUL_INITS[call])
         transposed, columns, rows = options
-        if ct != columns or rt != rows or transpose not in (None, transposed) or not (ct and rt):
+        # tt-metal's matmul narrows a row's last block with no new init.
+        fits = rt == rows and (ct == columns or (call == "matmul_block" and ct in range(columns)))
+        if not (fits and ct and rt) or transpose not in (None, transposed):
             raise self._cpu.fault(
                 "no-init",
                 f"{call} multiplies a block of {rt} x {ct} tiles"
@@ -206,7 +223,7 @@ class MatrixUnit(Part):
                 "Give the init the same transpose, ct (columns) and rt (rows), each at least 1.",
                 also=[("last init", self._configuration.setups["matrix"].site)],
             )
-        return options
+        return transposed, int(ct), rows
 
     def _add_product(self, a: Operand, b: Operand, register: int, transposed: int) -> None:
         self._unpacker.require_floats(a)
@@ -214,6 +231,7 @@ class MatrixUnit(Part):
         target = self._registers.target(register)
         target.add_product(a.raw, b.raw, (a.format, b.format, transposed))
         target.origin = _joined(_MATMUL, target.origin, a.origin, b.origin)
+        target.unwritten = target.unwritten or a.unwritten or b.unwritten
 
     def _finish_matmul(self, call: str, products: int, unpack_bytes: int, step: TileStep) -> None:
         self._counters["tile_products", self._cpu.core, None] += products

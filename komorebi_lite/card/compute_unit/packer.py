@@ -2,22 +2,28 @@
 
 import numpy as np
 
+from komorebi_lite.card.chip.buffers import CircularBuffer
 from komorebi_lite.card.chip.races import WHOLE_PAGE, Access, origin_of
 from komorebi_lite.card.compute_unit.configuration import ReduceDim
-from komorebi_lite.card.compute_unit.registers import WAIT, Register, Tile
+from komorebi_lite.card.compute_unit.registers import Register
 from komorebi_lite.card.compute_unit.unit import ComputeUnit, Part
 from komorebi_lite.card.compute_unit.unpacker import Unpacker
 from komorebi_lite.card.trace import tile_step
 from komorebi_lite.engine.faults import Unsupported
+from komorebi_lite.engine.sites import quote
 from komorebi_lite.numerics.formats import FORMATS
-from komorebi_lite.numerics.packing import pack
-from komorebi_lite.numerics.tiles import TILE, from_pages
+from komorebi_lite.numerics.packing import exactly, pack
 
 _KEPT_BY_REDUCTION: dict[ReduceDim, tuple[int | slice, int | slice]] = {
     ReduceDim.REDUCE_ROW: np.s_[:, 0],
     ReduceDim.REDUCE_COL: np.s_[0, :],
     ReduceDim.REDUCE_SCALAR: np.s_[0, 0],
 }
+_CONSTANT = frozenset({"vector", "vector_fill"})
+_FIRST_PACK = "Call pack_reconfig_l1_acc(0) before the first pack of each sum."
+_INDEX_COUNTS = (
+    "pack_tile uses its index only with out_of_order_output=True (pack_tile<true> in C++)."
+)
 
 
 class Packer(Part):
@@ -28,24 +34,71 @@ class Packer(Part):
 
     def pack(self, register: int, out: int, index: int, out_of_order: bool) -> None:
         cpu = self._cpu
-        self._registers.require_after(WAIT, "pack_tile")
+        round, adds = self._registers.packing("pack_tile"), self._configuration.pack_adds
         if type(register) is int and register >= self._registers.count:
             self._refuse_a_buffer(register)
         ring = self._core.buffer(cpu, out)
-        source = self._registers.source(register)
+        source = self._registers.source(register, round)
         if out_of_order:
             slot = ring.back_slot(cpu, cpu.whole(index, "a page's index"))
         else:
-            slot = ring.back_slot(cpu, ring.packed)
+            if index:
+                self._notice_ignored(ring, index)
+            slot = ring.back_slot(cpu, ring.packed, f"{_INDEX_COUNTS} " if adds or index else "")
             ring.packed += 1
         self._configuration.require_format("pack", ring)
         page, access = self._unpacker.page(ring, slot), Access(cpu, "pack")
         access.origin, access.content = source.origin, (ring.format, "tile")
-        if self._configuration.pack_adds:
-            access.origin |= origin_of(self._unpacker.writes_of_tile(ring, slot, access, "adds to"))
+        unwritten = source.unwritten
+        if adds:
+            access.origin |= origin_of(self._addends(ring, slot, access))
+            unwritten = ring.spoiled.get(slot, unwritten)
+        elif slot in ring.packed_slots or ring.consumer is cpu:
+            self._notice_lost(ring, slot)
         ring.write(access, ((slot, WHOLE_PAGE),))
+        ring.packed_slots.add(slot)
+        if unwritten:
+            ring.spoil(slot, unwritten)
         page[:] = self._packed(source, page, ring.format)
         self._pipeline.pack(len(page), tile_step(((ring.index, slot),), (register,)))
+
+    def _addends(self, ring: CircularBuffer, slot: int, access: Access) -> list[Access]:
+        """The writes that made the tile to which this pack adds."""
+        if not ring.is_full(slot) and (read := _last_read(ring, slot)):
+            self._unit.warn(
+                f"Compute adds to a page of {ring.label} that has already been "
+                f"{'unpacked' if read.kind == 'unpack' else 'sent'} and popped, so the new sum "
+                f"includes the old one. {_FIRST_PACK}\n{quote(self._cpu.site)}"
+            )
+        if writes := ring.read(access, ((slot, WHOLE_PAGE),)):
+            return writes
+        raise self._cpu.fault(
+            "unwritten",
+            f"adds to page {slot} of {ring.label}, but nothing has been written there.",
+            "it adds to whatever was left in L1.",
+            f"{_FIRST_PACK} To add to the same page again, give its index. {_INDEX_COUNTS}",
+        )
+
+    def _notice_ignored(self, ring: CircularBuffer, index: int) -> None:
+        # Many kernels give the index of the page that comes next anyway.
+        next_anyway = (ring.packed, ring.pushed + ring.packed - ring.reserved_from)
+        if index not in next_anyway and index in range(ring.reserved - ring.pushed):
+            self._unit.warn(
+                f"Compute gives a page's index, but the tile goes to the next page of {ring.label}"
+                f". {_INDEX_COUNTS}\n{quote(self._cpu.site)}"
+            )
+
+    def _notice_lost(self, ring: CircularBuffer, slot: int) -> None:
+        if slot not in ring.writes or slot in ring.spoiled or _last_read(ring, slot):
+            return
+        # A constant is often a background, of which some tiles are then replaced.
+        earlier = ring.writes[slot][-1][1]
+        if earlier.kind == "pack" and not earlier.origin <= _CONSTANT:
+            self._unit.warn(
+                f"Compute packs over a tile of {ring.label} that nothing has read, so that tile is "
+                "lost. Give each tile its own page, or add them with pack_reconfig_l1_acc(1)."
+                f"\n{quote(self._cpu.site)}\nThe lost tile was packed at {quote(earlier.site)}"
+            )
 
     def _refuse_a_buffer(self, register: int) -> None:
         if ring := self._core.buffers.get(register):
@@ -57,7 +110,7 @@ class Packer(Part):
 
     def _packed(self, source: Register, page: memoryview, format: str) -> bytes:
         """What the packer makes of a register, for this page."""
-        dimension, adds = self._configuration.reducing, self._configuration.pack_adds
+        dimension, adds = self._configuration.pack_mask, self._configuration.pack_adds
         if source.page and format == "bfloat16" and not (dimension or adds):
             return source.page
         tile = source.tile
@@ -67,12 +120,14 @@ class Packer(Part):
             tile[kept] = whole[kept]
         if adds:
             with np.errstate(all="ignore"):
-                tile = tile + self._in_l1(page, format)
+                tile = tile + exactly(bytes(page), format)
         if FORMATS[format].is_float != (tile.dtype.kind == "f") and tile.any():
             raise Unsupported("the emulator cannot pack floats as integers, or integers as floats")
         return pack(tile, format, self._registers.wide or adds, self._precise)
 
-    def _in_l1(self, page: memoryview, format: str) -> Tile:
-        """A page's values with every bit, which the unpacker would not keep of float32."""
-        raw = np.frombuffer(bytes(page), np.uint8)[np.newaxis]
-        return from_pages(raw, (TILE, TILE), format, "tile")
+
+def _last_read(ring: CircularBuffer, slot: int) -> Access | None:
+    """A use of the page since it was last written."""
+    partial = [read for _, read in ring.partial_reads.get(slot, {}).values()]
+    reads = [*ring.whole_reads[slot].values(), *partial]
+    return next((read for read in reads if read.kind != "pack"), None)

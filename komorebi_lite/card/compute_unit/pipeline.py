@@ -17,7 +17,8 @@ class Pipeline:
         self.unpack_at = self.math_at = self.pack_at = 0
         self._counters = cpu.engine.trace.counters
         self._sources_free_at = 0
-        self._committed_at = 0
+        self._committed_at: list[int] = []
+        self._rounds_ahead = 0
         # Math fills one half of the registers while the other is packed, unless it has them all.
         self._released_at = [0] if full_sync else [0, 0]
         self._kernel_at = 0
@@ -71,23 +72,32 @@ class Pipeline:
 
     def acquire(self) -> None:
         self._catch_up()
-        self.math_at = max(self.math_at, self._released_at.pop(0))
+        if self._released_at:
+            self.math_at = max(self.math_at, self._released_at.pop(0))
+        else:
+            # The release that it waits for is on a later line. The time is made up there.
+            self._rounds_ahead += 1
         self._kernel_at = self.cpu.work_until(self.math_at, "tile_regs_acquire")
 
     def commit(self) -> None:
         self._catch_up()
-        self.math_at = self._committed_at = self.math_at + costs.REGISTER_HANDOVER
+        self.math_at += costs.REGISTER_HANDOVER
+        self._committed_at.append(self.math_at)
         self._kernel_at = self.cpu.work_until(self.math_at, "tile_regs_commit")
 
     def wait(self) -> None:
         self._catch_up()
-        self.pack_at = max(self.pack_at, self._committed_at)
+        self.pack_at = max(self.pack_at, self._committed_at.pop(0))
         self._kernel_at = self.cpu.work_until(self.pack_at, "tile_regs_wait")
 
     def release(self) -> None:
         self._catch_up()
         self.pack_at += costs.REGISTER_HANDOVER
-        self._released_at.append(self.pack_at)
+        if self._rounds_ahead:
+            self._rounds_ahead -= 1
+            self.math_at = max(self.math_at, self.pack_at)
+        else:
+            self._released_at.append(self.pack_at)
         self._kernel_at = self.cpu.work_until(self.pack_at, "tile_regs_release")
 
     def _catch_up(self) -> None:

@@ -1,5 +1,7 @@
 """The destination registers: whose turn it is to use them, and what each holds."""
 
+from collections import deque
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,7 @@ from numpy.typing import NDArray
 
 from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.card.chip.races import NO_ORIGIN
+from komorebi_lite.card.chip.unwritten import Unwritten
 from komorebi_lite.engine.faults import KernelFault, Unsupported
 from komorebi_lite.engine.sites import Site, quote
 from komorebi_lite.numerics.matrix_unit import matmul
@@ -17,7 +20,6 @@ Tile = NDArray[Any]
 
 ACQUIRE, COMMIT = "tile_regs_acquire", "tile_regs_commit"
 WAIT, RELEASE = "tile_regs_wait", "tile_regs_release"
-_NEXT = {ACQUIRE: COMMIT, COMMIT: WAIT, WAIT: RELEASE, RELEASE: ACQUIRE}
 _ORDER = (
     "Each round goes: tile_regs_acquire, the arithmetic, tile_regs_commit, tile_regs_wait, "
     "pack_tile, tile_regs_release."
@@ -37,6 +39,7 @@ class Register:
 
     def __init__(self, phases: int, wide: bool, site: Site | None) -> None:
         self.origin = NO_ORIGIN
+        self.unwritten: Unwritten | None = None
         self.site = site
         self.used = False
         self.page: bytes | None = None
@@ -84,7 +87,17 @@ class Register:
             self.hold(matmul(lefts, rights, _floats(self._tile), self._phases, self._wide))
 
 
+@dataclass(slots=True)
+class Round:
+    """The registers from one acquire to its release."""
+
+    held: dict[int, Register] = field(default_factory=dict)
+    taken_blank: tuple[int, Site | None] | None = None
+
+
 class Registers:
+    """Math acquires and commits, and the packer waits and releases. Each has its own order."""
+
     def __init__(self, cpu: Cpu, phases: int, wide: bool, full_sync: bool) -> None:
         self.cpu = cpu
         self.count = (4 if wide else 8) * (2 if full_sync else 1)
@@ -92,50 +105,80 @@ class Registers:
         """Whether arithmetic keeps more bits than bfloat16 has."""
         self._why_so_few = " with fp32_dest_acc_en" if wide else ""
         self._phases = phases
-        self._held: dict[int, Register] = {}
-        self._last, self._last_site = RELEASE, cpu.site
-        self._taken_blank: tuple[int, Site | None] | None = None
+        self._filling: Round | None = None
+        self._committed: deque[Round] = deque()
+        self._packing: Round | None = None
+        self._math_site = self._pack_site = cpu.site
 
-    def step(self, call: str) -> None:
-        """Make one of the four calls of a round."""
-        if _NEXT[self._last] != call:
-            raise self._out_of_turn(call)
-        if call == RELEASE:
-            if self._taken_blank:
-                self._require_no_result_unused(*self._taken_blank)
-            self._held, self._taken_blank = {}, None
-        self._last, self._last_site = call, self.cpu.site
+    def acquire(self) -> None:
+        if self._filling:
+            raise self._out_of_turn(ACQUIRE, COMMIT, self._math_site)
+        self._filling, self._math_site = Round(), self.cpu.site
+
+    def commit(self) -> None:
+        self._committed.append(self.filling(COMMIT))
+        self._filling, self._math_site = None, self.cpu.site
+
+    def wait_can_end(self) -> bool:
+        return bool(self._committed or self._packing)
+
+    def wait(self) -> None:
+        if self._packing:
+            raise self._out_of_turn(WAIT, RELEASE, self._pack_site)
+        if not self._committed:
+            raise self._out_of_turn(WAIT, COMMIT if self._filling else ACQUIRE, self._math_site)
+        self._packing, self._pack_site = self._committed.popleft(), self.cpu.site
+
+    def release(self) -> None:
+        round = self.packing(RELEASE)
+        if round.taken_blank:
+            self._require_no_result_unused(round.held, *round.taken_blank)
+        self._packing, self._pack_site = None, self.cpu.site
 
     def unfinished_round(self) -> str:
         """What to tell a kernel that ends now, if it still has the registers."""
-        if self._last == RELEASE:
+        if not (self._filling or self._committed or self._packing):
             return ""
+        site = self._pack_site if self._packing else self._math_site
         return (
-            f"Compute ended without {RELEASE}. On a card the next {ACQUIRE} would hang. The last "
-            f"register call was at {quote(self._last_site)}"
+            f"Compute ended without {RELEASE}. On a card a later {ACQUIRE} can hang. The last "
+            f"register call was at {quote(site)}"
         )
 
-    def require_after(self, needed: str, call: str) -> None:
-        if self._last != needed:
-            raise self._out_of_turn(call)
+    def filling(self, call: str) -> Round:
+        """The round that math has, which this call needs."""
+        if self._filling is None:
+            last = self._math_site if self._committed else self._pack_site
+            raise self._out_of_turn(call, ACQUIRE, last)
+        return self._filling
+
+    def packing(self, call: str) -> Round:
+        """The round that the packer has, which this call needs."""
+        if self._packing is None:
+            if self._committed or self._filling:
+                raise self._out_of_turn(call, WAIT if self._committed else COMMIT, self._math_site)
+            raise self._out_of_turn(call, ACQUIRE, self._pack_site)
+        return self._packing
 
     def target(self, index: int) -> Register:
         """A register that the present call writes."""
-        if type(index) is not int or index not in self._held:
-            index = self._checked(index)
-            self._held.setdefault(index, Register(self._phases, self.wide, self.cpu.site))
-        return self._held[index]
+        assert self._filling
+        held = self._filling.held
+        if type(index) is not int or index not in held:
+            index = self._checked(index, self._filling)
+            held.setdefault(index, Register(self._phases, self.wide, self.cpu.site))
+        return held[index]
 
-    def source(self, index: int) -> Register:
+    def source(self, index: int, round: Round) -> Register:
         """A register that the present call reads."""
-        register = self._held.get(self._checked(index))
+        register = round.held.get(self._checked(index, round))
         if register is None:
-            self._taken_blank = (index, self.cpu.site)
+            round.taken_blank = (index, self.cpu.site)
             register = Register(self._phases, self.wide, None)
         register.used = True
         return register
 
-    def _checked(self, index: int) -> int:
+    def _checked(self, index: int, round: Round) -> int:
         if (index := self.cpu.whole(index, "a register's number")) >= self.count:
             raise self.cpu.fault(
                 "no-register",
@@ -145,25 +188,27 @@ class Registers:
                 "A round has 8 registers, or 4 when they hold float32. "
                 + (
                     "Pack and release to use them again."
-                    if self._held
+                    if round.held
                     else "Check which argument is the register: it is not a buffer or a page."
                 ),
             )
         return index
 
-    def _out_of_turn(self, call: str) -> KernelFault:
+    def _out_of_turn(self, call: str, expected: str, last: Site | None) -> KernelFault:
         return self.cpu.fault(
             "register-order",
-            f"{call} is out of turn: the registers expect {_NEXT[self._last]} next.",
+            f"{call} is out of turn: the registers expect {expected} next.",
             "the arithmetic and the packer then wait for each other, or use the registers at "
             "once: a hang, or wrong numbers.",
             _ORDER,
-            also=[("last register call", self._last_site)],
+            also=[("last register call", last)],
         )
 
-    def _require_no_result_unused(self, blank: int, taken_at: Site | None) -> None:
+    def _require_no_result_unused(
+        self, held: dict[int, Register], blank: int, taken_at: Site | None
+    ) -> None:
         # Either alone is legal: a cleared register is a tile of zeros, and a result may be unused.
-        if unused := [index for index, register in self._held.items() if not register.used]:
+        if unused := [index for index, register in held.items() if not register.used]:
             self.cpu.site = taken_at
             raise self.cpu.fault(
                 "wrong-register",
@@ -172,5 +217,5 @@ class Registers:
                 "you silently get zeros in its place.",
                 "The last argument of an operation is the register that it writes; the first "
                 "argument of pack_tile is the register that it reads.",
-                also=[(f"register {unused[0]} written", self._held[unused[0]].site)],
+                also=[(f"register {unused[0]} written", held[unused[0]].site)],
             )

@@ -1,16 +1,20 @@
 """What the parts of one core's compute unit share: registers, settings and a clock."""
 
+from collections.abc import Callable
+
 from komorebi_lite.card.chip.core import Core
 from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.compute_unit.backlog import Backlog
 from komorebi_lite.card.compute_unit.configuration import Configuration, SrcOrder
 from komorebi_lite.card.compute_unit.pipeline import Pipeline
-from komorebi_lite.card.compute_unit.registers import ACQUIRE, Registers
+from komorebi_lite.card.compute_unit.registers import Registers
 from komorebi_lite.numerics.matrix_unit import FIDELITIES
 
 
 class ComputeUnit:
-    def __init__(self, cpu: Cpu, core: Core) -> None:
-        self.cpu, self.core = cpu, core
+    def __init__(self, cpu: Cpu, core: Core, warn: Callable[[str], None]) -> None:
+        self.cpu, self.core, self.warn = cpu, core, warn
+        self.backlog = Backlog(cpu)
         self.settings = settings = core.program.compute
         full_sync = bool(settings["dst_full_sync_en"])
         self.phases = FIDELITIES[settings["math_fidelity"]]
@@ -37,6 +41,7 @@ class ComputeUnit:
         self.configuration.require_started(call)
         for port, index in buffers.items():
             self.configuration.set_format(port, self.core.buffer(self.cpu, index))
+        self.configuration.sources_changed |= "srca" in buffers or "srcb" in buffers
         self.pipeline.configure(call)
 
     def set_up(self, unit: str, init: str, buffers: tuple[int, ...] = (), *options: int) -> None:
@@ -48,7 +53,9 @@ class ComputeUnit:
     def begin(self, unit: str, call: str, *inits: str) -> tuple[int, ...]:
         """Check that the unit and the registers are ready, and give the init's options."""
         options = self.configuration.require(unit, call, inits).options
-        self.registers.require_after(ACQUIRE, call)
+        self.registers.filling(call)
+        if self.backlog.waits and unit == "matrix":
+            self.backlog.resume_unpacker()
         return options
 
 

@@ -2,17 +2,19 @@
 
 from komorebi_lite.card.chip.buffers import CircularBuffer
 from komorebi_lite.card.chip.races import WHOLE_PAGE, Access, origin_of
+from komorebi_lite.card.chip.unwritten import Unwritten
 from komorebi_lite.card.compute_unit.registers import Tile
-from komorebi_lite.card.compute_unit.unit import Part
+from komorebi_lite.card.compute_unit.unit import ComputeUnit, Part
+from komorebi_lite.card.program import unpacked_to_dest
 from komorebi_lite.engine.faults import Unsupported
 from komorebi_lite.numerics.formats import FORMATS
-from komorebi_lite.numerics.packing import unpack
+from komorebi_lite.numerics.packing import exactly, unpack
 
 
 class Operand:
     """A tile as the unpacker finds it in a buffer."""
 
-    __slots__ = ("format", "origin", "page", "raw")
+    __slots__ = ("format", "origin", "page", "raw", "unwritten")
 
     def __init__(
         self, raw: bytes, format: str, page: tuple[int, int], origin: frozenset[str]
@@ -21,21 +23,55 @@ class Operand:
         self.format = format
         self.page = page
         self.origin = origin
+        self.unwritten: Unwritten | None = None
 
 
 class Unpacker(Part):
-    def operand(self, port: str, buffer: int, tile: int, positional: bool = True) -> Operand:
-        """Fetch a tile. `positional` says that the operation cares where each number is."""
+    def __init__(self, unit: ComputeUnit) -> None:
+        super().__init__(unit)
+        self._to_dest = unpacked_to_dest(unit.settings["unpack_to_dest_mode"])
+
+    def operand(
+        self, port: str, buffer: int, tile: int, positional: bool = True, moved: bool = False
+    ) -> Operand:
+        """Fetch a tile.
+
+        `positional` says that the operation cares where each number is, and `moved` that it does
+        no arithmetic.
+        """
         cpu = self._cpu
         ring = self._core.buffer(cpu, buffer)
         slot = ring.front_slot(cpu, cpu.whole(tile, "a tile's index"))
         self._configuration.require_format(port, ring)
         page = self.page(ring, slot)
-        writes = self.writes_of_tile(ring, slot, Access(cpu, "unpack"), "unpacks")
+        if slot in ring.packed_slots:
+            raise cpu.fault(
+                "race",
+                f"unpacks page {slot} of {ring.label}, which it has packed into and not pushed.",
+                "the unpacker does not wait for the packer, and may get the old tile or the new.",
+                "After an update in place, pop, reserve and push the pages, then wait for them.",
+            )
+        if self._to_dest and not moved:
+            self._require_for_arithmetic(ring)
+        writes = ring.read(Access(cpu, "unpack"), ((slot, WHOLE_PAGE),))
+        operand = Operand(bytes(page), ring.format, (ring.index, slot), origin_of(writes))
+        if not writes or slot in ring.spoiled:
+            operand.unwritten = ring.unwritten(cpu, slot, "unpacks")
+            return operand
         for write in writes:
             if write.content and write.content != (ring.format, "tile"):
                 self._require_usable(ring, write, positional)
-        return Operand(bytes(page), ring.format, (ring.index, slot), origin_of(writes))
+        return operand
+
+    def moved(self, operand: Operand) -> Tile:
+        """The tile as a copy or a transpose brings it to a register."""
+        marked, wide = self._to_dest, self._registers.wide
+        if not isinstance(marked, bool):
+            marked = operand.page[0] in marked
+        if marked and wide and operand.format == "float32":
+            return exactly(operand.raw, "float32")
+        tile: Tile = unpack(operand.raw, operand.format, wide)[0]
+        return tile
 
     def values(self, operand: Operand) -> Tile:
         self.require_floats(operand)
@@ -61,25 +97,15 @@ class Unpacker(Part):
         start = ring.base + slot * ring.page_bytes
         return self._core.l1[start : start + size]
 
-    def writes_of_tile(
-        self, ring: CircularBuffer, slot: int, access: Access, verb: str
-    ) -> list[Access]:
-        writes = ring.read(access, ((slot, WHOLE_PAGE),))
-        if not writes:
-            producer = ring.producer.actor if ring.producer else "producer"
-            advice = (
-                f"The {producer} kernel must fill every page that it pushes, each at its own "
-                "address."
-            )
-            if self._core.program.semaphores:
-                advice += " If another core fills it, wait for that core's signal before the push."
+    def _require_for_arithmetic(self, ring: CircularBuffer) -> None:
+        marked = isinstance(self._to_dest, frozenset) and ring.index in self._to_dest
+        if marked and ring.format == "float32" and self._registers.wide:
             raise self._cpu.fault(
-                "unwritten",
-                f"{verb} page {slot} of {ring.label}, but nothing has been written there.",
-                "it computes with whatever was left in L1.",
-                advice,
+                "format",
+                f"computes with {ring.label}, whose unpack_to_dest_mode is UnpackToDestFp32.",
+                "such a buffer can be copied to a register, but the matrix unit cannot read it.",
+                f"Compute from a second buffer on the same memory, with shares={ring.index}.",
             )
-        return writes
 
     def _require_usable(self, ring: CircularBuffer, write: Access, positional: bool) -> None:
         # Integers in a buffer of floats are taken for bytes that the host has laid out itself.

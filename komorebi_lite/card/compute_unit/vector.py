@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from komorebi_lite.card import costs
+from komorebi_lite.card.chip.unwritten import Unwritten
 from komorebi_lite.card.compute_unit.registers import (
     Tile,
 )
@@ -55,15 +56,27 @@ class VectorUnit(Part):
         tile = to_destination(np.full((TILE, TILE), value, np.float32), self._registers.wide)
         self._apply("fill_tile", "fill", lambda: tile, [], register)
 
+    def _empty(self, call: str, register: int) -> Unwritten:
+        return Unwritten(
+            self._cpu,
+            self._cpu.site,
+            f"{call} takes register {register}, which holds nothing yet.",
+            "A register keeps no tile from one round to the next, and the vector unit may not see "
+            "it as zeros. Start it with fill_tile or copy_tile, in this round.",
+        )
+
     def _apply(
         self, call: str, op: str, function: Callable[..., Tile], inputs: list[int], out: int
     ) -> None:
-        sources = [self._registers.source(index) for index in inputs]
+        round = self._registers.filling(call)
+        sources = [self._registers.source(index, round) for index in inputs]
+        causes = [it.unwritten for it in sources]
+        causes += [self._empty(call, index) for index in inputs if index not in round.held]
         tiles, origins = [each.tile for each in sources], [each.origin for each in sources]
         if any(tile.dtype.kind != "f" for tile in tiles):
             raise Unsupported("the emulator's vector unit has no arithmetic on integer tiles")
         target = self._registers.target(out)
         target.hold(function(*tiles))
         target.origin = frozenset({"vector", f"vector_{op}"}).union(*origins)
-        target.used = False
+        target.used, target.unwritten = False, next(filter(None, causes), None)
         self._pipeline.operate(call, "vector", 0, costs.VECTOR[op], TileStep((), (*inputs, out)))

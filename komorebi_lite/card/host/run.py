@@ -227,6 +227,8 @@ class Run:
             self.trace.failure = "\n".join(getattr(error, "__notes__", [str(error)])).strip()
             if isinstance(error, KomorebiError):
                 error.trace = self.trace
+                for note in self.trace.notes[self._notes_given :]:
+                    error.add_note(f"Before that: {note}")
             if isinstance(error, CommandTimeout):
                 machine.timed_waits.stop()
             self._end()

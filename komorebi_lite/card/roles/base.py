@@ -27,7 +27,7 @@ class Kernel:
         self._rings = core.buffers
         self._launch = launch
         self._machine = machine
-        self._port = ScalarPort(cpu, core)
+        self._port = ScalarPort(cpu, core, machine.note)
         self._pay_for_buffer_call: BufferCall = cpu.buffer_call
 
     def __repr__(self) -> str:
@@ -84,23 +84,34 @@ class Kernel:
 
     def cb_reserve_back(self, buffer: int, pages: int) -> None:
         """Wait until that many pages at the back are free. Reserving again does not add up."""
-        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
-        self._pay_for_buffer_call("cb_reserve_back", ring.index, pages, ring.reserve(cpu, pages))
+        _, ring, pages = self._enter_buffer_call(buffer, pages)
+        self._reserve(ring, pages)
 
     def cb_push_back(self, buffer: int, pages: int) -> None:
         """Hand that many reserved pages to the consumer."""
-        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
-        ring.push(cpu, pages, self._pay_for_buffer_call("cb_push_back", ring.index, pages, None))
+        _, ring, pages = self._enter_buffer_call(buffer, pages)
+        self._push(ring, pages)
 
     def cb_wait_front(self, buffer: int, pages: int) -> None:
         """Wait until that many pages at the front are full. They stay there until popped."""
-        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
-        self._pay_for_buffer_call("cb_wait_front", ring.index, pages, ring.wait(cpu, pages))
+        _, ring, pages = self._enter_buffer_call(buffer, pages)
+        self._wait(ring, pages)
 
     def cb_pop_front(self, buffer: int, pages: int) -> None:
         """Give that many pages at the front back to the producer."""
         cpu, ring, pages = self._enter_buffer_call(buffer, pages)
         ring.pop(cpu, pages, self._pay_for_buffer_call("cb_pop_front", ring.index, pages, None))
+
+    def _reserve(self, ring: CircularBuffer, pages: int) -> None:
+        ready_at = ring.reserve(self._cpu, pages)
+        self._pay_for_buffer_call("cb_reserve_back", ring.index, pages, ready_at)
+
+    def _push(self, ring: CircularBuffer, pages: int) -> None:
+        time = self._pay_for_buffer_call("cb_push_back", ring.index, pages, None)
+        ring.push(self._cpu, pages, time)
+
+    def _wait(self, ring: CircularBuffer, pages: int) -> None:
+        self._pay_for_buffer_call("cb_wait_front", ring.index, pages, ring.wait(self._cpu, pages))
 
     def _enter(self) -> Cpu:
         """Begin a call: note the line that made it."""

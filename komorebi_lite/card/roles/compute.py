@@ -11,7 +11,7 @@ from komorebi_lite.card.compute_unit.configuration import (
 )
 from komorebi_lite.card.compute_unit.matrix import MatrixUnit
 from komorebi_lite.card.compute_unit.packer import Packer
-from komorebi_lite.card.compute_unit.registers import ACQUIRE, COMMIT, RELEASE, WAIT
+from komorebi_lite.card.compute_unit.registers import ACQUIRE
 from komorebi_lite.card.compute_unit.unit import ComputeUnit
 from komorebi_lite.card.compute_unit.unpacker import Unpacker
 from komorebi_lite.card.compute_unit.vector import VectorUnit
@@ -31,13 +31,50 @@ class Compute(Kernel):
 
     def __init__(self, cpu: Cpu, core: Core, machine: Machine, launch: Launch) -> None:
         super().__init__(cpu, core, machine, launch)
-        self._unit = unit = ComputeUnit(cpu, core)
+        self._unit = unit = ComputeUnit(cpu, core, machine.note)
         self._registers, self._pipeline = unit.registers, unit.pipeline
-        self._configuration = unit.configuration
+        self._configuration, self._backlog = unit.configuration, unit.backlog
         unpacker = Unpacker(unit)
         self._matrix, self._vector = MatrixUnit(unit, unpacker), VectorUnit(unit)
         self._packer = Packer(unit, unpacker)
         self._pay_for_buffer_call = self._pipeline.buffer_call
+
+    def cb_reserve_back(self, buffer: int, pages: int) -> None:
+        """Wait until that many pages at the back are free. Reserving again does not add up."""
+        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
+        if ring.consumer is cpu:
+            self._backlog.pack(self._reserve, ring, pages, ready=lambda: ring.has_room(pages))
+        else:
+            self._backlog.pack(self._reserve, ring, pages)
+
+    def cb_push_back(self, buffer: int, pages: int) -> None:
+        """Hand that many reserved pages to the consumer."""
+        _, ring, pages = self._enter_buffer_call(buffer, pages)
+        self._backlog.pack(self._push, ring, pages)
+
+    def cb_wait_front(self, buffer: int, pages: int) -> None:
+        """Wait until that many pages at the front are full. They stay there until popped."""
+        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
+        backlog = self._backlog
+        # The first reserve of a buffer of its own may itself be held up.
+        is_own = ring.producer is cpu or (
+            backlog.packs and any(ring in it[3] for it in backlog.packs)
+        )
+        if backlog.waits or (is_own and ring.full_pages < pages):
+            backlog.waits.append(
+                (cpu.site, lambda: ring.full_pages >= pages, lambda: self._wait(ring, pages))
+            )
+        else:
+            self._wait(ring, pages)
+
+    def cb_pop_front(self, buffer: int, pages: int) -> None:
+        """Give that many pages at the front back to the producer."""
+        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
+        if self._backlog.waits:
+            self._backlog.resume_unpacker()
+        ring.pop(cpu, pages, self._pay_for_buffer_call("cb_pop_front", ring.index, pages, None))
+        if self._backlog.packs:
+            self._backlog.resume_packer()
 
     def wait_front(self, buffer: int, pages: int, times: int = 1) -> bool:
         """`cb_wait_front` with `times` the run's time limit."""
@@ -77,38 +114,38 @@ class Compute(Kernel):
     def pack_reconfig_data_format(self, out: int) -> None:
         """Set the packer for this buffer's format."""
         self._enter()
-        self._unit.reconfigure("pack_reconfig_data_format", pack=out)
+        self._backlog.pack(lambda: self._unit.reconfigure("pack_reconfig_data_format", pack=out))
 
     def pack_reconfig_l1_acc(self, on: int) -> None:
         """While on, `pack_tile` adds to the tile that is already in the page."""
         self._enter()
         self._unit.reconfigure("pack_reconfig_l1_acc")
-        self._configuration.pack_adds = bool(on)
+        self._backlog.pack(setattr, self._configuration, "pack_adds", bool(on))
 
     def tile_regs_acquire(self) -> None:
-        """Take the destination registers for arithmetic. They all hold zeros."""
+        """Take the destination registers for arithmetic. The matrix unit finds zeros in them."""
         self._enter()
         self._configuration.require_started(ACQUIRE)
-        self._registers.step(ACQUIRE)
+        self._registers.acquire()
         self._pipeline.acquire()
 
     def tile_regs_commit(self) -> None:
         """The arithmetic is done: offer the registers to the packer."""
         self._enter()
-        self._registers.step(COMMIT)
+        self._registers.commit()
         self._pipeline.commit()
+        if self._backlog.packs:
+            self._backlog.resume_packer()
 
     def tile_regs_wait(self) -> None:
         """Take the registers for packing."""
         self._enter()
-        self._registers.step(WAIT)
-        self._pipeline.wait()
+        self._backlog.pack(self._take_registers, ready=self._registers.wait_can_end)
 
     def tile_regs_release(self) -> None:
         """The packing is done: clear the registers and give them back."""
         self._enter()
-        self._registers.step(RELEASE)
-        self._pipeline.release()
+        self._backlog.pack(self._release_registers)
 
     def pack_tile(
         self, register: int, out: int, index: int = 0, *, out_of_order_output: bool = False
@@ -118,7 +155,7 @@ class Compute(Kernel):
         With `out_of_order_output`, into the reserved page `index` instead.
         """
         self._enter()
-        self._packer.pack(register, out, index, out_of_order_output)
+        self._backlog.pack(self._packer.pack, register, out, index, out_of_order_output)
 
     def add_init(self, first: int, second: int, acc_to_dest: bool = False) -> None:
         """Set up for `add_tiles`. With `acc_to_dest`, each sum is added to its register."""
@@ -166,8 +203,8 @@ class Compute(Kernel):
     def matmul_init(self, left: int, right: int, transpose: int = 0) -> None:
         """Set up for `matmul_tiles`. With `transpose`, each right tile is transposed first."""
         self._enter()
-        self._unit.set_up("matrix", "matmul_init", (left, right), bool(transpose), 1, 1)
         self._configuration.require_reverse()
+        self._unit.set_up("matrix", "matmul_init", (left, right), bool(transpose), 1, 1)
 
     def matmul_tiles(self, left: int, right: int, i: int, j: int, register: int) -> None:
         """register += left[i] @ right[j]"""
@@ -180,8 +217,8 @@ class Compute(Kernel):
         """Set up for `matmul_block` on results of `rt` rows and `ct` columns of tiles."""
         cpu = self._enter()
         sizes = [cpu.whole(size, "a block's size in tiles") for size in (ct, rt, kt)]
-        self._unit.set_up("matrix", "matmul_block_init", (left, right), bool(transpose), *sizes[:2])
         self._configuration.require_reverse()
+        self._unit.set_up("matrix", "matmul_block_init", (left, right), bool(transpose), *sizes[:2])
 
     def matmul_block(
         self,
@@ -242,6 +279,7 @@ class Compute(Kernel):
     ) -> None:
         """Sum buffer[i], or take its maximum, along `dim`, times the number that fills scaler[j].
 
+        REDUCE_SCALAR applies that number twice, and MAX only its exponent.
         A second call on the same register combines with the first.
         """
         self._enter()
@@ -292,6 +330,18 @@ class Compute(Kernel):
         self._enter()
         self._vector.fill(register, value)
 
+    def _take_registers(self) -> None:
+        self._registers.wait()
+        self._pipeline.wait()
+
+    def _release_registers(self) -> None:
+        self._registers.release()
+        self._pipeline.release()
+
+    def _finish_command(self) -> None:
+        self._backlog.finish()
+
     def _end_kernel(self) -> None:
+        self._backlog.finish()
         if complaint := self._registers.unfinished_round():
             self._machine.note(complaint)

@@ -350,6 +350,7 @@ class Writer(Mover):
                 or "If it is meant to wrap round, keep the low 32 bits with `& 0xFFFFFFFF`. If "
                 "not, check the arithmetic, or send it back in a tensor.",
             )
+        self._port.require_written_result()
         self._launch.set_result(cpu, int(word))
 
     def _finish_command(self) -> None:

@@ -68,8 +68,9 @@ def test_what_a_cards_cpu_cannot_compute_is_refused_at_load(load, expression):
 
 
 def test_what_only_the_emulator_lacks_is_called_unsupported(load):
-    with pytest.raises(km.Unsupported, match="0.5f"):
+    with pytest.raises(km.Unsupported, match="0.5f") as caught:
         load(writer="core.result(command.a0 * 0.3);")
+    assert not [entry for entry in caught.traceback if "concurrent" in str(entry.path)]
 
 
 @pytest.mark.parametrize("top", ["const char all[80000] = {1};", "char all[80000];"])

@@ -137,7 +137,7 @@ def test_reductions_combine_in_one_row_or_column_and_pack_zeros_elsewhere(
         ("reduce_init", A, B, OUT, how),
         *(("reduce_tile", A, B, n, 0, 0, how) for n in (0, 1)),
     ]
-    pooled = scale * function(tiles, axis=axes, keepdims=True)[0]
+    pooled = scale ** (1 + (dim == "SCALAR")) * function(tiles, axis=axes, keepdims=True)[0]
     expected = np.zeros((32, 32))
     expected[: pooled.shape[0], : pooled.shape[1]] = pooled
     equal(calculate(calls, tiles, np.full((1, 32, 32), scale))[0], expected)

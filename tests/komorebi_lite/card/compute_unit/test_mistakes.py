@@ -24,7 +24,6 @@ ROW_SUM = {"pool": km.PoolType.SUM, "dim": km.ReduceDim.REDUCE_ROW}
 COLUMN_MAX = {"pool": km.PoolType.MAX, "dim": km.ReduceDim.REDUCE_COL}
 COPY = [("copy_init", A), ("copy_tile", A, 0, 0)]
 MIXED = ("bfloat16", "bfp8_b", "bfloat16")
-ROUND = ["tile_regs_acquire", "tile_regs_commit", "tile_regs_wait", "tile_regs_release"]
 OPERATIONS = {
     "add": [("add_init", A, B), ("add_tiles", A, B, 0, 0, 0)],
     "mul": [("mul_init", A, B), ("mul_tiles", A, B, 0, 0, 0)],
@@ -61,16 +60,26 @@ def test_a_block_that_runs_past_the_last_register_is_refused():
 
 
 @pytest.mark.parametrize(
-    "made, wrong",
-    [pair for pair in itertools.product(range(4), ROUND) if ROUND[pair[0]] != pair[1]],
+    "calls, wrong, expected",
+    [
+        ("commit", "commit", "acquire"),
+        ("wait", "wait", "acquire"),
+        ("release", "release", "acquire"),
+        ("acquire acquire", "acquire", "commit"),
+        ("acquire wait release", "wait", "commit"),
+        ("acquire release", "release", "commit"),
+        ("acquire commit commit", "commit", "acquire"),
+        ("acquire commit release", "release", "wait"),
+        ("acquire commit wait acquire commit wait", "wait", "release"),
+    ],
 )
-def test_a_register_call_out_of_turn_names_the_one_expected(made, wrong):
+def test_a_register_call_out_of_turn_names_the_one_expected(calls, wrong, expected):
     def body(core):
         start(core)
-        for call in [*ROUND[:made], wrong]:
-            getattr(core, call)()
+        for call in calls.split():
+            getattr(core, f"tile_regs_{call}")()
 
-    assert_says(complaint(body), f"{wrong} is out of turn", f"expect {ROUND[made]} next")
+    assert_says(complaint(body), f"{wrong} is out of turn", f"expect tile_regs_{expected} next")
 
 
 def test_an_acquire_outside_the_loop_shows_both_lines():
@@ -125,10 +134,6 @@ def test_each_change_of_operation_needs_its_init(first, second):
             "pool=SUM",
         ),
         ([("reduce_init", A, B, OUT, ROW_SUM), *COPY], "not ended with reduce_uninit"),
-        (
-            [("reduce_init", A, B, OUT, ROW_SUM), ("reduce_tile", A, B, 0, 0, 0, ROW_SUM)],
-            "scaler tile does not hold one number",
-        ),
         ([("matmul_init", A, B)], "did not ask for SrcOrder.Reverse"),
         ([("compute_kernel_hw_startup", A, B, OUT)], "a second time"),
         ([*COPY, ("binop_with_scalar_tile_init",), ("mul_unary_tile", 0, 2)], "km.float_bits(2)"),
@@ -195,6 +200,7 @@ def test_accumulating_into_a_page_that_was_never_packed_is_refused():
         complaint([*COPY, ("pack_reconfig_l1_acc", 1)]),
         "adds to page 0",
         "nothing has been written",
+        "pack_reconfig_l1_acc(0)",
     )
 
 
@@ -219,6 +225,25 @@ def test_integer_arithmetic_is_the_emulators_gap_and_not_the_learners_fault(call
     assert_says(complaint(calls, km.Unsupported, formats=formats), "the emulator")
 
 
-def test_unpacking_straight_to_a_register_is_not_silently_ignored():
+def test_a_buffer_that_unpacks_straight_to_a_register_is_no_operand():
     options = {"formats": ["float32"] * 3, "unpack_to_dest_mode": ["UnpackToDestFp32"]}
-    assert_says(complaint(COPY, km.Unsupported, **options), "has no unpack_to_dest_mode")
+    assert_says(complaint(OPERATIONS["add"], fp32_dest_acc_en=True, **options), "shares=0")
+
+
+def test_a_scaler_of_many_numbers_is_warned():
+    calls = [("reduce_init", A, B, OUT, ROW_SUM), ("reduce_tile", A, B, 0, 0, 0, ROW_SUM)]
+    with pytest.warns(km.KernelWarning, match="scaler tile does not hold one number"):
+        calculate(calls, TILES)
+
+
+def test_a_row_sum_takes_its_scaler_as_source_a():
+    ones, formats = np.ones((1, 32, 32)), ("float32", "bfloat16", "bfloat16")
+    calls = [("reduce_init", A, B, OUT, ROW_SUM), ("reduce_tile", A, B, 0, 0, 0, ROW_SUM)]
+    assert calculate([("reconfig_data_format", B, A), *calls], ones, formats=formats).max() == 32
+    assert_says(complaint(calls, formats=formats), "where it is the scaler")
+
+
+def test_a_vector_call_on_an_empty_register_is_refused_once_it_reaches_a_result():
+    calls = [*COPY, ("add_binary_tile_init",)]
+    text = complaint([*calls, ("add_binary_tile", 0, 1, 0)])
+    assert_says(text, "takes register 1, which holds nothing", "reaches page 0 of")
