@@ -1,5 +1,6 @@
 """Probes of the compute kernel, on tiles that are already in L1. Each gives cycles."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -38,7 +39,10 @@ def _per_round(set_up: Step, one_round: Step, fidelity: str = "HiFi4", ring: int
         bodies: dict[str, Any] = {"reader": reader, "compute": compute}
         return run_once(bodies, 1, buffers, [1], compute={"math_fidelity": fidelity}).cycles
 
-    return (cycles(12) - cycles(4)) / 8
+    with warnings.catch_warnings():
+        # Every round packs into the same pages, since only its time matters.
+        warnings.filterwarnings("ignore", "Compute packs over", km.KernelWarning)
+        return (cycles(12) - cycles(4)) / 8
 
 
 def _round(core: km.Compute, arithmetic: Callable[[], None], packed: int) -> None:

@@ -54,7 +54,7 @@ class Packer(Part):
             access.origin |= origin_of(self._addends(ring, slot, access))
             unwritten = ring.spoiled.get(slot, unwritten)
         elif slot in ring.packed_slots or ring.consumer is cpu:
-            self._notice_lost(ring, slot)
+            self._notice_lost(ring, slot, access)
         ring.write(access, ((slot, WHOLE_PAGE),))
         ring.packed_slots.add(slot)
         if unwritten:
@@ -88,12 +88,15 @@ class Packer(Part):
                 f". {_INDEX_COUNTS}\n{quote(self._cpu.site)}"
             )
 
-    def _notice_lost(self, ring: CircularBuffer, slot: int) -> None:
+    def _notice_lost(self, ring: CircularBuffer, slot: int, access: Access) -> None:
         if slot not in ring.writes or slot in ring.spoiled or _last_read(ring, slot):
             return
         # A constant is often a background, of which some tiles are then replaced.
         earlier = ring.writes[slot][-1][1]
-        if earlier.kind == "pack" and not earlier.origin <= _CONSTANT:
+        is_meant = earlier.origin <= _CONSTANT
+        # A kernel may pop a tile that it did not need. One of the same make is a lost partial sum.
+        is_meant |= slot not in ring.packed_slots and earlier.origin != access.origin
+        if earlier.kind == "pack" and not is_meant:
             self._unit.warn(
                 f"Compute packs over a tile of {ring.label} that nothing has read, so that tile is "
                 "lost. Give each tile its own page, or add them with pack_reconfig_l1_acc(1)."
