@@ -18,12 +18,16 @@ from tests.komorebi_lite.card.rig import IN, OUT, TILE_BYTES, each_command
 
 STAGE, SLOTS = 1, 2
 FEEDS = ("dram", "chain", "multicast", "rotating", "broadcast")
-COMPUTE_ORDERS = (
-    "wait acquire math commit pop reserve regs pack release push",
-    "wait reserve acquire math commit regs pack release push pop",
-    "acquire wait math pop commit regs reserve pack push release",
-    "reserve acquire wait math commit regs pack pop push release",
-)
+# Each step of compute's round, and those that must be written before it. Its three CPUs keep only
+# their own orders, so the packer's wait for the registers may stand anywhere before the packs.
+COMES_AFTER = {
+    "math": {"wait", "acquire"},
+    "commit": {"math"},
+    "pop": {"math"},
+    "pack": {"reserve", "regs", "commit"},
+    "push": {"pack"},
+    "release": {"pack"},
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Design:
     commands: int
     depth: int
     out_depth: int
-    order: str
+    order: tuple[str, ...]
     counts: bool
     """Whether semaphores count up for ever, or are reset in each round."""
     sets_flag_once: bool
@@ -59,6 +63,14 @@ class Design:
     @property
     def turns(self):
         return self.rounds * self.commands
+
+
+def compute_order(rng):
+    order, left = [], set(COMES_AFTER).union(*COMES_AFTER.values())
+    while left:
+        order.append(rng.choice(sorted(it for it in left if not COMES_AFTER.get(it, set()) & left)))
+        left.remove(order[-1])
+    return tuple(order)
 
 
 def draw(seed):
@@ -81,7 +93,7 @@ def draw(seed):
         commands=pick([1, 1, 2]),
         depth=depth,
         out_depth=out_depth,
-        order=pick(COMPUTE_ORDERS),
+        order=compute_order(rng),
         fence=pick(["noc_async_writes_flushed", "noc_async_write_barrier"]),
         ports=rng.random() < 0.3,
         delay=pick([0, 0, 90, 2500]),
@@ -276,7 +288,7 @@ class Doubler(Kernel):
             "pack": lambda: [core.pack_tile(it, OUT) for it in range(block)],
         }
         for _ in self.turns:
-            for step in design.order.split():
+            for step in design.order:
                 steps[step]()
         if design.feed == "broadcast":
             km.broadcast_end(core, IN, block, design.depth, design.rounds)

@@ -6,6 +6,8 @@ import pytest
 import komorebi_lite as km
 from tests.komorebi_lite.card.rig import OUT, TILE_BYTES, numbered_tiles, play
 
+pytestmark = pytest.mark.filterwarnings("error::komorebi_lite.KernelWarning")
+
 INVALID, VALID, SKIP = range(3)
 ROWS, COLUMNS, ROUNDS = 2, 8, 4
 
