@@ -111,7 +111,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that importing the emulator stays quick.
-_LAZY_MODULES = ("views", "tensor_core", "workgroups", "cube", "layout", "abi")
+_LAZY_MODULES = ("views", "tensor_core", "workgroups", "cube", "layout", "abi", "metal")
 
 
 def __getattr__(name: str) -> Any:

@@ -6,13 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import komorebi_lite
-from komorebi_lite import abi, layout
+from komorebi_lite import abi, layout, metal
 
-_STAND_INS = {"komorebi": komorebi_lite, "komorebi.layout": layout, "komorebi.abi": abi}
+_STAND_INS = {
+    "komorebi": komorebi_lite,
+    "komorebi.layout": layout,
+    "komorebi.abi": abi,
+    "ttnn": metal,
+}
 
 
 def run_script(script: str | Path, args: Sequence[object] = ()) -> None:
-    """Run it as `python script args` would, except that `import komorebi` gives the emulator."""
+    """Run it as `python script args` would, except that `komorebi` and `ttnn` are the emulator."""
     argv, path = sys.argv, sys.path
     sys.argv = [str(word) for word in (script, *args)]
     sys.path = [str(Path(script).resolve().parent), *path]

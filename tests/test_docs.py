@@ -116,7 +116,7 @@ def rules_in(source):
 @pytest.mark.parametrize(
     ("folders", "page", "heading", "column"),
     [
-        (["card", "cpp"], "mistakes.md", "Broken rules", "Rule"),
+        (["card", "cpp", "library"], "mistakes.md", "Broken rules", "Rule"),
         (["workgroups"], "other-machines.md", "Work-groups", "`KernelFault.rule`"),
         (["tensor_core"], "other-machines.md", "Tensor cores", "`KernelFault.rule`"),
         (["cube"], "other-machines.md", "The cube core", "`KernelFault.rule`"),

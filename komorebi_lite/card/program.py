@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from komorebi_lite.card import grid
 from komorebi_lite.engine.faults import L1BudgetError, ProgramError, counted
@@ -43,6 +43,9 @@ class Buffer:
     another buffer, the two start at one address, each with its own format, pages and counts.
     """
 
+    INDICES: ClassVar[range] = grid.BUFFER_INDICES
+    NUMBERED_BY: ClassVar[str] = "Komorebi"
+
     index: int
     format: str
     page_bytes: int
@@ -62,9 +65,10 @@ class Buffer:
         tile_bytes = format_named(format).tile_bytes
         page_bytes = tile_bytes if page_bytes is None else operator.index(page_bytes)
         index, pages = operator.index(index), operator.index(pages)
-        if index not in grid.BUFFER_INDICES:
+        if index not in self.INDICES:
+            numbers = f"numbered 0 to {self.INDICES[-1]}"
             raise ValueError(
-                f"buffer {index}: in Komorebi a program's buffers are numbered 0 to 28"
+                f"buffer {index}: in {self.NUMBERED_BY} a program's buffers are {numbers}"
             )
         if page_bytes < 1 or pages < 1:
             raise ValueError(f"buffer {index}: {pages} pages of {page_bytes} bytes hold nothing")
@@ -130,6 +134,16 @@ def unpacked_to_dest(modes: Any) -> frozenset[int] | bool:
     return is_on(modes)
 
 
+class KernelSettings(NamedTuple):
+    """What tt-metal gives each kernel of its own. Komorebi's kernels share their defines."""
+
+    noc: int
+    defines: Mapping[str, Any]
+    named_args: Mapping[str, int] = {}
+    common_args: Sequence[int] = ()
+    include_paths: Sequence[Path] = ()
+
+
 class CoreProgram(NamedTuple):
     """What one core runs. The chip, the roles and the pictures read a program only through this."""
 
@@ -142,12 +156,15 @@ class CoreProgram(NamedTuple):
     args: Callable[[str], Sequence[int]]
     """A role's words. They are worked out only if a kernel asks."""
     compile_args: Mapping[str, Sequence[int]]
-    defines: Mapping[str, Any]
+    settings: Mapping[str, KernelSettings]
     compute: Mapping[str, Any]
 
 
 class Program:
     """What `Session.load` starts on every core. Making one runs and compiles nothing."""
+
+    runs_once = False
+    """Whether it is launched in tt-metal's way, with no commands."""
 
     def __init__(
         self,
@@ -210,7 +227,7 @@ class Program:
             self.semaphores,
             args,
             self.compile_args,
-            self.defines,
+            {role: KernelSettings(int(role == "writer"), self.defines) for role in grid.ROLES},
             self.compute,
         )
 

@@ -114,6 +114,10 @@ class Tensor:
 
     tensor_args = accessor_args
 
+    def buffer_address(self) -> int:
+        """ttnn's name for `address`."""
+        return self.address
+
     def bytes_at(self, page: int, offset: int, size: int) -> memoryview:
         """Some of a page's bytes, in place."""
         if self.cores:

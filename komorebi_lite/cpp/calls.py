@@ -67,6 +67,8 @@ DECLARATIONS: dict[str, list[str]] = {
         "void end_kernel()",
         "uint32_t me()",
         "uint32_t arg(uint32_t index)",
+        "uint32_t get_arg_val(uint32_t index)",
+        "uint32_t get_common_arg_val(uint32_t index)",
         "uint32_t get_compile_time_arg_val(uint32_t index)",
         "bool reserve(uint32_t buffer, uint32_t pages)",
         "bool reserve_back(uint32_t buffer, uint32_t pages)",

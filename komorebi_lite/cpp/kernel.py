@@ -40,7 +40,9 @@ class CppKernel:
         """Compile the kernel, and give it as a function of its role object."""
         path = Path(os.path.normpath(self.path))
         files = sources.gather(path, self.text, self._origin)
-        options = compiler.options_for(role, program.compile_args[role], program.defines)
+        options = compiler.options_for(
+            role, program.compile_args[role], program.settings[role].defines
+        )
         image = compiler.build(files, options, f"{program.name}: the {role} kernel")
         code = instructions.decode(image.code)
         sites = [line and (files.origins[line[0]], line[1]) for line in image.lines]
@@ -86,4 +88,9 @@ def build_all(program: Program) -> Callable[[CoreProgram], Mapping[str, Any]]:
 
 def _variant(on_core: CoreProgram, role: str) -> tuple[object, ...]:
     """All that a kernel's build depends on."""
-    return role, id(on_core.kernels[role]), repr(on_core.defines), *on_core.compile_args[role]
+    return (
+        role,
+        id(on_core.kernels[role]),
+        repr(on_core.settings[role]),
+        *on_core.compile_args[role],
+    )

@@ -1,7 +1,7 @@
 """Komorebi's launch: kernels stay loaded, take commands from the host, and report each as done."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from komorebi_lite.card import costs
@@ -13,7 +13,7 @@ from komorebi_lite.card.grid import ACTORS, HOST, ROLES
 from komorebi_lite.card.program import CoreProgram
 from komorebi_lite.card.roles.movers import Writer
 from komorebi_lite.card.roles.running import KernelFunction, start_kernel
-from komorebi_lite.card.trace import Event
+from komorebi_lite.card.trace import CardTrace, Event
 from komorebi_lite.engine.faults import folded
 from komorebi_lite.engine.ordering import Knowledge, Stamp
 
@@ -31,6 +31,8 @@ class Job:
     submitted_at: int
     stamp: Stamp
     """What is ordered before the command."""
+    cores: Sequence[int]
+    """In rising order."""
     slot: int = 0
     launched_at: int = 0
     results: dict[int, int] = field(default_factory=dict)
@@ -46,12 +48,19 @@ class Job:
     def handle(self) -> int:
         return self.command.sequence
 
-    @property
-    def cores(self) -> range:
-        return range(self.command.first, self.command.first + self.command.count)
-
     def overlaps(self, other: "Job") -> bool:
-        return self.cores.start < other.cores.stop and other.cores.start < self.cores.stop
+        return self.cores[0] <= other.cores[-1] and other.cores[0] <= self.cores[-1]
+
+    @property
+    def end(self) -> int:
+        """When the host has the report, once every core has made its own."""
+        gather = costs.GROUP_GATHER + costs.GROUP_GATHER_PER_CORE * len(self.cores)
+        return self.last_report_at + costs.COMMAND_REPORT + gather * (len(self.cores) > 1)
+
+    def conclude(self, trace: CardTrace, result: int | None) -> None:
+        group = (self.command.first, self.command.count)
+        self.event = Event(self.handle, result, group, self.launched_at, self.end, trace)
+        trace.events.append(self.event)
 
 
 class CommandLoop:
@@ -145,10 +154,7 @@ class CommandLoop:
         job.reported.learn(writer.knowledge.publish())
         job.last_report_at = max(job.last_report_at, writer.now)
         if not job.bodies_left:
-            end = job.last_report_at + costs.COMMAND_REPORT
-            if len(job.cores) > 1:
-                end += costs.GROUP_GATHER + costs.GROUP_GATHER_PER_CORE * len(job.cores)
-            self.machine.engine.at(end, lambda: self._finish(job, end))
+            self.machine.engine.at(job.end, lambda: self._finish(job))
 
     def _launch_ready(self) -> None:
         engine = self.machine.engine
@@ -180,7 +186,7 @@ class CommandLoop:
                 if cpu.waiting_for and cpu.waiting_for.call == "next":
                     cpu.wake(job.launched_at + costs.COMMAND_DELIVERY)
 
-    def _finish(self, job: Job, end: int) -> None:
+    def _finish(self, job: Job) -> None:
         trace = self.machine.trace
         result = job.results.get(job.command.first, 0) if job.wants_result else None
         if job.wants_result and job.results and job.command.first not in job.results:
@@ -190,9 +196,7 @@ class CommandLoop:
             )
         if job.wants_result and job.command.first not in job.results:
             trace.unanswered.add(job.handle)
-        group = (job.command.first, job.command.count)
-        job.event = Event(job.handle, result, group, job.launched_at, end, trace)
-        trace.events.append(job.event)
+        job.conclude(trace, result)
         self.in_flight.remove(job)
         for number in job.cores:
             if number not in self._finished_on:

@@ -16,6 +16,7 @@ from komorebi_lite.card.commands import COMMAND_WORDS, Command
 from komorebi_lite.card.grid import ACTORS, HOST
 from komorebi_lite.card.host import stalls
 from komorebi_lite.card.host.command_loop import CommandLoop, EntryPoints, Job
+from komorebi_lite.card.host.one_shot import OneShot
 from komorebi_lite.card.program import HANDLER_NUMBERS, WORDS, Program
 from komorebi_lite.card.tensor import Memory, Tensor
 from komorebi_lite.card.trace import CardTrace, Event
@@ -63,7 +64,8 @@ class Run:
         """The host's clock since the load: card time, and what submitting and waiting cost."""
         self._deadline_cycles = deadline * _CYCLES_PER_SECOND
         self._machine = Machine(memory, program, wait * _CYCLES_PER_SECOND, self._deadline_cycles)
-        self._loop = CommandLoop(self._machine, entry_points)
+        driver: type[OneShot | CommandLoop] = OneShot if program.runs_once else CommandLoop
+        self._loop = driver(self._machine, entry_points)
         self._host = Knowledge(HOST, ACTORS)
         self._jobs: dict[int, Job] = {}
         self._notes_given = 0
@@ -104,12 +106,7 @@ class Run:
         self._require_live()
         number, (first, count) = self._handler_number(handler), _checked_group(group)
         command = Command(number, first, count, _checked_words(args), len(self.trace.commands) + 1)
-        self.trace.commands.append(command)
-        self.cycles += costs.HOST_SUBMIT
-        job = Job(command, exclusive, result, self.cycles, self._host.known.copy())
-        self._jobs[job.handle] = job
-        self._loop.submit(job)
-        return job.handle
+        return self._submit(command, range(first, first + count), exclusive, result)
 
     @overload
     def wait(self, handles: int, timeout: float = ...) -> Event: ...
@@ -146,6 +143,16 @@ class Run:
         """Remember that the host has copied a tensor, which pending commands may yet write."""
         if any(job.event is None for job in self._jobs.values()):
             self._machine.read_early[tensor.address] = len(self.trace.commands)
+
+    def _submit(
+        self, command: Command, cores: Sequence[int], exclusive: bool = False, result: bool = False
+    ) -> int:
+        self.trace.commands.append(command)
+        self.cycles += costs.HOST_SUBMIT
+        job = Job(command, exclusive, result, self.cycles, self._host.known.copy(), cores)
+        self._jobs[job.handle] = job
+        self._loop.submit(job)
+        return job.handle
 
     def _require_live(self) -> None:
         if self.stopped:

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from komorebi_lite.card import grid
+from komorebi_lite.card.commands import Command
 from komorebi_lite.card.host.command_loop import EntryPoints
 from komorebi_lite.card.host.recording import record
 from komorebi_lite.card.host.run import Run
 from komorebi_lite.card.program import Program
 from komorebi_lite.card.tensor import Memory, Tensor
+from komorebi_lite.card.trace import Event
 from komorebi_lite.engine.faults import CommandTimeout, KomorebiError, WaitTimeout, counted
 
 
@@ -69,8 +71,7 @@ class Session:
 
         The name, our addition, is what messages and pictures call it.
         """
-        self._require_open()
-        return Tensor(self._memory, data, dtype, layout, shard_grid, name)
+        return Tensor(self._open_memory(), data, dtype, layout, shard_grid, name)
 
     def read(self, *tensors: Tensor) -> list[NDArray[np.uint8]]:
         """Each tensor's raw pages as they are now. Legal during a run; waits for no command."""
@@ -84,7 +85,7 @@ class Session:
 
         `deadline` limits each command and `wait` each timed wait of a kernel, in card seconds.
         """
-        self._require_open()
+        self._open_memory()
         program.require_fit(grid.L1_BYTES - self._memory.l1_top)
         entry_points = _entry_points(program)
         self._end_run()
@@ -92,9 +93,10 @@ class Session:
         record(self._run.trace, self._memory)
         return self._run
 
-    def _require_open(self) -> None:
+    def _open_memory(self) -> Memory:
         if self._closed:
             raise KomorebiError("the session is closed: make another with km.Session()")
+        return self._memory
 
     def _end_run(self) -> None:
         run, self._run = self._run, None
@@ -106,8 +108,28 @@ class Session:
                 run.abandon()
 
 
+def launch_once(memory: Memory, program: Program, deadline: float) -> Event:
+    """Run a program in tt-metal's way, on the cores that have a kernel."""
+    __tracebackhide__ = True
+    if memory.buffers_end is not None:
+        raise KomorebiError("a Komorebi program is loaded on this card: call run.stop() first")
+    program.require_fit(grid.L1_BYTES - memory.l1_top)
+    cores = [number for number in range(grid.CORES) if program.on(number).kernels]
+    run = Run(memory, program, _entry_points(program), deadline, wait=2 * deadline)
+    record(run.trace, memory)
+    try:
+        command = Command(0, cores[0], cores[-1] - cores[0] + 1, (), 1)
+        event = run.wait(run._submit(command, cores), timeout=2 * deadline)
+        run.stop()
+    finally:
+        run.abandon()
+    return event
+
+
 def _entry_points(program: Program) -> EntryPoints:
-    if all(callable(it) and not hasattr(it, "built_for") for it in program.kernels.values()):
+    cores = range(grid.CORES if program.runs_once else 1)
+    kernels = [it for number in cores for it in program.on(number).kernels.values()]
+    if all(callable(it) and not hasattr(it, "built_for") for it in kernels):
         return lambda on_core: on_core.kernels
     from komorebi_lite.cpp.kernel import build_all
 

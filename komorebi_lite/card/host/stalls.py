@@ -27,6 +27,10 @@ def timeout(machine: Machine, job: Job) -> CommandTimeout:
         f"command {job.handle} timed out: slot {job.slot}, sequence {command.sequence}, group "
         f"first {command.first} count {command.count}; not reported: {'; '.join(silent) or 'none'}"
     )
+    if machine.program.runs_once:
+        error = CommandTimeout(
+            f"{machine.program.name} did not finish on {folded('core', numbers)}"
+        )
     error.handle, error.slot, error.sequence = job.handle, job.slot, command.sequence
     error.group, error.cores = (command.first, command.count), numbers
     error.add_note("\n" + explain(machine, job))
@@ -46,9 +50,10 @@ def explain(machine: Machine, job: Job) -> str:
     if rest := [core.number for cores in groups[_CAUSES_SHOWN:] for core in cores]:
         lines.append(f"Also unfinished: {folded('core', rest)}.")
     if slow or not groups:
+        call = "launch(tensors, program" if machine.program.runs_once else "session.load(program"
         lines.append(
             "Nothing is stuck for good, but the time ran out. Look for a loop that never ends, or "
-            "allow more card time, as in session.load(program, deadline=5.0)."
+            f"allow more card time, as in {call}, deadline=5.0)."
         )
     else:
         shown = [cores[0] for cores in groups[:_CAUSES_SHOWN]]
@@ -68,7 +73,7 @@ def record_stuck(machine: Machine) -> None:
             subject = wait.subject
             subject = subject.index if isinstance(subject, CircularBuffer) else subject
             subject = subject.label if isinstance(subject, Semaphore) else subject
-            state = "wait" if wait.call == "next" else "stuck"
+            state = "wait" if wait.call in ("next", "returned") else "stuck"
             cpu.note(cpu.now, end, state, wait.call, subject, wait.amount)
 
 
@@ -219,6 +224,8 @@ def _state(cpu: Cpu) -> tuple[str, Site | None]:
     call, subject, amount = cpu.waiting_for
     if cpu.gave_up and subject is None:
         return f"{cpu.actor} gave up", cpu.site
+    if call == "returned":
+        return f"{cpu.actor} has returned", None
     if call == "next":
         return f"{cpu.actor} has finished its part of the command", None
     if call == "cdone":
@@ -252,7 +259,11 @@ def _account(ring: CircularBuffer) -> str:
 def _advice(core: Core, job: Job) -> str:
     cpu = _culprit(core)
     if cpu.finished and not cpu.command:
-        return "A kernel does its work inside `for command in core.commands():`, and stays there."
+        return (
+            "A kernel does its work inside `for command in core.commands():`, or in C++ inside "
+            "core.run(...), and stays there. To run one once, as tt-metal does, launch it with "
+            "komorebi_lite.metal."
+        )
     if cpu.finished:
         return (
             "A kernel stays in its loop over commands until the run stops. To skip the rest of a "

@@ -61,6 +61,26 @@ class Kernel:
         words = self._core.program.compile_args[self._enter().actor]
         return self._word(words, index, "compile_args")
 
+    def get_arg_val(self, index: int) -> int:
+        """tt-metal's name for `arg`: one of this core's `runtime_args`."""
+        return self._word(self._core.program.args(self._enter().actor), index, "runtime_args")
+
+    def get_common_arg_val(self, index: int) -> int:
+        """One of this kernel's `common_runtime_args`, which are the same on all its cores."""
+        words = self._core.program.settings[self._enter().actor].common_args
+        return self._word(words, index, "common_runtime_args")
+
+    def get_named_compile_time_arg_val(self, name: str) -> int:
+        """One of this kernel's `named_compile_time_args`."""
+        cpu = self._enter()
+        if name not in (named := self._core.program.settings[cpu.actor].named_args):
+            raise cpu.fault(
+                "no-argument",
+                f"has no named argument {name!r}; it was given {', '.join(named) or 'none'}.",
+                "the kernel does not compile.",
+            )
+        return named[name]
+
     def spin(self, cycles: int) -> None:
         """Stand for scalar work of that many cycles. Python's own arithmetic costs none."""
         cpu = self._enter()

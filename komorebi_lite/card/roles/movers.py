@@ -1,7 +1,7 @@
 """The reader's and the writer's calls: everything that crosses the NoC."""
 
 import operator
-from typing import Any, ClassVar
+from typing import Any
 
 from komorebi_lite.card import costs, grid
 from komorebi_lite.card.chip import addresses
@@ -31,11 +31,9 @@ _ON_COUNTING = {
 class Mover(Kernel):
     """A CPU that moves data. The reader and the writer differ only in NoC and duties."""
 
-    _NOC: ClassVar[int]
-
     def __init__(self, cpu: Cpu, core: Core, machine: Machine, launch: Launch) -> None:
         super().__init__(cpu, core, machine, launch)
-        self._noc = NocInterface(cpu, core, self._machine, self._NOC)
+        self._noc = NocInterface(cpu, core, machine, core.program.settings[cpu.actor].noc)
 
     def get_write_ptr(self, buffer: int) -> int:
         """The L1 address of the page at the back of the buffer."""
@@ -63,7 +61,7 @@ class Mover(Kernel):
         address = cpu.whole(address, "a tensor's address")
         for tensor in (memory.dram_tensor_at(address), *memory.l1_tensors):
             if tensor and tensor.address == address:
-                return Accessor(cpu, self._NOC, tensor)
+                return Accessor(cpu, self._noc.noc, tensor)
         given = f" This command's words are {cpu.command.args}." if cpu.command else ""
         raise cpu.fault(
             "stray-address",
@@ -271,7 +269,7 @@ class Mover(Kernel):
     ) -> None:
         """Send data or, given no size, a semaphore."""
         cpu = self._enter()
-        rectangle, there = addresses.decode_rectangle(cpu, self._NOC, multicast_address)
+        rectangle, there = addresses.decode_rectangle(cpu, self._noc.noc, multicast_address)
         cores = self._receivers(rectangle, cpu.whole(dests, "a number of receivers"), loopback)
         self._noc.link.require_path_to(rectangle)
         address, suffix = self._l1_address(l1_address), "_loopback_src" if loopback else ""
@@ -320,8 +318,6 @@ class Mover(Kernel):
 class Reader(Mover):
     """The mover on NoC 0. By custom it brings data in."""
 
-    _NOC = 0
-
     def reserve(self, buffer: int, pages: int) -> bool:
         """`cb_reserve_back` with the run's time limit."""
         return self._timed("data", lambda: self.cb_reserve_back(buffer, pages))
@@ -329,8 +325,6 @@ class Reader(Mover):
 
 class Writer(Mover):
     """The mover on NoC 1. By custom it sends data out, and it reports each command as done."""
-
-    _NOC = 1
 
     def wait_front(self, buffer: int, pages: int, times: int = 1) -> bool:
         """`cb_wait_front` with `times` the run's time limit."""

@@ -18,7 +18,7 @@ from tests.places import DOCS
 ROLES = (km.Reader, km.Compute, km.Writer)
 REFERENCE = DOCS / "calls.md"
 # C++ has `run`, TensorAccessor, pointers and plain loops in their place.
-OTHERWISE_IN_CPP = {"commands", "accessor", "l1", "spin"}
+OTHERWISE_IN_CPP = {"commands", "accessor", "l1", "spin", "get_named_compile_time_arg_val"}
 
 
 def public(kind):

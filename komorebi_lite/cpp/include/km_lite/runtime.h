@@ -49,6 +49,14 @@ KM_INLINE constexpr uint32_t get_compile_time_arg_val(uint32_t index) {
     return km_lite::get_compile_time_arg_val(index);  // Which explains that there is none.
 }
 
+template <class T> KM_INLINE T get_arg_val(int index) {
+    return __builtin_bit_cast(T, km_lite::get_arg_val(index));
+}
+
+template <class T> KM_INLINE T get_common_arg_val(int index) {
+    return __builtin_bit_cast(T, km_lite::get_common_arg_val(index));
+}
+
 void kernel_main();
 
 extern "C" {
