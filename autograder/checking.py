@@ -1,5 +1,6 @@
 """The call in a check cell."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -44,7 +45,12 @@ class Checker:
 
 
 def run_check(course: Course, exercise: str, answers: Sequence[Any], seed: int) -> None:
-    attempt = Checker(course.lesson_of(exercise)).attempt(exercise, answers, seed)
+    lesson = course.lesson_of(exercise)
+    attempt = Checker(lesson).attempt(exercise, answers, seed)
+    # nbgrader sets this variable while it grades or validates, when nobody is reading.
+    if not attempt.verdict.hidden and "NBGRADER_EXECUTION" not in os.environ:
+        limits = lesson.budgets.get(exercise, {})
+        attempt = lesson.exercises[exercise].located(attempt, answers, limits)
     cells = _cells_judged()
     verdict = replace(attempt.verdict, cells=tuple(map(digest, cells)))
     checked[exercise] = Checked(verdict, cells)

@@ -4,22 +4,26 @@ import copy
 import io
 import math
 import reprlib
+import time
 import warnings
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from autograder.judging.errors import cause_of, described, own_lines, text_at
+from autograder.judging.locating import faulty_line
 from autograder.judging.returns import Returns
 from autograder.judging.slips import leftover_in, slip_in
 from autograder.judging.verdict import FAILED, NOT_ATTEMPTED, PASSED, Case, Cost, Verdict, proof_of
 
 VISIBLE_SEED = 0
 _PRINTED_CHARACTERS = 4000
+# A slower case leaves no time to try edits of the answer.
+_SEARCHED_SECONDS = 0.1
 _OF_WRONG_TYPES = (TypeError, ValueError, AttributeError, IndexError)
 
 Limits = Mapping[str, Mapping[str, float]]
@@ -53,6 +57,7 @@ class Trial:
     picture: Callable[[], object] | None = None
     failure: Failure | None = None
     printed: str = ""
+    seconds: float = 0.0
 
     def budget(
         self,
@@ -110,11 +115,10 @@ class Exercise:
         trials: list[Trial] = []
         status = NOT_ATTEMPTED if any(answer is ... for answer in answers) else PASSED
         gap = "An answer is still `...`. Replace it." if status == NOT_ATTEMPTED else ""
-        for number, (name, settings) in enumerate(self.cases.items()):
+        for name, settings in self.cases.items():
             if status == NOT_ATTEMPTED or (status == FAILED and to_first_failure):
                 break
-            rng = np.random.default_rng([seed, zlib.crc32(self.id.encode()), number])
-            trial = Trial(name, rng, None if limits is None else limits.get(name, {}))
+            trial = self._trial(name, limits, seed)
             if gap := self._try(trial, answers, settings):
                 status, trials = NOT_ATTEMPTED, []
                 continue
@@ -130,9 +134,43 @@ class Exercise:
         hidden, proof = seed != VISIBLE_SEED, proof_of(self.id, seed)
         return Attempt(Verdict(self.id, status, hidden, proof, cases, costs), trials, gap)
 
+    def located(self, attempt: Attempt, answers: Sequence[Any], limits: Limits) -> Attempt:
+        """A visible attempt, with the faulty line added to its first failure, if one is found."""
+        failed = next((it for it in attempt.trials if it.failure), None)
+        if (
+            not (failed and failed.failure)
+            or failed.seconds > _SEARCHED_SECONDS
+            or slip_in(answers)
+        ):
+            return attempt
+
+        def passes(*names: str) -> bool:
+            with redirect_stdout(_Head()), redirect_stderr(_Head()), warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                try:
+                    for name in names:
+                        trial = self._trial(name, limits, VISIBLE_SEED)
+                        self.judge(trial, *answers, **self.cases[name])
+                except (Exception, SystemExit):
+                    return False
+            return True
+
+        line = faulty_line(answers, lambda: passes(failed.case), lambda: passes(*self.cases))
+        gap = "\n" if "\n" in failed.failure.cause else " "
+        failed.failure.cause = cause = f"{failed.failure.cause}{gap}{line}".strip()
+        cases = attempt.verdict.cases
+        cases = tuple(replace(it, cause=cause) if it.name == failed.case else it for it in cases)
+        return replace(attempt, verdict=replace(attempt.verdict, cases=cases))
+
+    def _trial(self, case: str, limits: Limits | None, seed: int) -> Trial:
+        number = list(self.cases).index(case)
+        rng = np.random.default_rng([seed, zlib.crc32(self.id.encode()), number])
+        return Trial(case, rng, None if limits is None else limits.get(case, {}))
+
     def _try(self, trial: Trial, answers: Sequence[Any], settings: Mapping[str, Any]) -> str:
         """Run one case. If it reaches a gap that the learner has yet to fill, say which."""
         printed, again = _Head(), Trial(trial.case, copy.deepcopy(trial.rng), trial.limits)
+        start = time.thread_time()
         # nbgrader fails a cell that writes to stderr, even a right answer's warning.
         with redirect_stdout(printed), redirect_stderr(printed), warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -150,7 +188,7 @@ class Exercise:
         if trial.failure:
             cause = " ".join(filter(None, [slip_in(answers), trial.failure.cause]))
             trial.failure.cause = cause or leftover_in(answers)
-        trial.printed = printed.getvalue()
+        trial.printed, trial.seconds = printed.getvalue(), time.thread_time() - start
         return ""
 
     def _unusable(

@@ -4,7 +4,7 @@ from html import escape
 from typing import Any
 
 from autograder.judging.exercises import Attempt, Trial
-from autograder.judging.verdict import FAILED, NOT_ATTEMPTED, PASSED, Cost
+from autograder.judging.verdict import FAILED, NOT_ATTEMPTED, PASSED, Cost, without_cards_line
 
 BLUE, ORANGE, GREY = "#2f7ed8", "#d9730d", "#8a8f98"
 _HEADS = {
@@ -47,9 +47,13 @@ def _case(trial: Trial, opened: bool) -> str:
     line = f'<b style="color:{colour}">{mark}</b> {escape(trial.case)}{costs}'
     if not trial.failure:
         return f"<div>{line}</div>"
-    body = _text(str(trial.failure))
+    found, last = without_cards_line(str(trial.failure))
+    body = _text(found)
     if trial.failure.cause:
-        body += f"<div><b>Likely cause:</b> {escape(trial.failure.cause)}</div>"
+        cause, _, lines = trial.failure.cause.partition("\n")
+        body += f"<div><b>Likely cause:</b> {escape(cause)}</div>{_text(lines) if lines else ''}"
+    if last:
+        body += _text(last.strip())
     body = f'<div style="margin:2px 0 8px 18px">{body}{_tile_map(trial.failure.tile_map)}</div>'
     return f"<div>{line}</div>{body}" if opened else _folded(line, body)
 

@@ -12,19 +12,40 @@ from typing import Any
 
 def slip_in(answers: Sequence[Any]) -> str:
     """The first line that cannot do what it seems to, and why."""
-    for function in _own_functions(answers):
+    for function in own_functions(answers):
         lines = linecache.getlines(function.__code__.co_filename)
         for node in _nodes_of(function):
             if found := _slip(node, lines):
                 line, why = found
                 return f"Line {line} of your cell, `{lines[line - 1].strip()}`: {why}"
+    return _words_out_of_order([node for it in own_functions(answers) for node in _nodes_of(it)])
+
+
+def _words_out_of_order(nodes: list[ast.AST]) -> str:
+    """The host's `args=[...]` and a kernel's `... = command.args` exchange two names."""
+    lists = [it.value for it in nodes if isinstance(it, ast.keyword) and it.arg == "args"]
+    if len(lists) != 1 or not isinstance(lists[0], ast.List | ast.Tuple):
+        return ""
+    sent = [ast.unparse(it).removesuffix(".address") for it in lists[0].elts]
+    for node in nodes:
+        match node:
+            case ast.Assign([ast.Tuple(targets)], ast.Attribute(attr="args")):
+                taken = list(map(ast.unparse, targets))
+                for ours, theirs in zip(sent, taken, strict=False):
+                    is_moved = ours != theirs and ours in taken and theirs in sent
+                    if is_moved and len(sent) == len(taken):
+                        return (
+                            f"Line {lists[0].lineno} of your cell sends `{ours}` as the word that "
+                            f"line {node.lineno} takes as `{theirs}`. The host and the kernels "
+                            "must list the words in the same order."
+                        )
     return ""
 
 
 def leftover_in(answers: Sequence[Any]) -> str:
     """A variable that an answer reads, but that only some other cell has set."""
-    for function in _own_functions(answers):
-        own = {name for it in _cell_of(function).body for name in _names_set(it)}
+    for function in own_functions(answers):
+        own = {name for it in cell_of(function).body for name in _names_set(it)}
         for name in _globals_read(function.__code__):
             value = function.__globals__.get(name, function)
             is_constant = name[0].isupper() or callable(value) or inspect.ismodule(value)
@@ -51,6 +72,8 @@ def _slip(node: ast.AST, lines: list[str]) -> tuple[int, str] | None:
         case ast.BinOp(_, ast.LShift(), ast.BinOp(ast.Constant(), ast.Add()) as places):
             if not lines[places.lineno - 1][: places.col_offset].rstrip().endswith("("):
                 return node.lineno, "Python does `+` before `<<`. Put the shift in parentheses."
+        case ast.Subscript(ast.Subscript(_, ast.Slice(None, _, None)), ast.Slice(None, _, None)):
+            return node.lineno, "`[:a][:b]` cuts the rows twice. Rows and columns are `[:a, :b]`."
         case ast.Compare(ast.Attribute(attr="handler"), _, [ast.Constant(str())]):
             return node.lineno, "`command.handler` is a number, and never equals a name."
         case ast.For(body=[*before, ast.Return() as last]) if not any(
@@ -60,7 +83,7 @@ def _slip(node: ast.AST, lines: list[str]) -> tuple[int, str] | None:
     return None
 
 
-def _own_functions(answers: Sequence[Any]) -> list[FunctionType]:
+def own_functions(answers: Sequence[Any]) -> list[FunctionType]:
     """The answers that the notebook defines, and the functions of their cells that they name."""
     found = [it for it in answers if inspect.isfunction(it) and it.__module__ == "__main__"]
     for function in found:
@@ -75,7 +98,7 @@ def _own_functions(answers: Sequence[Any]) -> list[FunctionType]:
     return found
 
 
-def _cell_of(function: FunctionType) -> ast.Module:
+def cell_of(function: FunctionType) -> ast.Module:
     with suppress(SyntaxError):
         return ast.parse("".join(linecache.getlines(function.__code__.co_filename)))
     return ast.Module([], [])
@@ -83,7 +106,7 @@ def _cell_of(function: FunctionType) -> ast.Module:
 
 def _nodes_of(function: FunctionType) -> Iterator[ast.AST]:
     first = function.__code__.co_firstlineno
-    for node in ast.walk(_cell_of(function)):
+    for node in ast.walk(cell_of(function)):
         if isinstance(node, ast.FunctionDef | ast.Lambda) and node.lineno == first:
             yield from ast.walk(node)
 

@@ -17,6 +17,17 @@ class Case:
     message: str = ""
     cause: str = ""
 
+    def __str__(self) -> str:
+        found, last = without_cards_line(self.message)
+        gap = "\n" if "\n" in found else " "
+        return f"{self.name}: {found}{gap}{self.cause}".strip() + last
+
+
+def without_cards_line(message: str) -> tuple[str, str]:
+    """A timeout's message ends with the card's own line, which belongs after the cause."""
+    found, heading, line = message.partition("\n\nThe card's own line is:")
+    return found, heading + line
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -41,7 +52,7 @@ class Verdict:
     """In a notebook, the digests of the check's cell and of those that its answers came from."""
 
     def __str__(self) -> str:
-        failures = [f"{c.name}: {c.message} {c.cause}".strip() for c in self.cases if not c.passed]
+        failures = [str(case) for case in self.cases if not case.passed]
         return "\n".join([f"{self.exercise}: {self.status}", *failures[:1]])
 
     def as_json(self) -> dict[str, Any]:

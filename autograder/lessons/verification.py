@@ -6,6 +6,7 @@ import itertools
 import runpy
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from autograder.judging.variants import Right, Variant, Wrong
@@ -92,6 +93,15 @@ def _verdict(lesson: Lesson, check: SourceCell, answers: Sequence[Any], seed: in
     return lesson.exercises[check.id].attempt(answers, limits, seed, to_first_failure=True).verdict
 
 
+def _fails_again(lesson: Lesson, check: SourceCell, answers: Sequence[Any], case: str) -> bool:
+    """With another seed. The case that caught it comes first, which nearly always spares the rest."""
+    exercise = lesson.exercises[check.id]
+    reordered = replace(exercise, cases={case: exercise.cases[case], **exercise.cases})
+    limits = lesson.budgets.get(check.id, {})
+    attempt = reordered.attempt(answers, limits, SEEDS[1], to_first_failure=True)
+    return attempt.verdict.status == FAILED
+
+
 def _solution_problems(
     lesson: Lesson, check: SourceCell, copies: Sequence[Function]
 ) -> Iterator[str]:
@@ -123,5 +133,5 @@ def _variant_problems(
         elif isinstance(variant, Wrong):
             if verdict.status != FAILED or variant.says not in str(verdict):
                 yield f"the wrong answer {change!r} should be told {variant.says!r}.\n{verdict}"
-            elif _verdict(lesson, check, answers, SEEDS[1]).status != FAILED:
+            elif not _fails_again(lesson, check, answers, verdict.cases[-1].name):
                 yield f"the wrong answer {change!r} passes with seed {SEEDS[1]}"

@@ -27,6 +27,10 @@ _STEPS = {
 }
 
 
+def is_the_courses(site: Site) -> bool:
+    return Path(site[0]).is_relative_to(_COURSE)
+
+
 def expect_clean(trace: km.CardTrace) -> None:
     """Fail on what the emulator only warns of, such as pages left in a buffer."""
     if trace.notes:
@@ -42,7 +46,7 @@ def expect_own(
     """
     calls = {(it.site, it.call) for it in trace.spans if it.actor in roles and it.state == "work"}
     for site in sorted({site for site, call in calls if site and call not in allowed}):
-        if Path(site[0]).is_relative_to(_COURSE):
+        if is_the_courses(site):
             raise Failure(
                 f"One of the course's functions did part of your kernel's work, at {quote(site)}",
                 cause="This exercise asks you to write these calls yourself.",
@@ -51,7 +55,7 @@ def expect_own(
 
 def expect_own_host(loaded_at: Site | None) -> None:
     """Fail if a function of the course's loaded the program."""
-    if loaded_at and Path(loaded_at[0]).is_relative_to(_COURSE):
+    if loaded_at and is_the_courses(loaded_at):
         raise Failure(
             f"One of the course's functions was the host, at {quote(loaded_at)}",
             cause="This exercise asks for a host of your own: session, tensors, load and command.",

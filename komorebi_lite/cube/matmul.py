@@ -151,12 +151,15 @@ class Matmul:
         side = self.tiling.side(name)
         outer, k = operand.shape
         if outer > side.single or k != self.tiling.single_core_k:
+            advice = "A tiling describes one vector core's share. Bind only that share."
+            if k <= side.single and outer == self.tiling.single_core_k:
+                advice = "The two sizes fit if they are exchanged. Look at the call's `transpose`."
             raise fault(
                 f"As {name.upper()}, {operand.tensor} has {side.axis.upper()} = {outer} and K = "
                 f"{k}, but the tiling has single_core_{side.axis} = {side.single} and "
                 f"single_core_k = {self.tiling.single_core_k}.",
                 "operand",
-                advice="A tiling describes one vector core's share. Bind only that share.",
+                advice=advice,
             )
         self._operands[name], self._blocks = operand, None
 

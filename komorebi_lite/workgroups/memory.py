@@ -108,6 +108,8 @@ class Accessor:
             why, advice = "No barrier lies between.", "Give each place one owner."
         else:
             why, advice = "No barrier lies between.", "Put a barrier between the two accesses."
+        if (does, did) == ("writes", "wrote"):
+            advice = f"If they should write different places, the index is wrong. If not: {advice}"
         first, second = f"{earlier[1]} {did}", f"{now[1]} {does}"
         fault = KernelFault(
             f"Race: {second} {self._spelt(cell.index)}, which {first}. {why}",

@@ -15,8 +15,9 @@ from autograder import Failure, Trial
 from course.given import ladder
 from course.given.measuring import Measured
 from course.kit.compare import expect_tiles
+from course.kit.judges.lineage import Stored, how_it_was_made
 from course.kit.judges.matmul import Matrix, classic_mistakes, operands
-from course.kit.judges.slips import slip_behind, slip_with_sums
+from course.kit.judges.slips import loop_too_long, slip_behind, slip_with_sums
 from course.kit.judges.waiting import what_it_waited_for
 from course.kit.provenance import expect_clean, expect_own, expect_own_host, expect_through
 from komorebi_lite.card.host.recording import Loaded
@@ -33,7 +34,7 @@ _STORED_WITHIN = 0.4
 
 @dataclass(frozen=True)
 class Built:
-    """A run whose result was right."""
+    """A run of a whole program. Those that a judge returns gave the right result."""
 
     run: Measured
     inputs: Mapping[str, Matrix]
@@ -72,8 +73,8 @@ def judge_operands(
     trial: Trial, matmul: Callable[..., Any], a: Matrix, b: Matrix, tolerance: ArrayLike = 0.0
 ) -> Built:
     def suspects() -> dict[str, Matrix]:
-        made = classic_mistakes(a, b)
-        return {why: values[: len(a), : b.shape[1]] for why, values in made.items()}
+        made = classic_mistakes(a, b, stride_advice="")
+        return {why.strip(): values[: len(a), : b.shape[1]] for why, values in made.items()}
 
     products = _tile_count(a) * -(-b.shape[1] // TILE)
     expected = a.astype(np.float64) @ b
@@ -103,7 +104,9 @@ def judge_program(
             expect_own_host(load.site)
             if slip := _slip_with_inputs(loads, inputs) or _slip_with_sizes(error, load, inputs):
                 raise Failure.of(error, cause=slip) from None
-            if slip := slip_behind(error, load.trace):
+            if slip := slip_behind(error, load.trace) or loop_too_long(
+                load.trace, expected, products
+            ):
                 raise Failure.of(error, cause=slip) from None
         raise
     run = Measured(result, [load.trace for load in loads])
@@ -113,7 +116,7 @@ def judge_program(
     _expect_each_stage(run, tensors, _slip_with_inputs(loads, inputs))
     _expect_an_array(result, expected)
     if not np.all(np.abs(result - expected) <= tolerance):
-        _explain(run, expected, products, tolerance, suspects, sizes)
+        _explain(Built(run, inputs, tensors), expected, products, tolerance, suspects(), sizes)
     out = _output(run, result)
     for trace in run.traces:
         expect_clean(trace)
@@ -142,8 +145,7 @@ def _expect_a_run(loads: Sequence[Loaded], run: Measured) -> None:
 
 def _tensor_for(name: str, values: Matrix, loads: Sequence[Loaded]) -> km.Tensor:
     if holders := _holders(values, loads):
-        touched = [it for it in holders if any(it in load.trace.tensors.values() for load in loads)]
-        return (touched or holders)[0]
+        return holders[0]
     raise Failure(
         f"No tensor in DRAM holds {name}.",
         cause=f"Give {name} to session.tensor, whole. The host may pad or transpose it; all "
@@ -153,14 +155,22 @@ def _tensor_for(name: str, values: Matrix, loads: Sequence[Loaded]) -> km.Tensor
 
 def _holders(values: Matrix, loads: Sequence[Loaded]) -> list[km.Tensor]:
     tensors = [it for load in loads for it in [*load.tensors, *load.trace.tensors.values()]]
-    return [it for it in dict.fromkeys(tensors) if not it.cores and _holds(it, values)]
+    found = [it for it in dict.fromkeys(tensors) if not it.cores and _holds(it, values)]
+    # An output can be close to an input, as when B is nearly the identity.
+    traces = [load.trace for load in loads]
+    read = [it for it in found if any(t.count("dram_reads", subject=it.address) for t in traces)]
+    return read or found
 
 
 def _holds(tensor: km.Tensor, values: Matrix) -> bool:
-    held, wanted = np.atleast_2d(_values(tensor), values)
-    corners = [it[: wanted.shape[0], : wanted.shape[1]] for it in (held, held.T)]
+    return _holds_upright(tensor, values) or _holds_upright(tensor, np.atleast_2d(values).T)
+
+
+def _holds_upright(tensor: km.Tensor, values: Matrix) -> bool:
+    held, wanted = map(np.nan_to_num, np.atleast_2d(_values(tensor), values))
+    corner = held[: wanted.shape[0], : wanted.shape[1]]
     near = _STORED_WITHIN * np.linalg.norm(wanted)
-    return any(it.shape == wanted.shape and np.linalg.norm(it - wanted) <= near for it in corners)
+    return corner.shape == wanted.shape and bool(np.linalg.norm(corner - wanted) <= near)
 
 
 def _slip_with_inputs(loads: Sequence[Loaded], inputs: Mapping[str, Matrix]) -> str:
@@ -228,18 +238,36 @@ def _expect_an_array(result: Any, expected: Matrix) -> None:
 
 
 def _explain(
-    run: Measured,
+    built: Built,
     expected: Matrix,
     products: int,
     tolerance: ArrayLike,
-    suspects: Callable[[], Mapping[str, Matrix]],
+    suspects: Mapping[str, Matrix],
     sizes: str,
 ) -> None:
     try:
-        expect_tiles(run.values, expected, suspects(), tolerance)
+        expect_tiles(built.run.values, expected, suspects, tolerance)
     except Failure as wrong:
-        cause = _slip_with_output(run, expected, products, tolerance) or wrong.cause
+        slip = _slip_with_output(built.run, expected, products, tolerance)
+        made = _followed_back(built, wrong.tile_map)
+        # What the trace shows replaces a guess from the numbers, but not an exact match.
+        guess = wrong.cause if wrong.cause in suspects or not made else ""
+        cause = f"{slip or guess} {made}".strip()
         raise Failure(f"{wrong} In this case {sizes}.", cause, wrong.tile_map) from None
+
+
+def _followed_back(built: Built, tile_map: Any) -> str:
+    run, result = built.run, built.run.values
+    outputs = [it for it in _written(run.trace) if _holds_upright(it, result)]
+    if len(run.traces) > 1 or not outputs or not {"A", "B"} <= set(built.inputs):
+        return ""
+    a, b = (
+        Stored(built.tensors[name], values.shape, not _holds_upright(built.tensors[name], values))
+        for name, values in built.inputs.items()
+        if name in ("A", "B")
+    )
+    row, column = map(int, np.argwhere(tile_map)[0])
+    return how_it_was_made(run.trace, a, b, Stored(outputs[0], result.shape), (row, column))
 
 
 def _slip_with_output(run: Measured, expected: Matrix, products: int, tolerance: ArrayLike) -> str:
@@ -253,10 +281,11 @@ def _slip_with_output(run: Measured, expected: Matrix, products: int, tolerance:
     if (made := run.count("tile_products")) < products:
         found = f"The card made {counted(made, 'tile product')}, and this needs {products:,}."
         first, count = run.event.group
-        if count > 1:
+        if count > 1 and len(run.trace.origins) < _tile_count(expected):
             return (
-                f"{found} The command reached cores {first} to {first + count - 1}. Do the shares "
-                "of those cores cover the whole output?"
+                f"{found} The command reached cores {first} to {first + count - 1}, and "
+                f"{len(run.cores)} of them multiplied. Do the shares of those cores cover the "
+                "whole output? km.partition gives a start and a length."
             )
         return (
             f"{found} Check the loops' counts: a tile or a block that is only partly filled "

@@ -10,8 +10,9 @@ import komorebi_lite as km
 from autograder import Failure, Trial
 from course.given.host import Outcome
 from course.kit.compare import expect_tiles, whole_numbers
+from course.kit.judges.lineage import Stored, how_it_was_made
 from course.kit.provenance import expect_clean, expect_through, lost_result, shared_source
-from komorebi_lite.numerics.tiles import TILE, padded_shape
+from komorebi_lite.numerics.tiles import TILE, from_pages, padded_shape
 
 Matrix = NDArray[Any]
 Suspects = Callable[[Matrix, Matrix], Mapping[str, Matrix]]
@@ -115,10 +116,29 @@ def judge_product(
             cropped = {shared: got}
         elif lost := lost_result(outcome.trace):
             cropped[lost] = got
-        expect_tiles(outcome.values, expected, cropped)
+        try:
+            expect_tiles(outcome.values, expected, cropped)
+        except Failure as wrong:
+            if wrong.cause not in cropped and wrong.tile_map is not None:
+                made = _followed_back(outcome, a, b, wrong.tile_map)
+                wrong.cause = f"{wrong.cause} {made}".strip()
+            raise
     expect_clean(outcome.trace)
     expect_through(outcome.trace, outcome.tensors["out"], "matmul")
     return outcome
+
+
+def _followed_back(outcome: Outcome, a: Matrix, b: Matrix, tile_map: Matrix) -> str:
+    matrices = {"a": a, "b": b, "out": a @ b}
+    for name, values in list(matrices.items())[:2]:
+        # Some exercises store an operand in another arrangement.
+        held = outcome.tensors.get(name)
+        raw = held and from_pages(held.raw_pages(), held.shape, held.dtype, held.layout)
+        if raw is None or not np.array_equal(raw[: len(values), : values.shape[1]], values):
+            return ""
+    left, right, out = (Stored(outcome.tensors[name], it.shape) for name, it in matrices.items())
+    row, column = map(int, np.argwhere(tile_map)[0])
+    return how_it_was_made(outcome.trace, left, right, out, (row, column))
 
 
 def tiles_read(outcome: Outcome, name: str) -> float:

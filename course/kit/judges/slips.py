@@ -10,6 +10,8 @@ import komorebi_lite as km
 from course.given.measuring import Measured
 from course.kit.judges.matmul import Matrix, as_tiles
 from komorebi_lite.card.grid import COLUMNS
+from komorebi_lite.engine.faults import counted
+from komorebi_lite.engine.sites import quote
 from komorebi_lite.engine.trace import Span
 
 _FIRST_SLICE = "Turn pack_reconfig_l1_acc off for the first slice of every block."
@@ -46,12 +48,25 @@ def slip_behind(error: Exception, trace: km.CardTrace) -> str:
     sends = [it for it in _transfers(trace) if it.subject[0].memory == "buffer"]
     sends = [it for it in sends if it.subject[1][0].memory == "buffer"]
     if isinstance(error, km.CommandTimeout):
-        return _left_early(trace, sends)
+        return _left_early(trace, sends) or _one_signal_short(said, trace)
     if getattr(error, "rule", "") == "lost-signal":
         return _shared_semaphore(error, trace)
     if sends and "nothing has been written" in str(error):
         return _both_ways(sends) or _sent_less(trace, sends) or _never_cleared(trace)
     return ""
+
+
+def loop_too_long(trace: km.CardTrace, expected: Matrix, products: int) -> str:
+    """For a run that hung when all its work was done: whoever still waits wants too much."""
+    pages = int(np.prod(as_tiles(expected).shape[:2]))
+    stuck = [it for it in trace.spans if it.state == "stuck" and it.call.startswith("cb_")]
+    is_done = len(trace.origins) == pages and trace.count("tile_products") == products
+    if not is_done or len({it.actor for it in stuck}) != 1 or stuck[0].call != "cb_wait_front":
+        return ""
+    return (
+        f"The output has {counted(pages, 'tile')}, and every one was already written. So the "
+        f"{stuck[0].actor} kernel's loop has too many turns. It waits at {quote(stuck[0].site)}"
+    )
 
 
 def _transfers(trace: km.CardTrace) -> Iterator[Span]:
@@ -68,6 +83,25 @@ def _left_early(trace: km.CardTrace, sends: list[Span]) -> str:
             return (
                 f"Core {done[0]} has finished, but core {waiting[0]} of the same team waits for "
                 "another handshake. All cores of a team must make the same number of blocks."
+            )
+    return ""
+
+
+def _one_signal_short(said: str, trace: km.CardTrace) -> str:
+    found = re.search(r"on cores? (\d+).*holds (\d+), and the \w+ waits for \D*(\d+)", said)
+    if not found or int(found[3]) != int(found[2]) + 1:
+        return ""
+    owner, held = int(found[1]), int(found[2])
+    signals = [it for it in _transfers(trace) if it.subject[1][0].memory == "semaphore"]
+    heard = {it.core for it in signals if [end.where for end in it.subject[1]] == [owner]}
+    waiting = {it.core for it in trace.spans if it.state == "stuck" and "semaphore" in it.call}
+    for line in (lambda core: core // COLUMNS, lambda core: core % COLUMNS):
+        team = {core for core in waiting if line(core) == line(owner)} - {owner}
+        if held and len(team) == held and team <= heard:
+            return (
+                f"Core {owner} has heard from all {held} of the cores that wait for it, and wants "
+                "one signal more. Does the count include the sender itself, or a core that has no "
+                "work?"
             )
     return ""
 

@@ -15,6 +15,7 @@ from course.kit.judges.builds import (
     judge_operands,
     judge_running_problem,
 )
+from course.kit.judges.lineage import OPENING
 from course.kit.judges.matmul import Matrix, operands
 from komorebi_lite.card.grid import panel_of
 from komorebi_lite.engine.faults import counted
@@ -46,7 +47,8 @@ def judge_step(trial: Trial, matmul: Callable[..., Any], tiles: Tiles = ()) -> B
     try:
         return judge_operands(trial, matmul, a, b)
     except Failure as wrong:
-        wrong.cause = wrong.cause or _slip_at_an_edge(matmul, a, b)
+        if not wrong.cause or wrong.cause.startswith(OPENING):
+            wrong.cause = f"{_slip_at_an_edge(matmul, a, b)} {wrong.cause}".strip()
         raise
 
 
@@ -56,15 +58,23 @@ def _slip_at_an_edge(matmul: Callable[..., Any], a: Matrix, b: Matrix) -> str:
         return ""
     rows, inner, columns = (-size % (_FULL * TILE) for size in (*a.shape, b.shape[1]))
     for (down, deep, across), size, piece in (
-        ((0, inner, 0), "K is", "the last slice, which is shorter than the others"),
-        ((rows, 0, columns), "M and N are", "a block that is smaller than the others"),
+        (
+            (0, inner, 0),
+            "K, so that every slice was full",
+            "the last slice, which is shorter than the others",
+        ),
+        (
+            (rows, 0, columns),
+            "M and N, so that every block was full",
+            "a block that is smaller than the others",
+        ),
     ):
         left, right = np.pad(a, ((0, down), (0, deep))), np.pad(b, ((0, deep), (0, across)))
         with suppress(km.KomorebiError):
             if np.array_equal(matmul(left, right), left @ right):
                 return (
-                    f"The result is right when {size} padded to a multiple of {_FULL} tiles. So "
-                    f"look at {piece}: its loops and its strides in L1 need its own size."
+                    f"The check tried again with zeros added to {size}, and your result was "
+                    f"right. So look at {piece}: its loops and its strides in L1."
                 )
     return ""
 
@@ -89,6 +99,14 @@ def _roundings(built: Built) -> str:
         f"{settings['math_fidelity']}, the registers held {registers}, and the output was "
         f"{tensors['out'].dtype}."
     )
+    is_finest = settings["math_fidelity"] == "HiFi4" and not any(
+        it.dtype.startswith("bfp") for it in tensors.values()
+    )
+    if is_finest and registers == "bfloat16":
+        return (
+            f"{found} So the inputs and the products lose little, and the error grows while the "
+            "sum is rounded to bfloat16. Keep the sums in float32: see fp32_dest_acc_en."
+        )
     if packs < 2:
         return f"{found} Which of these loses most?"
     return (

@@ -78,11 +78,23 @@ def _faster_input(run: Measured, trace: km.CardTrace, busiest: int, times_read: 
             "tile was there. Cut K into slices, with room for two in each buffer."
         )
     readers = [it for it in _MOVERS if trace.calls("noc_async_read_barrier", actor=it)]
-    split = "" if len(readers) > 1 else " Or let the writer fetch one input, on its own NoC."
-    return (
-        "The input comes more slowly than it is used. Try another depth of slice, squarer "
-        f"blocks, or a smaller format if the error allows.{split}"
+    steps = ["The input comes more slowly than it is used."]
+    if len(readers) == 1:
+        steps.append(
+            f"The {readers[0]} fetches both inputs. Let the reader fetch one "
+            "and the writer the other, each on its own NoC."
+        )
+    read = [it for at, it in trace.tensors.items() if trace.count("dram_reads", subject=at)]
+    if wide := sorted({it.dtype for it in read if not it.dtype.startswith("bfp")}):
+        steps.append(f"An input is {wide[0]}. Try a smaller format, if the error allows.")
+    products = (it for it in trace.spans if it.call in ("matmul_tiles", "matmul_block"))
+    first = next((it.end for it in products if it.core == busiest), trace.events[0].start)
+    before = (first - trace.events[0].start) / run.cycles
+    steps.append(
+        f"{before:.0%} of the time passed before that core's first product. Thinner slices start "
+        "sooner, and deeper ones need fewer barriers and handshakes."
     )
+    return " ".join(steps)
 
 
 def _room_for_one(trace: km.CardTrace, core: int) -> list[int]:

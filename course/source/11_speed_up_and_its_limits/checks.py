@@ -53,16 +53,19 @@ def fit(trial, answer, choices):
         "costly rows in the middle": {"hump": 900, "spare": 5},
         "exactly on the limit": {"hump": 900, "spare": 0},
         "a limit that nothing meets": {"hump": 900, "spare": None},
+        "as many rows as cores": {"hump": 0, "spare": 5, "needs_all": True},
     },
 )
-def fewest_cores(trial, answer, hump, spare):
-    rows = np.full(int(trial.rng.integers(30, 50)), 100)
+def fewest_cores(trial, answer, hump, spare, needs_all=False):
+    rows = np.full(CORES if needs_all else int(trial.rng.integers(30, 50)), 100)
     rows[12:20] += 10 * trial.rng.integers(hump // 20, hump // 10 + 1, 8)
     fixed = 100 * int(trial.rng.integers(20, 40))
     counts = range(1, CORES + 1)
     # NumPy gives the extra items to the first slices, as km.partition does.
     slowest = {n: max(int(part.sum()) for part in np.array_split(rows, n)) for n in counts}
-    if spare is None:
+    if needs_all:
+        limit = fixed + slowest[CORES] + spare
+    elif spare is None:
         limit = fixed + int(rows.max()) - 10
     else:
         limit = fixed + min(slowest[n] for n in range(1, trial.rng.integers(6, 16))) + spare
@@ -77,8 +80,11 @@ def fewest_cores(trial, answer, hump, spare):
             lambda n: fixed + rows.sum() / n <= limit
         ),
     }
-    question = f"fewest_cores({rows.tolist()}, {fixed}, {limit})"
+    shown = f"[100] * {CORES}" if needs_all else rows.tolist()
+    question = f"fewest_cores({shown}, {fixed}, {limit})"
     got = answer(rows.tolist(), fixed, limit)
+    if needs_all and got is None:
+        raise Failure(f"{question} gave None.", f"Does your loop reach {CORES} cores?")
     expect_value(got, fewest(lambda n: fixed + slowest[n] <= limit), question, suspects)
 
 

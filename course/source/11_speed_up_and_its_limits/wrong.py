@@ -10,6 +10,7 @@ ANSWERS = [
         "speed-fit", "not in cores", edits={"1 / cores - 1 / other_cores": "other_cores - cores"}
     ),
     Wrong("speed-fewest-cores", "fixed cost is part", edits={"fixed + slowest": "slowest"}),
+    Wrong("speed-fewest-cores", "reach 120 cores", edits={"range(1, 121)": "range(1, 120)"}),
     Wrong("speed-fewest-cores", "average core", edits={SLOWEST: "sum(row_cycles) / count"}),
     Wrong("speed-fewest-cores", "exactly on the limit is", edits={"<= limit": "< limit"}),
     Wrong("speed-film", "Fixed cost", edits={"sum(sizes[:frame])": "0"}),

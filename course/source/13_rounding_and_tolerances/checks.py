@@ -35,9 +35,18 @@ class Partial:
 def add(x, y):
     if not (isinstance(x, Partial) and isinstance(y, Partial)):
         stranger = y if isinstance(x, Partial) else x
+        causes = {
+            "add takes two numbers, not a list. Return a list's only number, not the list.": (
+                isinstance(stranger, list | tuple)
+            ),
+            "Is a `return` missing?": stranger is None,
+            "Start from the numbers themselves, not from zero.": (
+                isinstance(stranger, int | float) and stranger == 0
+            ),
+        }
         raise Failure(
             f"add was given {stranger!r:.40}, which is not a number of the list or a sum of them.",
-            cause="Start from the numbers themselves, not from zero.",
+            cause=next((cause for cause, is_shown in causes.items() if is_shown), ""),
         )
     return Partial(x.terms + y.terms, max(x.additions, y.additions) + 1)
 

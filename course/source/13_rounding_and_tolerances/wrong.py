@@ -14,6 +14,7 @@ ANSWERS = [
     Wrong("rounding-stall", "still grows", edits={"2**bits": "2 ** (bits - 1)"}),
     Wrong("rounding-tree-sum", "equally many terms", code=IN_ORDER),
     Wrong("rounding-tree-sum", "only add(x, y)", code="tree_sum = lambda xs, add: sum(xs)"),
+    Wrong("rounding-tree-sum", "not a list", edits={"return numbers[0]": "return numbers"}),
     Wrong("rounding-tree-sum", "odd one out", code=DROPS_THE_ODD_ONE),
     Wrong("rounding-comparison", "Too strict", edits={MAGNITUDES: "np.abs(rows.sum(axis=1))"}),
     Wrong("rounding-comparison", "its own numbers", edits={MAGNITUDES: f"{MAGNITUDES}.max()"}),

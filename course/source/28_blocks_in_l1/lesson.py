@@ -413,6 +413,8 @@ check("build-blocks", matmul)
 # %% [markdown]
 # ## When K is long
 #
+# The second half of this lesson starts here, so this is a good place for a break.
+#
 # Your strips are all of K long. In a large network K may be 8,192, which is 256 tiles. Two copies of
 # the strips of a 4 × 4 block then need 4,096 pages, and L1 has about 700. Even a block of one tile
 # would not fit twice. We need a method whose use of L1 does not depend on K.

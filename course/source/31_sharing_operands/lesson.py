@@ -274,7 +274,8 @@ check("sharing-predict", tile_journeys)
 # so on 10 × 6 cores every share fits in one block of 4 × 4. K may have any length. The running
 # problem has a budget of cycles.
 #
-# **A plan.** Compute and the writer do not change.
+# **A plan.** Only the host and the reader need to change. Keep each tile at the place in its buffer
+# where your compute kernel expects it. If you leave spare pages between tiles, multicast those too.
 #
 # 1. *The host* declares four semaphores: "ready" and "arrived" for the rows, and another pair for
 #    the columns. It keeps the rectangle inside one panel, and gives every core in it some work.

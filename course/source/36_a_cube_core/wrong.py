@@ -8,7 +8,7 @@ ANSWERS = [
     Wrong("cube-transfers", "all of it fits", edits={"slots_a >= down * deep": "slots_a >= deep"}),
     Wrong("cube-transfers", "one column", edits={"slots_b >= deep": "slots_b >= deep * across"}),
     Wrong("cube-two-cores", "first half of B", edits={"b_t[mine, :]": "b_t[:half]"}),
-    Wrong("cube-two-cores", "single_core_k", edits={", transpose=True": ""}),
+    Wrong("cube-two-cores", "call's `transpose`", edits={", transpose=True": ""}),
     Wrong("cube-two-cores", "Race", edits={"c[:, mine]": "c[:, :half]"}),
     Wrong("cube-two-cores", "end()", edits={"matmul.end()": ""}),
     Wrong("cube-tune", "Keep more in L1", edits={": 16": ": 15"}),
