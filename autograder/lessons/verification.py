@@ -94,7 +94,7 @@ def _verdict(lesson: Lesson, check: SourceCell, answers: Sequence[Any], seed: in
 
 
 def _fails_again(lesson: Lesson, check: SourceCell, answers: Sequence[Any], case: str) -> bool:
-    """With another seed. The case that caught it comes first, which nearly always spares the rest."""
+    """With another seed. The case that caught it comes first, and usually spares the rest."""
     exercise = lesson.exercises[check.id]
     reordered = replace(exercise, cases={case: exercise.cases[case], **exercise.cases})
     limits = lesson.budgets.get(check.id, {})

@@ -60,9 +60,9 @@ class _Replay:
     def __init__(self, trace: km.CardTrace, a: Stored, b: Stored, out: Stored) -> None:
         self._inputs, self._out = {a.tensor.address: ("A", a), b.tensor.address: ("B", b)}, out
         self._page_bytes = {"A": a.tensor.page_bytes, "B": b.tensor.page_bytes}
-        self._tiles: dict[tuple[int, int, int], _Tile | None] = {}
-        self._sums: dict[tuple[int, int, int], list[_Term]] = defaultdict(list)
-        self._taken: set[tuple[int, int, int]] = set()
+        self._tiles: dict[tuple[int, ...], _Tile | None] = {}
+        self._sums: dict[tuple[int, ...], list[_Term]] = defaultdict(list)
+        self._taken: set[tuple[int, ...]] = set()
         self._registers: dict[int, dict[int, list[_Term]]] = {}
         self.fetched: set[_Tile] = set()
         self.multiplied: set[_Tile | None] = set()

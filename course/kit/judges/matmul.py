@@ -132,9 +132,10 @@ def _followed_back(outcome: Outcome, a: Matrix, b: Matrix, tile_map: Matrix) -> 
     matrices = {"a": a, "b": b, "out": a @ b}
     for name, values in list(matrices.items())[:2]:
         # Some exercises store an operand in another arrangement.
-        held = outcome.tensors.get(name)
-        raw = held and from_pages(held.raw_pages(), held.shape, held.dtype, held.layout)
-        if raw is None or not np.array_equal(raw[: len(values), : values.shape[1]], values):
+        if (held := outcome.tensors.get(name)) is None:
+            return ""
+        raw = from_pages(held.raw_pages(), held.shape, held.dtype, held.layout)
+        if not np.array_equal(raw[: len(values), : values.shape[1]], values):
             return ""
     left, right, out = (Stored(outcome.tensors[name], it.shape) for name, it in matrices.items())
     row, column = map(int, np.argwhere(tile_map)[0])

@@ -99,20 +99,20 @@ def _roundings(built: Built) -> str:
         f"{settings['math_fidelity']}, the registers held {registers}, and the output was "
         f"{tensors['out'].dtype}."
     )
+    if packs >= 2:
+        found += (
+            f" Each output tile was packed {packs:.0f} times, and each pack rounds the sum to the "
+            "format of its buffer."
+        )
     is_finest = settings["math_fidelity"] == "HiFi4" and not any(
         it.dtype.startswith("bfp") for it in tensors.values()
     )
     if is_finest and registers == "bfloat16":
         return (
-            f"{found} So the inputs and the products lose little, and the error grows while the "
-            "sum is rounded to bfloat16. Keep the sums in float32: see fp32_dest_acc_en."
+            f"{found} The inputs and the products lose little here, so the error comes from "
+            "rounding the sums. Keep them in float32: begin with fp32_dest_acc_en."
         )
-    if packs < 2:
-        return f"{found} Which of these loses most?"
-    return (
-        f"{found} Each output tile was packed {packs:.0f} times, and each pack rounds the sum to "
-        "the format of its buffer. Which of these loses most?"
-    )
+    return f"{found} Which of these loses most?"
 
 
 def expect_blocks(trial: Trial, built: Built, side: int = 4, slack: float = 0.25) -> None:

@@ -139,7 +139,7 @@ ANSWERS = [
     Wrong("build-blocks", "a block that is smaller", edits={"k * width": "k * WIDTH"}),
     Wrong("build-blocks", "in the wrong place", edits={", place, out_of_order_output=True": ""}),
     Wrong("build-blocks", "ignores its index", edits={", out_of_order_output=True": ""}),
-    Wrong("build-blocks", "never multiplied", edits={"k * width": "k * min(Kt, width)"}),
+    Wrong("build-blocks", "never multiplied", edits={"k * width": "k * min(3, width)"}),
     Right("build-blocks", edits={"2 * Kt * WIDTH": "Kt * Nt"}, code=B_STAYS),
     Wrong("build-slices", "No buffer may grow with K", code=course_answer("build-blocks")),
     Wrong("build-slices", "each pack replaced", edits={ADD: ""}),

@@ -80,6 +80,12 @@ def tiled(trial, kernel, sizes=None, ts=None):
         "Only the first tile counts: walk along all of K.": first,
         "The first tile was loaded every time: add the tile's start.": first * (len(b) // ts),
         "The tiles overlap: tile number t starts at t * ts along K, not at t.": overlapping,
+        "B's first tile was loaded every time: add the tile's start to its row.": (
+            a @ np.tile(b[:ts], (len(b) // ts, 1))
+        ),
+        "A's first tile was loaded every time: add the tile's start to its column.": (
+            np.tile(a[:, :ts], len(b) // ts) @ b
+        ),
     }
     expect_elements(out, a @ b, suspects)
     advice = "Each item should fetch one number of each input for each tile."

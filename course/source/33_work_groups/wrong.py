@@ -15,6 +15,8 @@ ANSWERS = [
     Wrong("groups-flat", "Race", edits={"out[i * n": "out[i * m"}),
     Wrong("groups-tiled", "Race", edits={"item.barrier()  #": "#"}),
     Wrong("groups-tiled", "loaded every time", edits={"start + ": ""}),
+    Wrong("groups-tiled", "B's first tile", edits={"start + r": "r"}),
+    Wrong("groups-tiled", "A's first tile", edits={"start + c": "c"}),
     Wrong("groups-tiled", "tiles overlap", edits={"range(0, k, ts)": "range(k // ts)"}),
     Wrong("groups-tiled", "last tile", edits={"for s in": "total = 0.0\n        for s in"}),
     Wrong("groups-tiled", "Out of bounds", edits={"a_tile[r, c]": "a_tile[i, j]"}),
