@@ -30,6 +30,10 @@ Limits = Mapping[str, Mapping[str, float]]
 """An exercise's stored budgets, by case and then by unit."""
 
 
+class Clue(str):
+    """A cause that only says how a result differs, and not what made it differ."""
+
+
 class Failure(Exception):
     """A judge's objection: what is wrong, its likely cause, and a grid that marks wrong tiles."""
 
@@ -58,6 +62,7 @@ class Trial:
     failure: Failure | None = None
     printed: str = ""
     seconds: float = 0.0
+    is_explained: bool = False
 
     def budget(
         self,
@@ -155,7 +160,9 @@ class Exercise:
                     return False
             return True
 
-        line = faulty_line(answers, lambda: passes(failed.case), lambda: passes(*self.cases))
+        line = faulty_line(
+            answers, lambda: passes(failed.case), lambda: passes(*self.cases), failed.is_explained
+        )
         gap = "\n" if "\n" in failed.failure.cause else " "
         failed.failure.cause = cause = f"{failed.failure.cause}{gap}{line}".strip()
         cases = attempt.verdict.cases
@@ -187,6 +194,7 @@ class Exercise:
                         trial.failure = self._unusable(again, answers, settings, error)
         if trial.failure:
             cause = " ".join(filter(None, [slip_in(answers), trial.failure.cause]))
+            trial.is_explained = bool(cause) and not isinstance(trial.failure.cause, Clue)
             trial.failure.cause = cause or leftover_in(answers)
         trial.printed, trial.seconds = printed.getvalue(), time.thread_time() - start
         return ""

@@ -5,7 +5,6 @@ on the computer, so it only adds words to a failure, and no mark ever rests on i
 """
 
 import ast
-import copy
 import linecache
 import time
 import warnings
@@ -14,11 +13,13 @@ from contextlib import contextmanager, suppress
 from types import CodeType, FunctionType
 from typing import Any
 
-from autograder.judging.edits import KINDS, Edit, edits_of
+from autograder.judging.edits import KINDS, NAME, ONE, TERM, Edit, edits_of
 from autograder.judging.slips import cell_of, own_functions
 
 SECONDS = 0.8
 _TICK = "_komorebi_tick"
+_CALL = ast.Call(ast.Name(_TICK, ast.Load()), [], [])
+_LEAVES = (ast.Name, ast.Constant)
 _MOST_LINES = 2
 # An edit that makes a run this many times longer than the answer's own has made an endless loop.
 _SLOWER = 5
@@ -40,16 +41,21 @@ def faulty_line(
     answers: Sequence[Any],
     passes_failed_case: Callable[[], bool],
     passes_all: Callable[[], bool],
-    seconds: float = SECONDS,
+    is_explained: bool,
 ) -> str:
-    """Words that quote the line, or "" if no edit is found, or edits of many lines would do."""
+    """Words that quote the line, or "" if no edit is found, or edits of many lines would do.
+
+    Another name or number can make up for a mistake elsewhere, so those edits are not set against
+    a cause that the judge has named.
+    """
     start, clock = time.thread_time(), _Clock()
     trees = {it: tree for it in own_functions(answers) if (tree := _tree_of(it))}
     # An answer that passes when it is merely run again would pass with any harmless edit.
     if not trees or passes_failed_case():
         return ""
-    end, each = start + seconds, _LEAST_SECONDS + _SLOWER * (time.thread_time() - start)
+    end, each = start + SECONDS, _LEAST_SECONDS + _SLOWER * (time.thread_time() - start)
     edits = [(function, edit) for function, tree in trees.items() for edit in edits_of(tree)]
+    edits = [it for it in edits if not (is_explained and it[1].kind in (ONE, NAME, TERM))]
     edits.sort(key=lambda it: KINDS.index(it[1].kind) if it[1].kind in KINDS else 0)
     found: dict[tuple[str, int], list[str]] = {}
     for function, edit in edits:
@@ -116,16 +122,20 @@ def _compiled(tree: ast.FunctionDef, filename: str) -> CodeType:
 
 def _ticking(node: Any, line: int) -> Any:
     """A copy in which every loop and function calls the clock, and every new node has a line."""
-    if isinstance(node, list):
+    kind = type(node)
+    if kind is list:
         return [_ticking(it, line) for it in node]
-    if not isinstance(node, ast.AST) or not node._fields:
+    if not getattr(kind, "_fields", None) or (kind in _LEAVES and hasattr(node, "lineno")):
         return node
-    line, node = getattr(node, "lineno", line), copy.copy(node)
-    tick = ast.Call(ast.Name(_TICK, ast.Load()), [], [])
-    if isinstance(node, ast.For | ast.While | ast.FunctionDef):
-        node.body = [ast.Expr(tick), *node.body]
-    elif isinstance(node, ast.comprehension):
-        node.ifs = [tick, *node.ifs]
-    fields = {name: _ticking(value, line) for name, value in ast.iter_fields(node)}
-    vars(node).update(fields, lineno=line, end_lineno=line, col_offset=0, end_col_offset=0)
-    return node
+    fields = vars(node).copy()
+    line = fields.get("lineno", line)
+    if kind in (ast.For, ast.While, ast.FunctionDef):
+        fields["body"] = [ast.Expr(_CALL), *node.body]
+    elif kind is ast.comprehension:
+        fields["ifs"] = [_CALL, *node.ifs]
+    for name in kind._fields:
+        if name in fields:
+            fields[name] = _ticking(fields[name], line)
+    copy = ast.AST.__new__(kind)
+    vars(copy).update(fields, lineno=line, end_lineno=line, col_offset=0, end_col_offset=0)
+    return copy

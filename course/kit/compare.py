@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from autograder import Failure
+from autograder import Clue, Failure
 from course.kit.differences import difference, tile_difference
 from komorebi_lite.numerics.tiles import TILE, padded_shape
 
@@ -32,7 +32,7 @@ def expect_value(
         causes = (cause for cause, value in (suspects or {}).items() if _same(got, value))
         raise Failure(
             f"{question} gave {_short(got)}, but should give {_short(expected)}.",
-            cause=next(causes, "") or difference(got, expected),
+            cause=next(causes, "") or Clue(difference(got, expected)),
         )
 
 
@@ -73,7 +73,7 @@ def expect_tiles(
         f"{opening}: its row {row}, column {column} holds {got[window][row, column]:g}, but "
         f"should hold {expected[window][row, column]:g}.",
         cause=_cause(got, window, suspects, tolerance)
-        or _general_cause(got[window], expected, window, tolerance),
+        or Clue(_general_cause(got[window], expected, window, tolerance)),
         tile_map=tile_map,
     )
 

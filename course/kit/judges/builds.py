@@ -249,7 +249,8 @@ def _explain(
         expect_tiles(built.run.values, expected, suspects, tolerance)
     except Failure as wrong:
         slip = _slip_with_output(built.run, expected, products, tolerance)
-        made = _followed_back(built, wrong.tile_map)
+        is_short = built.run.count("tile_products") < products
+        made = "" if is_short else _followed_back(built, wrong.tile_map)
         # What the trace shows replaces a guess from the numbers, but not an exact match.
         guess = wrong.cause if wrong.cause in suspects or not made else ""
         cause = f"{slip or guess} {made}".strip()

@@ -7,6 +7,7 @@ ANSWERS = [
     Wrong("dram-locate", "in the same bank", edits={"page // banks": "page"}),
     Wrong("dram-locate", "rounded up to 64", edits={"* spacing": "* page_bytes"}),
     Wrong("dram-banks-used", "shares a factor", edits={FORMULA: "banks if stride % banks else 1"}),
+    Wrong("dram-banks-used", "common factor", edits={FORMULA: "math.gcd(stride, banks)"}),
     Wrong("dram-banks-used", "more than once", edits={FORMULA: "max(1, banks // stride)"}),
     Wrong("dram-stored-width", "Fewer would do", edits={SOLUTION: "width + 1"}),
     Wrong("dram-stored-width", "stand idle", edits={"width % 2": "width % 8"}),

@@ -31,6 +31,9 @@ def predict_reads(trial, tiles_read, block):
         "The smaller blocks at the edges fetch too: round up.": (
             Kt * (Mt * (Nt // width) + Nt * (Mt // height))
         ),
+        "Height and width are exchanged. A is read once for each column of blocks.": (
+            Kt * (Mt * -(-Nt // height) + Nt * -(-Mt // width))
+        ),
         "A block at the edge fetches only the rows and columns that exist.": (
             down * across * (height + width) * Kt
         ),

@@ -110,6 +110,11 @@ ANSWERS = [
         "that exist",
         edits={READS: "down * across * (height + width) * Kt"},
     ),
+    Wrong(
+        "blocks-predict-reads",
+        "are exchanged",
+        edits={ROUNDED_UP: "-(-Mt // width), -(-Nt // height)"},
+    ),
     Wrong("blocks-best-fit", "two copies", edits={"(2 * Kt)": "Kt"}),
     Wrong("blocks-best-fit", "Over budget", code="def best_block(*sizes): return 1, 1"),
     Wrong(

@@ -47,7 +47,7 @@ def judge_relay(trial, reader, group, commands, suppliers):
     try:
         outcome = relay.run(reader, source, group, commands)
     except km.KernelFault as fault:
-        if fault.rule != "lost-signal":
+        if fault.rule != "lost-signal" or "past the value" not in str(fault):
             raise
         cause = "Set each semaphore back to 0 straight after waiting for it."
         raise Failure(str(fault), cause=cause) from None
