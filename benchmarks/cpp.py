@@ -75,7 +75,7 @@ def run_map(kernels: Path, tiles: int, cores: int, multiply: bool = False) -> No
 def bare_compile(kernel: Path) -> float:
     """The compiler and the linker alone."""
     files = sources.gather(kernel, kernel.read_bytes(), str(kernel))
-    steps = [[*compiler.COMPILE, files.main, *compiler.options_for("compute", [], {})]]
+    steps = [[*compiler.COMPILE, files.main, "-DKM_ROLE_COMPUTE"]]
     with tempfile.TemporaryDirectory() as name:
         compiler.lay_out(Path(name), files)
         tool = partial(compiler.run_tool, Path(name))

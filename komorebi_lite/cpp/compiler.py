@@ -5,13 +5,12 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
-from pathlib import Path, PurePosixPath
-from typing import Any
+from pathlib import Path
 
 from komorebi_lite.cpp import diagnostics
 from komorebi_lite.cpp.headers import headers
@@ -39,19 +38,9 @@ def cache_folder() -> Path:
     return Path(os.environ.get("KOMOREBI_CACHE") or Path.home() / ".cache" / "komorebi-lite")
 
 
-def options_for(role: str, compile_args: Sequence[int], defines: Mapping[str, Any]) -> list[str]:
-    """What a program adds to the compiler's command."""
-    words = "".join(f"{word % 2**32}u," for word in compile_args)
-    macros = {**defines, f"KM_ROLE_{role.upper()}": 1, "KM_COMPILE_ARGS": words}
-    return [
-        f"-D{name}={int(value) if isinstance(value, bool) else value}"
-        for name, value in macros.items()
-    ]
-
-
 def build(sources: Sources, options: Sequence[str], title: str) -> Image:
     """The kernel's image. `title` names it in an error."""
-    recipe = repr((_toolchain_digest(), sources.main, sources.texts, options))
+    recipe = repr((_toolchain_digest(), sources.main, sources.texts, sources.folders, options))
     entry = cache_folder() / f"{hashlib.sha256(recipe.encode()).hexdigest()}.json"
     with suppress(OSError, ValueError):
         code, data, lines = json.loads(entry.read_bytes())
@@ -92,8 +81,8 @@ def run_tool(folder: Path, arguments: Sequence[str]) -> str | None:
 
 def _compile(folder: Path, sources: Sources, options: Sequence[str], title: str) -> Image:
     lay_out(folder, sources)
-    beside = str(PurePosixPath(sources.main).parent)
-    if (said := run_tool(folder, [*COMPILE, sources.main, "-I", beside, *options])) is not None:
+    searched = [f"-I{each}" for each in sources.folders]
+    if (said := run_tool(folder, [*COMPILE, sources.main, *searched, *options])) is not None:
         raise diagnostics.compile_error(title, said, sources)
     if (said := run_tool(folder, LINK)) is not None:
         raise diagnostics.link_error(title, said, sources)

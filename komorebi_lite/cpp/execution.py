@@ -13,6 +13,7 @@ from komorebi_lite.cpp.headers import ENUMS
 from komorebi_lite.cpp.image import CODE_START, MAILBOX_WORDS, STACK_START
 from komorebi_lite.cpp.library_calls import LibraryCalls
 from komorebi_lite.cpp.loops import skip_turns
+from komorebi_lite.cpp.metal_calls import MetalCalls
 from komorebi_lite.cpp.processor import (
     FLOAT_REGISTERS,
     RETURN_ADDRESS,
@@ -44,6 +45,7 @@ class Execution:
     def __init__(self, role: Any, processor: Processor, sites: Sequence[Site | None]) -> None:
         self._role = role
         self._library = LibraryCalls(role)
+        self._metal = MetalCalls(role, processor.variable)
         self._cpu = role._cpu
         self._processor = processor
         self._sites = sites
@@ -67,7 +69,7 @@ class Execution:
         finally:
             cpu.locate = in_python
             # An error's traceback keeps this object, and should not keep a whole CPU with it.
-            del self._processor, processor
+            del self._processor, self._metal, processor
 
     def _compute(self) -> Stop:
         """Run until the kernel needs the card, and pay for the time."""
@@ -100,6 +102,7 @@ class Execution:
         method: Callable[..., Any] = (
             getattr(self, call.name, None)
             or getattr(self._library, call.name, None)
+            or getattr(self._metal, call.name, None)
             or getattr(self._role, call.name)
         )
         arguments = [self._value(parameter, words) for parameter in call.arguments]

@@ -10,6 +10,7 @@ from komorebi_lite.card.grid import CORES
 from komorebi_lite.card.program import CoreProgram, Program
 from komorebi_lite.card.roles.base import Kernel
 from komorebi_lite.cpp import compiler, instructions, sources
+from komorebi_lite.cpp.options import options_for
 from komorebi_lite.engine.faults import KomorebiError
 from komorebi_lite.engine.saving import save_whole
 
@@ -39,11 +40,10 @@ class CppKernel:
     def built_for(self, program: CoreProgram, role: str) -> Callable[[Kernel], None]:
         """Compile the kernel, and give it as a function of its role object."""
         path = Path(os.path.normpath(self.path))
-        files = sources.gather(path, self.text, self._origin)
-        options = compiler.options_for(
-            role, program.compile_args[role], program.settings[role].defines
+        files = sources.gather(path, self.text, self._origin, program.settings[role].include_paths)
+        image = compiler.build(
+            files, options_for(program, role), f"{program.name}: the {role} kernel"
         )
-        image = compiler.build(files, options, f"{program.name}: the {role} kernel")
         code = instructions.decode(image.code)
         sites = [line and (files.origins[line[0]], line[1]) for line in image.lines]
 
@@ -88,9 +88,5 @@ def build_all(program: Program) -> Callable[[CoreProgram], Mapping[str, Any]]:
 
 def _variant(on_core: CoreProgram, role: str) -> tuple[object, ...]:
     """All that a kernel's build depends on."""
-    return (
-        role,
-        id(on_core.kernels[role]),
-        repr(on_core.settings[role]),
-        *on_core.compile_args[role],
-    )
+    folders = on_core.settings[role].include_paths
+    return id(on_core.kernels[role]), *folders, *options_for(on_core, role)

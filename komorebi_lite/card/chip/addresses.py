@@ -9,7 +9,7 @@ from komorebi_lite.card.chip.noc import bank_xy
 from komorebi_lite.card.tensor import Memory, Tensor
 
 _OFFSET_BITS, _COORDINATE_BITS = 36, 6
-_BANK_AT = {bank_xy(noc, bank): bank for noc in (0, 1) for bank in range(grid.BANKS)}
+BANK_AT = {bank_xy(noc, bank): bank for noc in (0, 1) for bank in range(grid.BANKS)}
 
 
 @dataclass(slots=True)
@@ -39,7 +39,7 @@ def _fields(cpu: Cpu, noc_address: int) -> tuple[int, ...]:
 
 def core_at(cpu: Cpu, x: int, y: int) -> int:
     if (x, y) not in grid.CORE_AT:
-        to_dram = " For DRAM, use an accessor's get_noc_addr." if (x, y) in _BANK_AT else ""
+        to_dram = " For DRAM, use an accessor's get_noc_addr." if (x, y) in BANK_AT else ""
         raise cpu.fault(
             "stray-address",
             f"there is no core at NoC coordinates ({x}, {y}).",
@@ -67,13 +67,13 @@ def decode(cpu: Cpu, memory: Memory, noc_address: int) -> InDram | InL1:
             "Make one with core_noc(core, address), get_noc_addr(x, y, address) or an accessor's "
             "get_noc_addr(page), and check the order of the call's arguments.",
         )
-    if (x, y) not in _BANK_AT:
+    if (x, y) not in BANK_AT:
         return InL1(core_at(cpu, x, y), address)
     tensor = memory.dram_tensor_at(address)
     if tensor is None:
         raise cpu.fault("stray-address", f"DRAM address {address:#x} is in no tensor.")
     row, offset = divmod(address - tensor.address, tensor.aligned_page_bytes)
-    return InDram(tensor, checked_page(cpu, tensor, row * grid.BANKS + _BANK_AT[x, y]), offset)
+    return InDram(tensor, checked_page(cpu, tensor, row * grid.BANKS + BANK_AT[x, y]), offset)
 
 
 def decode_rectangle(cpu: Cpu, noc: int, noc_address: int) -> tuple[list[int], int]:

@@ -13,6 +13,7 @@ from komorebi_lite.cpp import CppKernel
 from komorebi_lite.cpp.calls import CALLS, DECLARATIONS, RUNTIME
 from komorebi_lite.cpp.execution import Execution
 from komorebi_lite.cpp.library_calls import LibraryCalls
+from komorebi_lite.cpp.metal_calls import MetalCalls
 from tests.places import DOCS
 
 ROLES = (km.Reader, km.Compute, km.Writer)
@@ -29,7 +30,7 @@ def public(kind):
     }
 
 
-NOT_A_ROLES = public(Execution) | public(LibraryCalls)
+NOT_A_ROLES = public(Execution) | public(LibraryCalls) | public(MetalCalls)
 
 
 def test_the_table_has_every_call_of_a_python_kernel_and_no_other():

@@ -4,12 +4,29 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <cstdint>
+
 #include <km_lite/enums.h>
+#include <km_lite/numbers.h>
 
 // With no lines of its own, a call is put down to the line of the kernel that made it.
 #define KM_INLINE inline __attribute__((always_inline, nodebug))
 #define KM_NOT_ATTEMPTED() (km_lite::not_attempted(), __builtin_trap())
 #define tt_l1_ptr
+
+// options.py gives these. A kernel that is compiled with no program has none.
+#ifndef KM_COMPILE_ARGS
+#define KM_COMPILE_ARGS
+#endif
+#ifndef KM_NAMED_ARGS
+#define KM_NAMED_ARGS
+#endif
+#ifndef KM_BUFFERS
+#define KM_BUFFERS
+#endif
+#ifndef NOC_INDEX
+#define NOC_INDEX 0
+#endif
 
 struct km_command_t {
     uint32_t a0, a1, a2, a3, a4, a5, a6, a7, a8, a9;
@@ -87,3 +104,10 @@ KM_LIBRARY void* memset(void* to, int byte, size_t size) {
     return to;
 }
 }
+
+#include <km_lite/metal.h>
+
+// tt-metal gives a mover its calls with no #include.
+#ifndef KM_ROLE_COMPUTE
+#include <api/dataflow/dataflow_api.h>
+#endif
