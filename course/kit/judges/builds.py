@@ -251,8 +251,10 @@ def _explain(
         slip = _slip_with_output(built.run, expected, products, tolerance)
         is_short = built.run.count("tile_products") < products
         made = "" if is_short else _followed_back(built, wrong.tile_map)
-        # What the trace shows replaces a guess from the numbers, but not an exact match.
-        guess = wrong.cause if wrong.cause in suspects or not made else ""
+        # What the trace shows replaces a guess from one tile, but not a match of the whole result.
+        suspect = suspects.get(wrong.cause, np.nan)
+        is_whole = np.all(np.abs(built.run.values - suspect) <= tolerance)
+        guess = wrong.cause if is_whole or not made else ""
         cause = f"{slip or guess} {made}".strip()
         raise Failure(f"{wrong} In this case {sizes}.", cause, wrong.tile_map) from None
 
