@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from komorebi_lite.card.commands import Command
 from komorebi_lite.card.grid import CYCLES_PER_MICROSECOND
+from komorebi_lite.card.printout import Printed, Printout
 from komorebi_lite.card.program import Program
 from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.engine.faults import counted
@@ -65,6 +66,7 @@ class CardTrace(Trace):
         """The handles of commands whose result was asked for and never set, and so is 0."""
         self.notes: list[str] = []
         """Legal but suspicious things, each also given as a `KernelWarning`."""
+        self.printout = Printout()
         self.failure: str | None = None
         """The explanation of the error that ended the run."""
         self.origins: dict[tuple[int, int], frozenset[str]] = {}
@@ -83,6 +85,11 @@ class CardTrace(Trace):
             self._counters["bank_bytes", core, bank] += times * size
         self.dram_transfers.clear()
         return self._counters
+
+    @property
+    def printed(self) -> list[Printed]:
+        """The lines that kernels printed, by core and then by time."""
+        return self.printout.lines()
 
     @property
     def cores(self) -> list[int]:

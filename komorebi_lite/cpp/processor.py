@@ -79,6 +79,14 @@ class Processor:
                 return memory[address - start : address - start + size]
         return None
 
+    def text_at(self, address: int) -> str:
+        """The C string there, among the constants or the variables."""
+        for start, last, _ in self._unicorn.mem_regions():
+            if start <= address <= last:
+                raw = self._unicorn.mem_read(address, last + 1 - address)
+                return raw.partition(b"\0")[0].decode(errors="replace")
+        return f"<no text at {address:#x}>"
+
     def snapshot(self) -> object:
         """All of the CPU's state, to compare with itself at another time."""
         registers = [self[first + number] for first in (0, FLOAT_REGISTERS) for number in range(32)]

@@ -241,6 +241,8 @@ class Run:
             self._end()
             error.__traceback__ = frames
             raise
+        finally:
+            self.trace.printout.show()
 
     def _give_notes(self) -> None:
         fresh, self._notes_given = self.trace.notes[self._notes_given :], len(self.trace.notes)

@@ -1,7 +1,11 @@
 """The calls that all three kernels have: commands, buffers and scalar work."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from string import Formatter
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from komorebi_lite.card import costs
 from komorebi_lite.card.chip.buffers import CircularBuffer
@@ -9,7 +13,9 @@ from komorebi_lite.card.chip.core import Core
 from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.card.chip.l1_view import L1View, ScalarPort
 from komorebi_lite.card.chip.machine import Machine
+from komorebi_lite.card.chip.peeking import peek, rows_text
 from komorebi_lite.card.commands import Command
+from komorebi_lite.card.printout import Printed
 from komorebi_lite.card.roles.launch import Launch
 from komorebi_lite.engine.faults import KernelFault, counted
 from komorebi_lite.numerics.formats import FORMATS
@@ -102,6 +108,17 @@ class Kernel:
         """The bytes of one tile in the buffer's format."""
         return FORMATS[self._buffer(buffer).format].tile_bytes
 
+    def dprint(self, format: object = "", *values: object) -> None:
+        """Print a line, with the core and the cycle. Each `{}` stands for a value. It is free."""
+        self._enter()
+        text = self._formatted(str(format), values) if values else str(format)
+        self._print(text.removesuffix("\n") + "\n")
+
+    def dprint_tile(self, buffer: int, i: int = 0, part: Any = ...) -> None:
+        """Print tile `i` of those waited for or reserved, or a part such as `np.s_[:4, :4]`."""
+        tile, doubt = self._peek(buffer, self._enter().whole(i, "a tile's index"), None)
+        self._print(f"{doubt}{rows_text(np.atleast_2d(tile[part]))}\n")
+
     def cb_reserve_back(self, buffer: int, pages: int) -> None:
         """Wait until that many pages at the back are free. Reserving again does not add up."""
         _, ring, pages = self._enter_buffer_call(buffer, pages)
@@ -132,6 +149,27 @@ class Kernel:
 
     def _wait(self, ring: CircularBuffer, pages: int) -> None:
         self._pay_for_buffer_call("cb_wait_front", ring.index, pages, ring.wait(self._cpu, pages))
+
+    def _print(self, text: str) -> None:
+        cpu = self._cpu
+        self._machine.trace.printout.write(Printed(cpu.core, cpu.now, cpu.actor, text, cpu.site))
+
+    def _formatted(self, format: str, values: Sequence[object]) -> str:
+        try:
+            fields = sum(name is not None for _, name, _, _ in Formatter().parse(format))
+            if fields < len(values):
+                raise IndexError
+            return format.format(*values)
+        except (LookupError, ValueError, TypeError, AttributeError) as error:
+            raise self._cpu.fault(
+                "argument",
+                f"cannot print {counted(len(values), 'value')} with the format {format!r}.",
+                "the kernel does not compile.",
+                "Write one {} for each value." if isinstance(error, LookupError) else f"{error}.",
+            ) from None
+
+    def _peek(self, buffer: int, i: int, back: bool | None) -> tuple[NDArray[Any], str]:
+        return peek(self._cpu, self._core.l1, self._core.buffer(self._cpu, buffer), i, back)
 
     def _enter(self) -> Cpu:
         """Begin a call: note the line that made it."""
