@@ -230,12 +230,13 @@ class CircularBuffer(Region):
         self.waits = 0
         self._hand_over(cpu, slots, time, self.producer)
 
-    def front_slot(self, cpu: Cpu, tile: int) -> int:
+    def front_slot(self, cpu: Cpu, tile: int, hint: str = "") -> int:
         """The slot of the tile that many from the front, which must have been waited for."""
         if cpu in self._onlookers:
             self._claim_front(cpu)
         if self.consumer is not cpu or self.popped + tile >= self.waited:
-            hint = f"Tile {tile} needs a wait for {tile + 1} pages at once. " if tile else ""
+            if tile and not hint:
+                hint = f"Tile {tile} needs a wait for {tile + 1} pages at once. "
             raise self._not_waited(cpu, f"tile {tile}", hint)
         return self._slots(cpu, self.popped, tile + 1)[-1] if tile else self.popped % self.pages
 

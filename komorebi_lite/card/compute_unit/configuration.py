@@ -57,7 +57,9 @@ class Configuration:
         self.reducing: ReduceDim | None = None
         self.pack_mask: ReduceDim | None = None
         """`reducing`, as far as the packer has got."""
-        self.pack_adds = False
+        self.pack_adds = self.pack_relu = False
+        self.packs_rows: tuple[tuple[int, int], Site | None] | None = None
+        """While the packer untilizes: its block_ct and full_ct, and the line that gave them."""
         self.sources_changed = False
         self._startup_site: Site | None = None
 
@@ -104,6 +106,15 @@ class Configuration:
                 "the packer goes on zeroing all but one row or column of every tile, silently.",
                 "Call reduce_uninit() after packing the reduction's result.",
                 also=[("reduction set up", self.setups["matrix"].site)],
+            )
+        last = self.setups.get(unit)
+        if last and last.init == "tilize_init" and init != "tilize_init":
+            raise self.cpu.fault(
+                "no-uninit",
+                f"{init} follows a tilize that was not ended with tilize_uninit.",
+                "the unpacker goes on taking tiles for rows, and silently scrambles them.",
+                "Call tilize_uninit(rows, out) after the last tilize_block.",
+                also=[("tilize set up", last.site)],
             )
         self.setups[unit] = Setup(init, self.cpu.site, options)
 

@@ -83,10 +83,18 @@ class MatrixUnit(Part):
         self._finish_matmul("matmul_block", rt * ct, unpack_bytes, step)
 
     def copy(self, buffer: int, i: int, register: int) -> None:
-        self._unit.begin("matrix", "copy_tile", "copy_init")
-        operand = self._unpacker.operand("srca", buffer, i, positional=False, moved=True)
+        faces, within_faces = self._unit.begin("matrix", "copy_tile", "copy_init")
+        operand = self._unpacker.operand("srca", buffer, i, bool(faces or within_faces), moved=True)
         tile = self._unpacker.moved(operand)
+        if faces:
+            tile = tile.reshape(2, FACE, 2, FACE).swapaxes(0, 2).reshape(TILE, TILE)
+        if within_faces:
+            tile = tile.reshape(2, FACE, 2, FACE).swapaxes(1, 3).reshape(TILE, TILE)
         self._finish("copy_tile", _COPY, tile, register, costs.COPY, operand)
+
+    def bring(self, call: str, operand: Operand, register: int) -> None:
+        """The copy inside a tilize or an untilize."""
+        self._finish(call, _COPY, self._unpacker.moved(operand), register, costs.COPY, operand)
 
     def transpose(self, buffer: int, i: int, register: int) -> None:
         self._unit.begin("matrix", "transpose_tile", "transpose_init")

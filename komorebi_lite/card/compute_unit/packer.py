@@ -27,8 +27,9 @@ _INDEX_COUNTS = (
 
 
 class Packer(Part):
-    def __init__(self, unit: ComputeUnit, unpacker: Unpacker) -> None:
+    def __init__(self, unit: ComputeUnit, unpacker: Unpacker, starts_empty: bool) -> None:
         super().__init__(unit)
+        self._starts_empty = starts_empty
         self._unpacker = unpacker
         self._precise = bool(unit.settings["bfp8_pack_precise"])
 
@@ -37,6 +38,14 @@ class Packer(Part):
         round, adds = self._registers.packing("pack_tile"), self._configuration.pack_adds
         if type(register) is int and register >= self._registers.count:
             self._refuse_a_buffer(register)
+        if self._configuration.packs_rows:
+            raise cpu.fault(
+                "no-uninit",
+                "packs a tile, but the packer is still set up to untilize.",
+                "the tile is silently written as rows, over other pages too.",
+                "Call pack_untilize_uninit(out) after the last block.",
+                also=[("untilize set up", self._configuration.packs_rows[1])],
+            )
         ring = self._core.buffer(cpu, out)
         source = self._registers.source(register, round)
         if out_of_order:
@@ -44,6 +53,8 @@ class Packer(Part):
         else:
             if index:
                 self._notice_ignored(ring, index)
+            if self._starts_empty and not ring.reserve_site and ring.pushed < ring.pages:
+                self._take_unused_page(ring)
             slot = ring.back_slot(cpu, ring.packed, f"{_INDEX_COUNTS} " if adds or index else "")
             ring.packed += 1
         self._configuration.require_format("pack", ring)
@@ -59,8 +70,14 @@ class Packer(Part):
         ring.packed_slots.add(slot)
         if unwritten:
             ring.spoil(slot, unwritten)
-        page[:] = self._packed(source, page, ring.format)
+        page[:] = self.converted(source, page, ring.format)
         self._pipeline.pack(len(page), tile_step(((ring.index, slot),), (register,)))
+
+    def _take_unused_page(self, ring: CircularBuffer) -> None:
+        """After tt-metal's launch a buffer is empty, so its first pages are free with no reserve."""
+        if ring.producer in (None, self._cpu) and ring.pushed + ring.packed < ring.pages:
+            ring.reserve(self._cpu, ring.packed + 1)
+            ring.reserve_site, ring.reserves = None, 0
 
     def _addends(self, ring: CircularBuffer, slot: int, access: Access) -> list[Access]:
         """The writes that made the tile to which this pack adds."""
@@ -111,12 +128,13 @@ class Packer(Part):
                 advice="The register comes first: pack_tile(register, buffer).",
             )
 
-    def _packed(self, source: Register, page: memoryview, format: str) -> bytes:
+    def converted(self, source: Register, page: memoryview, format: str) -> bytes:
         """What the packer makes of a register, for this page."""
         dimension, adds = self._configuration.pack_mask, self._configuration.pack_adds
-        if source.page and format == "bfloat16" and not (dimension or adds):
+        relu = self._configuration.pack_relu
+        if source.page and format == "bfloat16" and not (dimension or adds or relu):
             return source.page
-        tile = source.tile
+        tile = np.maximum(source.tile, 0) if relu else source.tile
         if dimension:
             kept = _KEPT_BY_REDUCTION[dimension]
             tile, whole = np.zeros_like(tile), tile

@@ -145,6 +145,17 @@ class Registers:
             f"register call was at {quote(site)}"
         )
 
+    def require_free(self, call: str) -> None:
+        """For a call that makes its own rounds."""
+        if self._filling or self._packing:
+            raise self.cpu.fault(
+                "register-order",
+                f"{call} is called inside a round of the registers, but makes its own rounds.",
+                "it overwrites this round's results, or hangs.",
+                f"Call it before {ACQUIRE}, or after {RELEASE}.",
+                also=[("last register call", self._math_site)],
+            )
+
     def filling(self, call: str) -> Round:
         """The round that math has, which this call needs."""
         if self._filling is None:

@@ -37,6 +37,16 @@ class ComputeUnit:
         self.registers.wide |= rings[0].format == "float16"
         self.pipeline.configure("compute_kernel_hw_startup")
 
+    def start_or_reconfigure(self, first: int, second: int, out: int) -> None:
+        if self.configuration.order is None:
+            self.start(first, second, out, SrcOrder.Regular)
+            # It comes from before SrcOrder, so a matmul may follow.
+            self.configuration.sources_changed = True
+        else:
+            self.reconfigure("binary_op_init_common", srca=first, srcb=second)
+            ring = self.core.buffer(self.cpu, out)
+            self.backlog.pack(self.configuration.set_format, "pack", ring)
+
     def reconfigure(self, call: str, **buffers: int) -> None:
         self.configuration.require_started(call)
         for port, index in buffers.items():
@@ -57,6 +67,30 @@ class ComputeUnit:
         if self.backlog.waits and unit == "matrix":
             self.backlog.resume_unpacker()
         return options
+
+    def acquire(self) -> None:
+        self.registers.acquire()
+        self.pipeline.acquire()
+
+    def commit(self) -> None:
+        self.registers.commit()
+        self.pipeline.commit()
+        if self.backlog.packs:
+            self.backlog.resume_packer()
+
+    def wait(self) -> None:
+        self.backlog.pack(self._take_registers, ready=self.registers.wait_can_end)
+
+    def release(self) -> None:
+        self.backlog.pack(self._release_registers)
+
+    def _take_registers(self) -> None:
+        self.registers.wait()
+        self.pipeline.wait()
+
+    def _release_registers(self) -> None:
+        self.registers.release()
+        self.pipeline.release()
 
 
 class Part:

@@ -60,7 +60,7 @@ class Unpacker(Part):
             return operand
         for write in writes:
             if write.content and write.content != (ring.format, "tile"):
-                self._require_usable(ring, write, positional)
+                self.require_usable(ring, write, positional)
         return operand
 
     def moved(self, operand: Operand) -> Tile:
@@ -107,7 +107,7 @@ class Unpacker(Part):
                 f"Compute from a second buffer on the same memory, with shares={ring.index}.",
             )
 
-    def _require_usable(self, ring: CircularBuffer, write: Access, positional: bool) -> None:
+    def require_usable(self, ring: CircularBuffer, write: Access, positional: bool) -> None:
         # Integers in a buffer of floats are taken for bytes that the host has laid out itself.
         held, layout = write.content or (ring.format, "tile")
         if held != ring.format and FORMATS[held].is_float:
@@ -115,7 +115,7 @@ class Unpacker(Part):
             advice = "A transfer converts nothing. Give the tensor and the buffer the same format."
         elif held == ring.format and layout == "row" and positional:
             what = f"{ring.label} was filled with rows of a tensor, and compute needs tiles."
-            advice = 'Make the tensor with layout="tile".'
+            advice = 'Make the tensor with layout="tile", or turn the rows with tilize_block.'
         else:
             return
         raise self._cpu.fault(

@@ -12,6 +12,7 @@ from komorebi_lite.card.compute_unit.configuration import (
 from komorebi_lite.card.compute_unit.matrix import MatrixUnit
 from komorebi_lite.card.compute_unit.packer import Packer
 from komorebi_lite.card.compute_unit.registers import ACQUIRE
+from komorebi_lite.card.compute_unit.tilizer import Tilizer
 from komorebi_lite.card.compute_unit.unit import ComputeUnit
 from komorebi_lite.card.compute_unit.unpacker import Unpacker
 from komorebi_lite.card.compute_unit.vector import VectorUnit
@@ -36,7 +37,8 @@ class Compute(Kernel):
         self._configuration, self._backlog = unit.configuration, unit.backlog
         unpacker = Unpacker(unit)
         self._matrix, self._vector = MatrixUnit(unit, unpacker), VectorUnit(unit)
-        self._packer = Packer(unit, unpacker)
+        self._packer = Packer(unit, unpacker, starts_empty=machine.program.runs_once)
+        self._tilizer = Tilizer(unit, unpacker, self._matrix, self._packer)
         self._pay_for_buffer_call = self._pipeline.buffer_call
 
     def cb_reserve_back(self, buffer: int, pages: int) -> None:
@@ -96,6 +98,11 @@ class Compute(Kernel):
         self._enter()
         self._unit.start(first, second, out, order)
 
+    def binary_op_init_common(self, first: int, second: int, out: int) -> None:
+        """tt-metal's older start-up call. Called later, it sets all three formats again."""
+        self._enter()
+        self._unit.start_or_reconfigure(first, second, out)
+
     def reconfig_data_format(self, srca: int, srcb: int) -> None:
         """Set both unpackers for these buffers' formats. A matmul's source A is its right tile."""
         self._enter()
@@ -122,30 +129,32 @@ class Compute(Kernel):
         self._unit.reconfigure("pack_reconfig_l1_acc")
         self._backlog.pack(setattr, self._configuration, "pack_adds", bool(on))
 
+    def pack_relu_config(self, on: int) -> None:
+        """While on, a negative number is packed as zero."""
+        self._enter()
+        self._unit.reconfigure("pack_relu_config")
+        self._backlog.pack(setattr, self._configuration, "pack_relu", bool(on))
+
     def tile_regs_acquire(self) -> None:
         """Take the destination registers for arithmetic. The matrix unit finds zeros in them."""
         self._enter()
         self._configuration.require_started(ACQUIRE)
-        self._registers.acquire()
-        self._pipeline.acquire()
+        self._unit.acquire()
 
     def tile_regs_commit(self) -> None:
         """The arithmetic is done: offer the registers to the packer."""
         self._enter()
-        self._registers.commit()
-        self._pipeline.commit()
-        if self._backlog.packs:
-            self._backlog.resume_packer()
+        self._unit.commit()
 
     def tile_regs_wait(self) -> None:
         """Take the registers for packing."""
         self._enter()
-        self._backlog.pack(self._take_registers, ready=self._registers.wait_can_end)
+        self._unit.wait()
 
     def tile_regs_release(self) -> None:
         """The packing is done: clear the registers and give them back."""
         self._enter()
-        self._backlog.pack(self._release_registers)
+        self._unit.release()
 
     def pack_tile(
         self, register: int, out: int, index: int = 0, *, out_of_order_output: bool = False
@@ -239,10 +248,10 @@ class Compute(Kernel):
         self._enter()
         self._matrix.multiply_block(left, right, i, j, register, transpose, ct, rt, kt)
 
-    def copy_init(self, buffer: int) -> None:
-        """Set up for `copy_tile`."""
+    def copy_init(self, buffer: int, transpose: int = 0, within_faces: int = 0) -> None:
+        """Set up for `copy_tile`. It can transpose the four faces' places, and each face."""
         self._enter()
-        self._unit.set_up("matrix", "copy_init", (buffer,))
+        self._unit.set_up("matrix", "copy_init", (buffer,), transpose, within_faces)
 
     def copy_tile(self, buffer: int, i: int, register: int) -> None:
         """register = buffer[i]"""
@@ -290,6 +299,67 @@ class Compute(Kernel):
         self._enter()
         self._matrix.end_reduction()
 
+    def tilize_init(self, rows: int, block: int, out: int) -> None:
+        """Set up for `tilize_block`, until `tilize_uninit`. The rows are `block` tiles long."""
+        self._enter()
+        self._tilizer.begin_tilize(rows, block, out)
+
+    def tilize_block(self, rows: int, block: int, out: int, i: int = 0, index: int = 0) -> None:
+        """Turn 32 rows into `block` tiles, from reserved page `index` on, in rounds of its own."""
+        self._enter()
+        self._tilizer.tilize(rows, block, out, i, index)
+
+    def tilize_uninit(self, rows: int, out: int) -> None:
+        """Make the unpacker read tiles again."""
+        self._enter()
+        self._tilizer.end_tilize(rows, out)
+
+    def pack_untilize_init(
+        self, tiles: int, out: int, *, block_ct: int = 8, full_ct: int | None = None
+    ) -> None:
+        """Set up to write rows of `full_ct` tiles, `block_ct` at a time, until the uninit."""
+        self._enter()
+        self._tilizer.begin_untilize(tiles, out, block_ct, full_ct or block_ct)
+
+    def pack_untilize_block(
+        self,
+        tiles: int,
+        rows: int,
+        out: int,
+        column: int = 0,
+        *,
+        block_ct: int = 8,
+        full_ct: int | None = None,
+    ) -> None:
+        """Turn the front `block_ct` tiles into block number `column` of 32 rows. `rows` is 1."""
+        self._enter()
+        self._tilizer.untilize(tiles, rows, out, column, block_ct, full_ct or block_ct)
+
+    def pack_untilize_dest_init(
+        self, out: int, *, block_ct: int = 8, full_ct: int | None = None
+    ) -> None:
+        """Set up the packer alone, for `pack_untilize_dest`."""
+        self._enter()
+        self._tilizer.begin_untilize(None, out, block_ct, full_ct or block_ct)
+
+    def pack_untilize_dest(
+        self,
+        out: int,
+        rows: int = 1,
+        column: int = 0,
+        *,
+        block_ct: int = 8,
+        full_ct: int | None = None,
+    ) -> None:
+        """In place of `pack_tile`: pack `rows` x `block_ct` registers as rows."""
+        self._enter()
+        self._backlog.pack(self._tilizer.scatter, out, rows, column, block_ct, full_ct or block_ct)
+
+    def pack_untilize_uninit(self, out: int) -> None:
+        """Make the packer write tiles again."""
+        self._enter()
+        self._tilizer.end_untilize(out)
+
     exp_tile_init, exp_tile = unary_calls("exp", "e to the x")
     recip_tile_init, recip_tile = unary_calls("recip", "1 / x")
     relu_tile_init, relu_tile = unary_calls("relu", "max(x, 0)")
@@ -329,14 +399,6 @@ class Compute(Kernel):
         """Set every number in the register to the value."""
         self._enter()
         self._vector.fill(register, value)
-
-    def _take_registers(self) -> None:
-        self._registers.wait()
-        self._pipeline.wait()
-
-    def _release_registers(self) -> None:
-        self._registers.release()
-        self._pipeline.release()
 
     def _finish_command(self) -> None:
         self._backlog.finish()
