@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from komorebi_lite.cpp.compute_calls import COMPUTE_CALLS
 from komorebi_lite.cpp.dataflow_calls import DATAFLOW_CALLS
+from komorebi_lite.cpp.print_calls import PRINT_DECLARATIONS
 
 RUNTIME = "km_lite/runtime_calls.h"
 """The header of the calls that kernels make through `km::Reader` and its like."""
@@ -74,6 +75,7 @@ DECLARATIONS: dict[str, list[str]] = {
         "uint32_t get_tile_size(uint32_t buffer)",
         *_LIBRARY,
         *_METAL,
+        *PRINT_DECLARATIONS,
     ],
     "api/compute/cb_api.h": [
         "void cb_reserve_back(uint32_t buffer, uint32_t pages)",

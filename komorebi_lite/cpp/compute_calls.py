@@ -2,6 +2,7 @@
 
 _TWO_TILES = "uint32_t first, uint32_t second, uint32_t i, uint32_t j, uint32_t dst"
 _REDUCTION = "template <PoolType pool, ReduceDim dim>"
+_WIDTHS = "template <uint32_t block_ct = 8, uint32_t full_ct = block_ct>"
 
 
 def _unary(op: str, approx: str = "false") -> list[str]:
@@ -23,9 +24,12 @@ def _broadcasts(op: str) -> list[str]:
 
 COMPUTE_CALLS: dict[str, list[str]] = {
     "api/compute/compute_kernel_hw_startup.h": [
-        "template <SrcOrder order = SrcOrder::Regular> "
-        f"void compute_kernel_hw_startup(uint32_t first, {second}uint32_t out)"
-        for second in ("uint32_t second, ", "")
+        *(
+            "template <SrcOrder order = SrcOrder::Regular> "
+            f"void compute_kernel_hw_startup(uint32_t first, {second}uint32_t out)"
+            for second in ("uint32_t second, ", "")
+        ),
+        "void binary_op_init_common(uint32_t first, uint32_t second, uint32_t out = 16)",
     ],
     "api/compute/reg_api.h": [
         f"void tile_regs_{step}()" for step in ("acquire", "commit", "wait", "release")
@@ -34,6 +38,7 @@ COMPUTE_CALLS: dict[str, list[str]] = {
         "template <bool out_of_order_output = false> "
         "void pack_tile(uint32_t dst, uint32_t out, uint32_t index = 0)",
         "void pack_reconfig_l1_acc(uint32_t on)",
+        "void pack_relu_config(uint32_t on)",
     ],
     "api/compute/reconfig_data_format.h": [
         "void reconfig_data_format(uint32_t srca, uint32_t srcb)",
@@ -58,7 +63,7 @@ COMPUTE_CALLS: dict[str, list[str]] = {
         "uint32_t transpose, uint32_t ct, uint32_t rt, uint32_t kt)",
     ],
     "api/compute/tile_move_copy.h": [
-        "void copy_init(uint32_t buffer)",
+        "void copy_init(uint32_t buffer, uint32_t transpose = 0, uint32_t within_faces = 0)",
         "void copy_tile(uint32_t buffer, uint32_t i, uint32_t dst)",
     ],
     "api/compute/transpose.h": [
@@ -71,6 +76,20 @@ COMPUTE_CALLS: dict[str, list[str]] = {
         f"{_REDUCTION} void reduce_tile(uint32_t buffer, uint32_t scaler, uint32_t i, uint32_t j, "
         "uint32_t dst)",
         "void reduce_uninit()",
+    ],
+    "api/compute/tilize.h": [
+        "void tilize_init(uint32_t rows, uint32_t block, uint32_t out)",
+        "void tilize_block(uint32_t rows, uint32_t block, uint32_t out, uint32_t i = 0, "
+        "uint32_t index = 0)",
+        "void tilize_uninit(uint32_t rows, uint32_t out)",
+    ],
+    "api/compute/pack_untilize.h": [
+        f"{_WIDTHS} void pack_untilize_init(uint32_t tiles, uint32_t out)",
+        f"{_WIDTHS} void pack_untilize_block(uint32_t tiles, uint32_t rows, uint32_t out, "
+        "uint32_t column = 0)",
+        f"{_WIDTHS} void pack_untilize_dest_init(uint32_t out)",
+        f"{_WIDTHS} void pack_untilize_dest(uint32_t out, uint32_t rows = 1, uint32_t column = 0)",
+        "void pack_untilize_uninit(uint32_t out)",
     ],
     "api/compute/compute_kernel_api.h": [
         line for op in ("sigmoid", "silu", "tanh", "log", "square", "abs") for line in _unary(op)

@@ -1,6 +1,6 @@
 """tt-metal's other spellings of compute calls, as C++ in terms of the table's calls.
 
-Each lies in its header after the table's own. A header that the table lacks is made from here alone.
+Each lies in its header, after any calls that the table has there.
 """
 
 _ARITHMETIC = ("add", "sub", "mul")
@@ -20,7 +20,7 @@ def _each(call: str) -> str:
 
 def _if_changed(call: str) -> str:
     """Given the old buffer too, a card trusts it, and does nothing if the formats agree."""
-    body = f"if (km_lite::formats_differ(old, buffer)) {call}(buffer);"
+    body = f"if (km_lite::buffer_format(old) != km_lite::buffer_format(buffer)) {call}(buffer);"
     return _form(call, "old buffer", body)
 
 
@@ -41,10 +41,6 @@ _BROADCAST_INIT = " ".join(
 
 COMPUTE_FORMS: dict[str, list[str]] = {
     "api/compute/compute_kernel_hw_startup.h": [
-        # One CPU here does the work of all three.
-        *(f"#define {cpu}(...) __VA_ARGS__" for cpu in ("UNPACK", "MATH", "PACK")),
-        "#define ALWI inline __attribute__((always_inline))",
-        "namespace ckernel {}",
         "enum EltwiseBinaryType { ELWMUL, ELWDIV, ELWADD, ELWSUB };",
     ],
     "api/compute/reg_api.h": [

@@ -2,40 +2,70 @@
 
 import re
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from komorebi_lite.card import grid
 from komorebi_lite.card.program import KernelInstructionError
 from komorebi_lite.cpp import instructions
-from komorebi_lite.cpp.calls import CALLS, RUNTIME
 from komorebi_lite.cpp.image import DATA_BYTES, Image
+from komorebi_lite.cpp.lacking import advice_on, lack_behind
 from komorebi_lite.cpp.sources import Sources
 from komorebi_lite.engine.faults import L1BudgetError, ProgramError, Unsupported
-from komorebi_lite.engine.sites import quote
+from komorebi_lite.engine.sites import Site, quote, source
 
 _ERRORS_SHOWN = 3
 _REMARK = re.compile(r"^(.+?):(\d+):\d+: (?:fatal )?(error|warning|note): (.*)$", re.MULTILINE)
 _UNDEFINED = re.compile(r"undefined symbol: (.*)\n(?:>>> referenced by (.+?):(\d+))?")
-_HEADER_OF = {call.name: call.header for call in CALLS if call.header != RUNTIME}
 _NO_DIVISION = "A card's CPUs cannot divide floats or 64-bit numbers, or take square roots."
 
 
-def compile_error(title: str, said: str, sources: Sources) -> ProgramError:
+class Lacking(Unsupported, ProgramError):
+    """A kernel does not compile, and the first cause is a name that the emulator does not have."""
+
+
+class Complaint(NamedTuple):
+    """One of the compiler's errors."""
+
+    text: str
+    site: Site | None
+    lack: str | None
+
+
+def complaints(said: str, sources: Sources) -> list[Complaint]:
+    """The errors in what the compiler said. Something that we lack is listed once."""
     # An error inside one of our templates is followed by notes that lead back to the kernel.
-    errors: list[tuple[str, list[str]]] = []
-    places: list[str] = []
+    errors: list[tuple[str, list[Site]]] = []
+    places: list[Site] = []
     for file, line, kind, text in _REMARK.findall(said):
         if kind != "note":
             places = []
         if kind == "error":
             errors.append((re.sub(r"^static assertion failed.*?': | \[-W.*\]$", "", text), places))
         if file in sources.origins:
-            places.append(quote((sources.origins[file], int(line))))
-    lines = [f"{title} does not compile."]
-    for text, places in errors[:_ERRORS_SHOWN]:
-        lines += [*(f"  {place}" for place in places[:1]), f"    {text}{_advice(text)}"]
+            places.append((sources.origins[file], int(line)))
+    own_text = b"".join(sources.texts.values()).decode(errors="replace")
+    found: dict[object, Complaint] = {}
+    for text, places in errors:
+        site = places[0] if places else None
+        lack = lack_behind(text, source(site) if site else "", own_text)
+        found.setdefault(lack or (text, site), Complaint(text, site, lack))
+    return list(found.values())
+
+
+def compile_error(title: str, said: str, sources: Sources) -> ProgramError:
+    if not (errors := complaints(said, sources)):
+        return ProgramError(f"{title} does not compile.\n{said.strip()}")
+    if is_ours := bool(errors[0].lack):
+        # The others most likely follow from what is lacking.
+        errors = [error for error in errors if error.lack]
+    lines = [f"{title} does not compile{' on the emulator' if is_ours else ''}."]
+    for text, site, lack in errors[:_ERRORS_SHOWN]:
+        lines += [f"  {quote(site)}"] if site else []
+        lines += [f"    {it}" for it in ([lack] if lack else [text, advice_on(text)]) if it]
     if len(errors) > _ERRORS_SHOWN:
-        lines.append("There are more errors, which may follow from these.")
-    return ProgramError("\n".join(lines if errors else [*lines, said.strip()]))
+        more = "`komorebi-lite check FILE` lists all that it lacks."
+        lines.append(more if is_ours else "There are more errors, which may follow from these.")
+    return (Lacking if is_ours else ProgramError)("\n".join(lines))
 
 
 def link_error(title: str, said: str, sources: Sources) -> ProgramError | Unsupported:
@@ -73,12 +103,3 @@ def require_runnable(title: str, image: Image, sources: Sources) -> None:
         if instruction.is_float_division_or_root:
             where = f"\n  {quote((sources.origins[line[0]], line[1]))}" if line else ""
             raise KernelInstructionError(f"{title} cannot run on a card.{where}\n{_NO_DIVISION}")
-
-
-def _advice(error: str) -> str:
-    found = re.match(r"use of undeclared identifier '(\w+)'", error)
-    if not found or found[1] not in _HEADER_OF:
-        return ""
-    header = _HEADER_OF[found[1]]
-    owner = "the reader and the writer" if "dataflow" in header else "the compute kernel"
-    return f'\n    It is a call of {owner}, from #include "{header}".'

@@ -14,6 +14,7 @@ from komorebi_lite.cpp.image import CODE_START, MAILBOX_WORDS, STACK_START
 from komorebi_lite.cpp.library_calls import LibraryCalls
 from komorebi_lite.cpp.loops import skip_turns
 from komorebi_lite.cpp.metal_calls import MetalCalls
+from komorebi_lite.cpp.print_calls import PrintCalls
 from komorebi_lite.cpp.processor import (
     FLOAT_REGISTERS,
     RETURN_ADDRESS,
@@ -46,6 +47,7 @@ class Execution:
         self._role = role
         self._library = LibraryCalls(role)
         self._metal = MetalCalls(role, processor.variable)
+        self._printing = PrintCalls(role, processor.text_at)
         self._cpu = role._cpu
         self._processor = processor
         self._sites = sites
@@ -69,7 +71,7 @@ class Execution:
         finally:
             cpu.locate = in_python
             # An error's traceback keeps this object, and should not keep a whole CPU with it.
-            del self._processor, self._metal, processor
+            del self._processor, self._metal, self._printing, processor
 
     def _compute(self) -> Stop:
         """Run until the kernel needs the card, and pay for the time."""
@@ -103,6 +105,7 @@ class Execution:
             getattr(self, call.name, None)
             or getattr(self._library, call.name, None)
             or getattr(self._metal, call.name, None)
+            or getattr(self._printing, call.name, None)
             or getattr(self._role, call.name)
         )
         arguments = [self._value(parameter, words) for parameter in call.arguments]

@@ -13,9 +13,11 @@ from komorebi_lite.card.compute_unit.configuration import (
     SrcOrder,
 )
 from komorebi_lite.cpp.calls import CALLS, DECLARATIONS, RUNTIME, Call
+from komorebi_lite.cpp.compute_forms import COMPUTE_FORMS
 from komorebi_lite.cpp.metal_calls import DATA_FORMATS
+from komorebi_lite.cpp.print_calls import PrintKind
 
-ENUMS = {enum.__name__: enum for enum in (SrcOrder, PoolType, ReduceDim, BroadcastType)}
+ENUMS = {enum.__name__: enum for enum in (SrcOrder, PoolType, ReduceDim, BroadcastType, PrintKind)}
 
 _INCLUDE = Path(__file__).with_name("include")
 _BUFFERS, _DATAFLOW = "api/compute/cb_api.h", "api/dataflow/dataflow_api.h"
@@ -55,7 +57,7 @@ _OTHER_NAMES: dict[str, list[str]] = {
 @cache
 def headers() -> dict[str, bytes]:
     """Each header's text by its include path. A file follows the table's calls of that name."""
-    made = {header: _header(header) for header in DECLARATIONS}
+    made = {header: _header(header) for header in DECLARATIONS | COMPUTE_FORMS}
     made |= {name: _text(_includes(paths)) for name, paths in _OTHER_NAMES.items()}
     made["km_lite/numbers.h"] = _text(_numbers())
     made[_COMMON] = _text(_includes(_IN_COMMON))
@@ -96,7 +98,7 @@ def _header(header: str) -> bytes:
     if header == RUNTIME:
         return _text(["namespace km_lite {", *stubs, "}"])
     needs = [_BUFFERS, "km_lite/accessor.h"] if header == _DATAFLOW else [_COMMON]
-    return _text([*_includes([] if header == _BUFFERS else needs), *stubs])
+    return _text([*_includes([] if header == _BUFFERS else needs), *stubs, *COMPUTE_FORMS.get(header, ())])
 
 
 def _stub(number: int, call: Call) -> str:

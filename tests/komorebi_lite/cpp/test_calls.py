@@ -14,12 +14,14 @@ from komorebi_lite.cpp.calls import CALLS, DECLARATIONS, RUNTIME
 from komorebi_lite.cpp.execution import Execution
 from komorebi_lite.cpp.library_calls import LibraryCalls
 from komorebi_lite.cpp.metal_calls import MetalCalls
+from komorebi_lite.cpp.print_calls import PrintCalls
 from tests.places import DOCS
 
 ROLES = (km.Reader, km.Compute, km.Writer)
 REFERENCE = DOCS / "calls.md"
 # C++ has `run`, TensorAccessor, pointers and plain loops in their place.
 OTHERWISE_IN_CPP = {"commands", "accessor", "l1", "spin", "get_named_compile_time_arg_val"}
+OTHERWISE_IN_CPP |= {"dprint", "dprint_tile"}
 
 
 def public(kind):
@@ -30,7 +32,7 @@ def public(kind):
     }
 
 
-NOT_A_ROLES = public(Execution) | public(LibraryCalls) | public(MetalCalls)
+NOT_A_ROLES = public(PrintCalls) | public(Execution) | public(LibraryCalls) | public(MetalCalls)
 
 
 def test_the_table_has_every_call_of_a_python_kernel_and_no_other():

@@ -72,8 +72,8 @@ constexpr km_lite::Printer DPRINT;
 #define DPRINT_DATA0(...)
 #define DPRINT_DATA1(...)
 #else
-#define DPRINT_DATA0(...) (km_lite::own_noc() == 0 ? KM_PRINT(__VA_ARGS__) : void())
-#define DPRINT_DATA1(...) (km_lite::own_noc() == 1 ? KM_PRINT(__VA_ARGS__) : void())
+#define DPRINT_DATA0(...) (NOC_INDEX == 0 ? KM_PRINT(__VA_ARGS__) : void())
+#define DPRINT_DATA1(...) (NOC_INDEX == 1 ? KM_PRINT(__VA_ARGS__) : void())
 #endif
 
 #define DEVICE_PRINT_UNPACK DPRINT_UNPACK
