@@ -98,7 +98,9 @@ def _header(header: str) -> bytes:
     if header == RUNTIME:
         return _text(["namespace km_lite {", *stubs, "}"])
     needs = [_BUFFERS, "km_lite/accessor.h"] if header == _DATAFLOW else [_COMMON]
-    return _text([*_includes([] if header == _BUFFERS else needs), *stubs, *COMPUTE_FORMS.get(header, ())])
+    return _text(
+        [*_includes([] if header == _BUFFERS else needs), *stubs, *COMPUTE_FORMS.get(header, ())]
+    )
 
 
 def _stub(number: int, call: Call) -> str:

@@ -74,7 +74,7 @@ class Packer(Part):
         self._pipeline.pack(len(page), tile_step(((ring.index, slot),), (register,)))
 
     def _take_unused_page(self, ring: CircularBuffer) -> None:
-        """After tt-metal's launch a buffer is empty, so its first pages are free with no reserve."""
+        """After tt-metal's launch a buffer is empty, so its first pages need no reserve."""
         if ring.producer in (None, self._cpu) and ring.pushed + ring.packed < ring.pages:
             ring.reserve(self._cpu, ring.packed + 1)
             ring.reserve_site, ring.reserves = None, 0

@@ -102,7 +102,7 @@ class Tilizer(Part):
             unit.release()
 
     def scatter(self, out: int, rows: int, column: int, block_ct: int, full_ct: int) -> None:
-        """Pack `rows` x `block_ct` registers as block number `column` of rows of `full_ct` tiles."""
+        """Pack `rows` x `block_ct` registers as block `column` of rows of `full_ct` tiles."""
         cpu, ring = self._cpu, self._ring_of_rows(out)
         round = self._registers.packing("pack_untilize_dest")
         self._require_packer_set(cpu.whole(column, "a block's number"), block_ct, full_ct)

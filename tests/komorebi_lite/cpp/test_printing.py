@@ -76,7 +76,7 @@ def test_lines_are_shown_by_core_and_in_card_time_when_the_run_fails(slip, capsy
 
     both = cores(0, 0, 1, 0)
     with pytest.raises(km.KernelFailed) as caught:
-        launch(kernel(reader, both, READER), kernel(lambda it: it.dprint("soon"), both, WRITER))
+        launch(kernel(lambda it: it.dprint("soon"), both, WRITER), kernel(reader, both, READER))
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert lines[:3] == [
         "Core 0 (x=0, y=0)",
