@@ -99,6 +99,12 @@ class KernelDescriptor:
     common_runtime_args: Sequence[int] = ()
     config: DataMovementConfigDescriptor | ComputeConfigDescriptor
     compiler_include_paths: Sequence[str | os.PathLike[str]] = ()
+    # Our additions, for kernels that include experimental/kernel_args.h.
+    runtime_arg_names: Sequence[str] = ()
+    common_runtime_arg_names: Sequence[str] = ()
+    dfb_bindings: Pairs = ()
+    semaphore_bindings: Pairs = ()
+    tensor_bindings: Pairs = ()
 
 
 @dataclass(slots=True)

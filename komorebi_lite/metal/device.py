@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from komorebi_lite.card import grid
+from komorebi_lite.card.chip.noc import bank_xy
 from komorebi_lite.card.host.session import Session, launch_once
 from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.card.trace import Event
@@ -37,6 +38,12 @@ class Device(Session):
         """Its NoC coordinates, which is how a kernel's arguments name a core."""
         return CoreCoord(*grid.noc_xy(number_of(core)))
 
+    def dram_core_from_dram_channel(self, bank: int) -> CoreCoord:
+        """A bank's NoC coordinates, for a `UnicastEndpoint`. Page n is in bank n % 8."""
+        if bank not in range(grid.BANKS):
+            raise ValueError(f"there is no DRAM bank {bank}: they are 0 to {grid.BANKS - 1}")
+        return CoreCoord(*bank_xy(0, bank))
+
 
 def open_device(device_id: int = 0) -> Device:
     return Device(device_id)
@@ -51,6 +58,15 @@ class DeviceTensor(Tensor):
 
     unpadded_shape: tuple[int, ...]
 
+    def _shard_cores(self, shard_grid: tuple[int, int]) -> list[int]:
+        """In L1, page n is on core n, and no core's buffers may reach that address."""
+        if self.pages > grid.CORES:
+            raise Unsupported(
+                f"the emulator holds at most {grid.CORES} pages of a tensor in L1, one a core, "
+                f"and this has {self.pages:,}: use DRAM_MEMORY_CONFIG"
+            )
+        return list(range(self.pages))
+
     def to_numpy(self) -> NDArray[Any]:
         return self.read()[tuple(map(slice, self.unpadded_shape))]
 
@@ -63,12 +79,11 @@ def from_torch(
     device: Session,
     memory_config: MemoryConfig = MemoryConfig.DRAM,
 ) -> DeviceTensor:
-    """Copy a NumPy array, or a PyTorch tensor, to the card's DRAM."""
-    if memory_config is not MemoryConfig.DRAM:
-        raise Unsupported("the emulator does not spread a tensor over L1: use DRAM_MEMORY_CONFIG")
+    """Copy a NumPy array, or a PyTorch tensor, to the card."""
+    in_l1 = (grid.COLUMNS, grid.ROWS) if memory_config is MemoryConfig.L1 else None
     # NumPy cannot take PyTorch's bfloat16.
     values = np.asarray(tensor.double() if hasattr(tensor, "double") else tensor)
-    made = DeviceTensor(device._open_memory(), values, dtype, layout, None, None)
+    made = DeviceTensor(device._open_memory(), values, dtype, layout, in_l1, None)
     made.unpadded_shape = values.shape
     return made
 

@@ -12,6 +12,7 @@ from komorebi_lite.card import grid
 from komorebi_lite.card.program import WORDS, Buffer, CoreProgram, KernelSettings, Program
 from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.engine.faults import L1BudgetError, ProgramError
+from komorebi_lite.metal.bindings import bind
 from komorebi_lite.metal.cores import number_of, numbers_of, place_of
 from komorebi_lite.metal.descriptors import (
     CBDescriptor,
@@ -159,11 +160,12 @@ class _Kernel:
             for core, words in (given.items() if isinstance(given, RuntimeArgs) else given)
         }
         named = dict(described.named_compile_time_args)
+        bindings, addresses = bind(title, described, _words)
         self.settings = KernelSettings(
             noc,
-            dict(described.defines),
+            dict(described.defines) | {"KM_BINDINGS": bindings},
             dict(zip(named, _words(f"{title}'s named arguments", named.values()), strict=True)),
-            _words(f"{title}'s common_runtime_args", described.common_runtime_args),
+            _words(f"{title}'s common_runtime_args", described.common_runtime_args) + addresses,
             [Path(folder) for folder in described.compiler_include_paths],
         )
 
