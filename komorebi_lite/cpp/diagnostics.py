@@ -41,6 +41,8 @@ def complaints(said: str, sources: Sources) -> list[Complaint]:
             places = []
         if kind == "error":
             errors.append((re.sub(r"^static assertion failed.*?': | \[-W.*\]$", "", text), places))
+        if kind == "note" and errors and "is_not_in_named_compile_time_args" in text:
+            errors[-1] = ("this kernel's named_compile_time_args lack that name", places)
         if file in sources.origins:
             places.append((sources.origins[file], int(line)))
     own_text = b"".join(sources.texts.values()).decode(errors="replace")

@@ -56,27 +56,28 @@ def test_the_ragged_problem_takes_at_least_eight_by_eight_cores():
     assert (plan.m.cores, plan.n.cores, plan.slices) == (10, 9, 3)
 
 
+# The wheel is pinned, so its lines do not move.
 @pytest.mark.parametrize(
-    ("name", "call", "after", "blamed"),
+    ("name", "removed", "blamed"),
     [
-        ("in0_sender_padding", "noc.async_read_barrier();", "start_tile_id += in0_tensor_next_inner", "noc.async_"),
-        ("in0_sender_padding", "sender_sem.wait(", "pad_last_transposed_ktile<in0_data_format, in0_last_ktile_h>(ptr)", "noc.async_write_multicast"),
-        ("in0_receiver", "receiver_sem.wait(VALID);", "", "dfb_in0.push_back"),
-        ("in1_sender_writer_padding", "noc.async_write_barrier();", "", "dfb_out.pop_front"),
-        ("in1_receiver_writer_padding", "receiver_sem.wait(VALID);", "", "dfb_in1.push_back"),
-        ("in1_receiver_writer_padding", "noc.async_write_barrier();", "", "dfb_out.pop_front"),
+        ("in0_sender_padding", 323, 386),
+        ("in0_sender_padding", 380, 381),
+        ("in0_sender_padding", 456, 410),
+        ("in0_receiver", 88, 90),
+        ("in1_sender_writer_padding", 487, 500),
+        ("in1_sender_writer_padding", 638, 639),
+        ("in1_sender_writer_padding", 734, 735),
+        ("in1_receiver_writer_padding", 151, 153),
+        ("in1_receiver_writer_padding", 212, 214),
     ],
-)  # fmt: skip
-def test_a_wait_removed_from_a_copy_is_reported_at_the_line_that_needed_it(
-    tmp_path, name, call, after, blamed
+)
+def test_a_wait_removed_from_a_copy_is_reported_at_a_line_that_needed_it(
+    tmp_path, name, removed, blamed
 ):
     source = wheel.operations() / MATMUL / "dataflow" / f"reader_bmm_tile_layout_{name}.cpp"
-    text = source.read_text("utf-8")
-    start = text.index(call, text.index(after))
-    copy = tmp_path / "copy.cpp"
-    copy.write_text(text[:start] + text[text.index("\n", start) :], "utf-8")
-    a, b, _ = problem(250, 512, 250)
-    with pytest.raises(km.KomorebiError) as raised:
-        multicast.matmul(a, b, copies={source.stem: copy})
-    line = text[: text.index(blamed, start + len(call))].count("\n") + 1
-    assert f"copy.cpp, line {line}:" in str(raised.value)
+    lines = source.read_text("utf-8").split("\n")
+    assert "_barrier(" in lines[removed - 1] or "_sem.wait(" in lines[removed - 1]
+    lines[removed - 1] = ""
+    (tmp_path / "copy.cpp").write_text("\n".join(lines), "utf-8")
+    with pytest.raises(km.KomorebiError, match=f"copy.cpp, line {blamed}:"):
+        multicast.matmul(*problem(90, 512, 90), copies={source.stem: tmp_path / "copy.cpp"})

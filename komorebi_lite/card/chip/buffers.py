@@ -44,6 +44,7 @@ class CircularBuffer(Region):
         """Calls since the last push, and since the last pop."""
         self.reserve_site: Site | None = None
         self.wait_site: Site | None = None
+        self._push_sites: dict[int, Site | None] = {}
         self.packed = 0
         """Tiles packed since the last push; the next one goes after them."""
         self.packed_slots: set[int] = set()
@@ -106,7 +107,13 @@ class CircularBuffer(Region):
                 f"The {self.producer.actor} kernel must fill every page that is used, each at its "
                 "own address. If another core fills it, wait for its signal before the push."
             )
-        return Unwritten(cpu, cpu.site, what, advice)
+        return Unwritten(cpu, cpu.site, what, advice, self.pushed_by(cpu, slot))
+
+    def pushed_by(self, cpu: Cpu, page: int) -> tuple[tuple[str, Site | None], ...]:
+        if self.producer in (None, cpu) or page not in self._push_sites:
+            return ()
+        assert self.producer
+        return ((f"pushed by {self.producer.name_for(cpu)}", self._push_sites[page]),)
 
     def gaps_in(self, cpu: Cpu, address: int, pieces: Pieces) -> Gaps:
         """The stretches of a transfer from this address that hold nothing of worth."""
@@ -200,6 +207,8 @@ class CircularBuffer(Region):
             for _, write in self.writes.get(slot, ()):
                 if not write.precedes(cpu.knowledge):
                     raise self.race(cpu, "pushes", slot, write, wrote=True)
+        if cpu.actor != "compute":
+            self._push_sites.update(dict.fromkeys(slots, cpu.site))
         self.pushed += count
         self.packed = self.reserves = 0
         self.packed_slots.difference_update(slots)

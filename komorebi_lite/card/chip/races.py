@@ -12,6 +12,7 @@ from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.card.chip.unwritten import Gaps
 from komorebi_lite.engine.faults import KernelFault
 from komorebi_lite.engine.ordering import Knowledge
+from komorebi_lite.engine.sites import Site
 
 IN_FLIGHT = 2**62
 WHOLE_PAGE = -1
@@ -195,13 +196,21 @@ class Region:
             doing = "writing" if wrote else "reading"
             what += f", which {other} may still be {doing}: nothing orders the two."
             advice = self._advice_on_order(cpu, earlier, wrote, verb)
+        # When another core fills a page, the mistake may be that of the mover which pushed it.
+        writer, reader = (earlier.cpu, cpu) if wrote else (cpu, earlier.cpu)
+        remote = writer.core != self.core and reader.actor == "compute"
+        pushes = self.pushed_by(cpu, page) if remote else ()
         return cpu.fault(
             "race",
             what,
             "this is a race: it often gives the right answer, and sometimes wrong data, silently.",
             advice,
-            also=[(f"the {earlier.kind} by {other}", earlier.site)],
+            also=[(f"the {earlier.kind} by {other}", earlier.site), *pushes],
         )
+
+    def pushed_by(self, cpu: Cpu, page: int) -> tuple[tuple[str, Site | None], ...]:
+        """For a buffer, the line at which another mover last pushed the page."""
+        return ()
 
     def _advice_on_order(self, cpu: Cpu, earlier: Access, wrote: bool, verb: str) -> str:
         if cpu.knowledge.follows(earlier.actor, earlier.started):

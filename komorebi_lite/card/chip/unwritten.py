@@ -19,11 +19,12 @@ class Unwritten(NamedTuple):
     site: Site | None
     what: str
     advice: str
+    also: tuple[tuple[str, Site | None], ...] = ()
 
     def reaches(self, cpu: Cpu, result: str) -> KernelFault:
         """The error for the present call of `cpu`, which makes a result of it."""
         first = self.cpu
-        lines = [(first.actor, self.site)]
+        lines = [(first.actor, self.site), *self.also]
         if (cpu, cpu.site) != (first, self.site):
             lines.append((f"given out by {cpu.name_for(first)}", cpu.site))
         return KernelFault(

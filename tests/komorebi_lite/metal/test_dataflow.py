@@ -76,7 +76,7 @@ COPIES = {
     ),
     "objects": (
         ACCESSORS
-        + "Noc noc; CoreLocalMem<uint32_t> here(l1); AllocatorBank<AllocatorBankType::DRAM> bank;",  # noqa: E501
+        + "Noc noc; CoreLocalMem<uint32_t> here(l1); AllocatorBank<AllocatorBankType::DRAM> bank;",
         "noc.async_read(a, here, 128, {.page_id = i}, {});",
         "noc.async_write(here, bank, 128, {}, {.bank_id = i % 8, .addr = to + i / 8 * 128});",
     ),
