@@ -67,6 +67,7 @@ def test_the_ragged_problem_takes_at_least_eight_by_eight_cores():
         ("in1_sender_writer_padding", 487, 500),
         ("in1_sender_writer_padding", 638, 639),
         ("in1_sender_writer_padding", 734, 735),
+        ("in1_receiver_writer_padding", 133, 130),
         ("in1_receiver_writer_padding", 151, 153),
         ("in1_receiver_writer_padding", 212, 214),
     ],

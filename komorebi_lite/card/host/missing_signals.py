@@ -36,6 +36,10 @@ def lines(cpu: Cpu) -> list[tuple[str, Site | None]]:
     rows = [(f"the last signal, by {last.cpu.name_for(cpu)}", last.site)]
     if last.copy_of and last.copy_of.value == last.value:
         rows.append((f"  which had set its own to {last.value}", last.copy_of.site))
+    if cpu.waiting_for.call == "noc_semaphore_wait" and semaphore.value > cpu.waiting_for.amount:
+        # Any of the lines that signal may be the one that does so too often.
+        earlier = {it.site: it.cpu for it in signals if it.site != last.site}
+        rows += [(f"an earlier one, by {by.name_for(cpu)}", site) for site, by in earlier.items()]
     return rows
 
 
