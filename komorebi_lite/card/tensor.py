@@ -42,11 +42,12 @@ class Memory:
             self.dram_tensors.append(tensor)
             return address
         free_bytes = self.l1_top - (self.buffers_end or grid.L1_DATA_START)
-        if tensor.aligned_page_bytes > free_bytes:
+        if tensor.l1_bytes > free_bytes:
             raise L1BudgetError(
-                f"a row of {tensor.page_bytes:,} bytes does not fit in L1: {free_bytes:,} are free"
+                f"a core's share of {tensor.l1_bytes:,} bytes does not fit in L1: "
+                f"{free_bytes:,} are free"
             )
-        self.l1_top -= tensor.aligned_page_bytes
+        self.l1_top -= tensor.l1_bytes
         self.l1_tensors.append(tensor)
         return self.l1_top
 
@@ -69,6 +70,7 @@ class Tensor:
         layout: str,
         shard_grid: tuple[int, int] | None,
         name: str | None,
+        interleaved_in_l1: bool = False,
     ) -> None:
         values = np.asarray(data)
         raw = to_pages(values, dtype, layout)
@@ -78,7 +80,11 @@ class Tensor:
         self.page_bytes: int = raw.shape[1]
         self.aligned_page_bytes = grid.aligned(self.page_bytes)
         self.cores = None if shard_grid is None else self._shard_cores(shard_grid)
-        """For a tensor in L1, the core that holds each row."""
+        """For a tensor in L1, the core that holds each page."""
+        if interleaved_in_l1:
+            self.cores = [page % grid.CORES for page in range(self.pages)]
+        self.l1_bytes = -(-self.pages // grid.CORES) * self.aligned_page_bytes if self.cores else 0
+        """What it takes of every core's L1, even of one that holds none of its pages."""
         self.bank_bytes = -(-self.pages // grid.BANKS) * self.aligned_page_bytes
         self._memory = memory
         self.address = memory.place(self)
@@ -118,10 +124,14 @@ class Tensor:
         """ttnn's name for `address`."""
         return self.address
 
+    def _l1_address(self, page: int) -> int:
+        """For a tensor in L1, where a page lies on its core."""
+        return self.address + page // grid.CORES * self.aligned_page_bytes
+
     def bytes_at(self, page: int, offset: int, size: int) -> memoryview:
         """Some of a page's bytes, in place."""
         if self.cores:
-            held, start = self._memory.l1(self.cores[page]), self.address + offset
+            held, start = self._memory.l1(self.cores[page]), self._l1_address(page) + offset
         else:
             held, start = self._banks, page % grid.BANKS * self.bank_bytes + offset
             start += page // grid.BANKS * self.aligned_page_bytes

@@ -79,10 +79,15 @@ def run_tool(folder: Path, arguments: Sequence[str]) -> str | None:
     return done.stderr.decode(errors="replace") if done.returncode else None
 
 
+def compile_in(folder: Path, sources: Sources, options: Sequence[str]) -> str | None:
+    """`run_tool` for the compiler, on sources that have been laid out."""
+    searched = [f"-I{each}" for each in sources.folders]
+    return run_tool(folder, [*COMPILE, sources.main, *searched, *options])
+
+
 def _compile(folder: Path, sources: Sources, options: Sequence[str], title: str) -> Image:
     lay_out(folder, sources)
-    searched = [f"-I{each}" for each in sources.folders]
-    if (said := run_tool(folder, [*COMPILE, sources.main, *searched, *options])) is not None:
+    if (said := compile_in(folder, sources, options)) is not None:
         raise diagnostics.compile_error(title, said, sources)
     if (said := run_tool(folder, LINK)) is not None:
         raise diagnostics.link_error(title, said, sources)

@@ -29,6 +29,8 @@ _TODAYS_PATHS = {
     "dataflow_api.h": "api/dataflow/dataflow_api.h",
     "debug/": "api/debug/",
 }
+_NOT_OURS = ("std", "args", "dfb", "sem", "tensor")
+"""C++'s own namespace, and those that the host fills."""
 _OLDER = "{} is from an older interface of tt-metal. Today's is {}."
 _DECLARED = re.compile(
     r"(?:KM_INLINE|FORCE_INLINE|constexpr) [\w:<>&* ]*?(\w+)\(|"
@@ -67,12 +69,15 @@ def lack_behind(error: str, line: str, own_text: str) -> str | None:
         return _OLDER.format(name, _TODAYS_NAMES[name])
     if owner:
         owner = owner.partition("<")[0]
-        if re.search(rf"\b(struct|class|enum) {re.escape(owner)}\b", own_text) or owner == "std":
+        if (
+            re.search(rf"\b(struct|class|enum) {re.escape(owner)}\b", own_text)
+            or owner in _NOT_OURS
+        ):
             return None
         return _lack(f"{owner}::{name}", name, homes())
     is_variable = "identifier" in how and not re.search(rf"\b{name}\s*(\(|<\S|::)", line)
     is_own = suggested and suggested not in homes() and re.search(rf"\b{suggested}\b", own_text)
-    if name in homes() or is_variable or is_own:
+    if name in homes() or is_variable or is_own or name.isupper():
         return None
     return _lack(name, name, homes())
 
@@ -86,14 +91,19 @@ def advice_on(error: str) -> str:
         owner = next((f" of {who}" for key, who in owners.items() if f"/{key}/" in header), "")
         return f'It is a call{owner}, from #include "{header}".' if "km_lite" not in header else ""
     if found[2].isupper():
-        return "It may be one of the host's `defines`, or a constant that the emulator lacks."
+        return "It may be one of the host's `defines`, or a name that the emulator lacks."
     return ""
 
 
+def todays_path(path: str) -> str | None:
+    """What a header of the older interface is called now."""
+    moved = (path.replace(*it, 1) for it in _TODAYS_PATHS.items() if path.startswith(it[0]))
+    return next(moved, None)
+
+
 def _header_lack(path: str) -> str:
-    for older, today in _TODAYS_PATHS.items():
-        if path.startswith(older):
-            return _OLDER.format(f'"{path}"', f'"{path.replace(older, today, 1)}"')
+    if today := todays_path(path):
+        return _OLDER.format(f'"{path}"', f'"{today}"')
     public = [header for header in headers() if not header.startswith("km_lite/")]
     lack = _lack(f'header "{path}"', path, public)
     if path.startswith("api/"):
@@ -102,5 +112,5 @@ def _header_lack(path: str) -> str:
 
 
 def _lack(what: str, word: str, known: Collection[str]) -> str:
-    nearest = difflib.get_close_matches(word, [it for it in known if it != word], 1, cutoff=0.4)
+    nearest = difflib.get_close_matches(word, [it for it in known if it != word], 1, cutoff=0.55)
     return f"The emulator has no {what}" + "".join(f"; its nearest is {it}" for it in nearest) + "."

@@ -1,5 +1,6 @@
 """tt-metal's launch, under ttnn's names: `from komorebi_lite import metal as ttnn`."""
 
+from komorebi_lite.metal.buffers import create_buffer
 from komorebi_lite.metal.cores import (
     CoreCoord,
     CoreRange,
@@ -41,6 +42,7 @@ from komorebi_lite.metal.device import (
 bfloat16, float32, bfloat8_b, bfloat4_b = "bfloat16", "float32", "bfp8_b", "bfp4_b"
 uint8, uint16, uint32, int32 = "uint8", "uint16", "uint32", "int32"
 DRAM_MEMORY_CONFIG, L1_MEMORY_CONFIG = MemoryConfig.DRAM, MemoryConfig.L1
+BufferType = MemoryConfig
 Shape = tuple
 TILE_SIZE = 32
 
@@ -70,6 +72,8 @@ __all__ = [
     "TensorAccessorArgs",
     "allocate_tensor_on_device",
     "close_device",
+    "create_buffer",
+    "BufferType",
     "from_torch",
     "generic_op",
     "launch",

@@ -12,7 +12,6 @@ from komorebi_lite.card.chip.noc import bank_xy
 from komorebi_lite.card.host.session import Session, launch_once
 from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.card.trace import Event
-from komorebi_lite.engine.faults import Unsupported
 from komorebi_lite.metal.cores import CoreCoord, number_of
 from komorebi_lite.metal.descriptors import ProgramDescriptor
 from komorebi_lite.metal.placing import PlacedProgram
@@ -84,6 +83,11 @@ def from_torch(
     # NumPy cannot take PyTorch's bfloat16.
     values = np.asarray(tensor.double() if hasattr(tensor, "double") else tensor)
     made = DeviceTensor(device._open_memory(), values, dtype, layout, in_l1, None)
+    """Copy a NumPy array, or a PyTorch tensor, to the card's DRAM, or spread it over the L1s."""
+    in_l1 = MemoryConfig(memory_config) is MemoryConfig.L1
+    # NumPy cannot take PyTorch's bfloat16.
+    values = np.asarray(tensor.double() if hasattr(tensor, "double") else tensor)
+    made = DeviceTensor(device._open_memory(), values, dtype, layout, None, None, in_l1)
     made.unpadded_shape = values.shape
     return made
 

@@ -142,7 +142,7 @@ def l1(program: Program, tensors: Iterable[Tensor] = ()) -> Picture:
         (f"{b.label}: {b.pages:,} × {b.page_bytes:,} bytes", b.l1_bytes)
         for b, *_ in by_memory(program.buffers)
     ]
-    parts += [(tensor.label, tensor.aligned_page_bytes) for tensor in tensors if tensor.cores]
+    parts += [(tensor.label, tensor.l1_bytes) for tensor in tensors if tensor.cores]
     drawing = Drawing(f"One core's L1 under {program.name}")
     return drawing.finish(l1_bar(drawing, parts))
 

@@ -136,7 +136,7 @@ class Accessor:
         cpu, tensor = self._enter(), self._tensor
         page, offset = checked_page(cpu, tensor, page), cpu.whole(offset, "an offset")
         if tensor.cores:
-            return encode(tensor.address + offset, *grid.noc_xy(tensor.cores[page]))
+            return encode(tensor._l1_address(page) + offset, *grid.noc_xy(tensor.cores[page]))
         row, bank = divmod(page, grid.BANKS)
         address = tensor.address + row * tensor.aligned_page_bytes + offset
         return encode(address, *bank_xy(self._noc, bank))
@@ -149,4 +149,6 @@ class Accessor:
         tensor = self._tensor
         if type(page) is not int or not 0 <= page < tensor.pages:
             page = checked_page(self._cpu, tensor, page)
-        return InL1(tensor.cores[page], tensor.address) if tensor.cores else InDram(tensor, page, 0)
+        if tensor.cores:
+            return InL1(tensor.cores[page], tensor._l1_address(page))
+        return InDram(tensor, page, 0)

@@ -130,8 +130,9 @@ class Core:
     def _add_new_tensors(self) -> None:
         for tensor in self._memory.l1_tensors[self._tensors_seen :]:
             address, size = tensor.address, tensor.aligned_page_bytes
+            pages = tensor.l1_bytes // size
             self._regions.append(
-                Region(tensor.label, "tensor", address, address, size, 1, self.number)
+                Region(tensor.label, "tensor", address, address, size, pages, self.number)
             )
         self._tensors_seen = len(self._memory.l1_tensors)
         self._regions.sort(key=lambda region: region.base)
