@@ -42,29 +42,30 @@ def _read(path: Path) -> tuple[set[str], set[str], list[Path]]:
     return called, {"".join(it) for it in _DECLARED.findall(code)}, included
 
 
-def calls_from_outside(kernel: Path) -> set[str]:
-    """What a kernel and the helper headers that it includes call, and do not themselves declare."""
+def calls_from_outside(kernel: Path, in_helpers_too: bool) -> set[str]:
+    """What a kernel calls that neither it nor the wheel's helper headers declare."""
     files = [kernel]
     for file in files:
         files += [it for it in dict.fromkeys(_read(file)[2]) if it not in files]
-    called = {name for file in files for name in _read(file)[0]}
+    called = {name for file in (files if in_helpers_too else [kernel]) for name in _read(file)[0]}
     return called.difference(*(_read(file)[1] for file in files))
 
 
-def survey() -> dict[Path, list[str]]:
+def survey(in_helpers_too: bool) -> dict[Path, list[str]]:
     """The names that each kernel lacks."""
     ours = set(re.findall(r"\w+", _NOT_CODE.sub("", b"".join(headers().values()).decode())))
     root = wheel.operations()
     return {
-        path: sorted(calls_from_outside(path) - ours)
+        path: sorted(calls_from_outside(path, in_helpers_too) - ours)
         for path in sorted(root.rglob("*.cpp"))
         if "kernels" in (parts := path.relative_to(root).parts) and "quasar" not in parts
     }
 
 
 if __name__ == "__main__":
-    lacks = list(survey().values())
-    whole, kernels = lacks.count([]), len(lacks)
-    print(f"{whole:,} of {kernels:,} kernels ({whole / kernels:.0%}) make only calls that we have.")
-    for name, count in Counter(name for names in lacks for name in names).most_common(40):
-        print(f"{count:5}  {name}")
+    for in_helpers_too, where in enumerate(["in their own file", "there and in their helpers"]):
+        lacks = list(survey(bool(in_helpers_too)).values())
+        whole, kernels = lacks.count([]), len(lacks)
+        print(f"{whole:,} of {kernels:,} ({whole / kernels:.0%}) call only what we have {where}.")
+        commonest = Counter(name for names in lacks for name in names).most_common(20)
+        print("  We lack:", ", ".join(f"{name} ({count})" for name, count in commonest))

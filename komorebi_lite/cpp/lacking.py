@@ -34,7 +34,7 @@ _NOT_OURS = ("std", "args", "dfb", "sem", "tensor")
 _OLDER = "{} is from an older interface of tt-metal. Today's is {}."
 _DECLARED = re.compile(
     r"(?:KM_INLINE|FORCE_INLINE|constexpr) [\w:<>&* ]*?(\w+)\(|"
-    r"(?:struct|class|using|#define) (\w+)\b|KM_PRINT\w+\((\w+),"
+    r"(?:struct|class|using|#define) (\w+)\b|KM_PRINT\w+\((\w+),|Printer (\w+);"
 )
 _UNKNOWN = re.compile(
     r"(use of undeclared identifier|unknown type name|no template named|no member named|"
