@@ -1,6 +1,7 @@
 """Kernels of our own in the styles of tt-metal's teaching examples, with the hosts they need."""
 
 import itertools
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import komorebi_lite as km
 from komorebi_lite import metal as ttnn
 from tests.komorebi_lite.metal.hosts import COMPUTE, READER, WRITER, buffer, cores, kernel, tiled
+from tests.places import DOCS
 
 pytestmark = pytest.mark.filterwarnings("error")
 KERNELS, ONE = Path(__file__).with_name("teaching"), cores(0, 0)
@@ -174,5 +176,11 @@ def test_a_multicast_matmul_spills_into_its_output_and_spans_the_panels():
         ]
     semaphores = [ttnn.SemaphoreDescriptor(id=id, core_ranges=every) for id in range(4)]
     buffers = [buffer(every, *indices, tiles=4) for indices in ([0], [1], [16, 24])]
-    ttnn.generic_op([a, b, out], ttnn.ProgramDescriptor(kernels, semaphores, buffers))
+    with pytest.warns(km.KernelWarning, match="multicast unfinished.*share_blocks.cpp, line 25"):
+        ttnn.generic_op([a, b, out], ttnn.ProgramDescriptor(kernels, semaphores, buffers))
     np.testing.assert_array_equal(out.to_numpy(), left @ right)
+
+
+def test_the_page_names_all_of_the_host():
+    code = " ".join(re.findall("`(.+?)`", (DOCS / "tt-metal.md").read_text("utf-8")))
+    assert set(ttnn.__all__) - set(re.findall(r"\w+", code)) == set()
