@@ -57,15 +57,6 @@ class DeviceTensor(Tensor):
 
     unpadded_shape: tuple[int, ...]
 
-    def _shard_cores(self, shard_grid: tuple[int, int]) -> list[int]:
-        """In L1, page n is on core n, and no core's buffers may reach that address."""
-        if self.pages > grid.CORES:
-            raise Unsupported(
-                f"the emulator holds at most {grid.CORES} pages of a tensor in L1, one a core, "
-                f"and this has {self.pages:,}: use DRAM_MEMORY_CONFIG"
-            )
-        return list(range(self.pages))
-
     def to_numpy(self) -> NDArray[Any]:
         return self.read()[tuple(map(slice, self.unpadded_shape))]
 
@@ -78,11 +69,6 @@ def from_torch(
     device: Session,
     memory_config: MemoryConfig = MemoryConfig.DRAM,
 ) -> DeviceTensor:
-    """Copy a NumPy array, or a PyTorch tensor, to the card."""
-    in_l1 = (grid.COLUMNS, grid.ROWS) if memory_config is MemoryConfig.L1 else None
-    # NumPy cannot take PyTorch's bfloat16.
-    values = np.asarray(tensor.double() if hasattr(tensor, "double") else tensor)
-    made = DeviceTensor(device._open_memory(), values, dtype, layout, in_l1, None)
     """Copy a NumPy array, or a PyTorch tensor, to the card's DRAM, or spread it over the L1s."""
     in_l1 = MemoryConfig(memory_config) is MemoryConfig.L1
     # NumPy cannot take PyTorch's bfloat16.
