@@ -13,7 +13,11 @@ ARGUMENTS = {"pool": km.PoolType.SUM, "dim": km.ReduceDim.REDUCE_ROW}
 
 def make_call(core, name):
     call = getattr(core, name)
-    needed = [it for it in inspect.signature(call).parameters.values() if it.default is it.empty]
+    needed = [
+        it
+        for it in inspect.signature(call).parameters.values()
+        if it.default is it.empty and it.kind != it.VAR_POSITIONAL
+    ]
     with suppress(km.KernelFault):
         line = inspect.currentframe().f_lineno + 1
         call(**{it.name: ARGUMENTS.get(it.name, 0) for it in needed})
