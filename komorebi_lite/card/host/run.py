@@ -130,7 +130,9 @@ class Run:
         if not self.stopped:
             self._await(list(self._jobs.values()), timeout)
             self._on_card(self._end_kernels)
-            _note_leftover_pages(self._machine)
+            # tt-metal's buffers start afresh at each launch.
+            if not self.program.runs_once:
+                _note_leftover_pages(self._machine)
             self._end()
             self._give_notes()
         return Status(len(self.trace.events), list(self.trace.notes))

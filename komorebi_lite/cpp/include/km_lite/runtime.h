@@ -110,4 +110,5 @@ KM_LIBRARY void* memset(void* to, int byte, size_t size) {
 // tt-metal gives a mover its calls with no #include.
 #ifndef KM_ROLE_COMPUTE
 #include <api/dataflow/dataflow_api.h>
+#include <api/debug/dprint.h>
 #endif

@@ -1,6 +1,4 @@
 // Arguments 0 to 2 are three words in DRAM, and 3 to 5 their places in L1.
-#include "api/debug/dprint.h"
-
 void kernel_main() {
     uint64_t far[3];
     uint32_t near[3];

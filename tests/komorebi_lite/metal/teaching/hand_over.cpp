@@ -14,8 +14,6 @@ void kernel_main() {
         noc_semaphore_inc(get_noc_addr(x, y, flag), 1);
         noc_async_atomic_barrier();
         cb_pop_front(0, 1);
-        cb_wait_front(1, 1);
-        cb_pop_front(1, 1);
     } else {
         cb_reserve_back(16, 1);
         noc_semaphore_inc(get_noc_addr(x, y, flag), 1);
