@@ -38,6 +38,7 @@ _OTHER_NAMES: dict[str, list[str]] = {
             internal/risc_attribs.h risc_common.h tensix_types.h
         """.split()  # noqa: SIM905
     },
+    "api/semaphore.h": ["api/dataflow/noc_semaphore.h"],
     "ckernel_defs.h": ["ckernel.h"],
     "api/dataflow/dataflow_buffer.h": ["api/dataflow/circular_buffer.h"],
     "api/tensor/tensor_accessor.h": [_DATAFLOW],

@@ -33,6 +33,7 @@ def options_for(program: CoreProgram, role: str) -> list[str]:
     }
     if role == "compute":
         macros.setdefault("DST_ACCUM_MODE", bool(program.compute.get("fp32_dest_acc_en")))
+        macros["KM_APPROX"] = bool(program.compute.get("math_approx_mode"))
     return [
         f"-D{name}={int(value) if isinstance(value, bool) else value}"
         for name, value in macros.items()

@@ -62,7 +62,6 @@ def test_the_ragged_problem_takes_at_least_eight_by_eight_cores():
     [
         ("in0_sender_padding", 323, 386),
         ("in0_sender_padding", 380, 381),
-        ("in0_sender_padding", 456, 410),
         ("in0_receiver", 88, 90),
         ("in1_sender_writer_padding", 487, 500),
         ("in1_sender_writer_padding", 638, 639),

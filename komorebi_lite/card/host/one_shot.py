@@ -46,7 +46,7 @@ class OneShot:
         function(kernel)
         if cpu.gave_up:
             cpu.halt()
-        kernel._end_kernel()
+        kernel._return_early()
         cpu.sync()
         self._returned.append(cpu)
         job.last_report_at = max(job.last_report_at, cpu.now)

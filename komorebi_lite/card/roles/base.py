@@ -215,5 +215,9 @@ class Kernel:
     def _finish_command(self) -> None:
         """What a role does when its part of a command is through."""
 
+    def _return_early(self) -> None:
+        """What it checks on returning while others run on. `_end_kernel` follows after them."""
+        self._end_kernel()
+
     def _end_kernel(self) -> None:
         """What a role checks when its function returns."""

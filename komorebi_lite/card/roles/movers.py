@@ -310,8 +310,12 @@ class Mover(Kernel):
     def _finish_command(self) -> None:
         self._noc.link.require_closed("ends its command")
 
-    def _end_kernel(self) -> None:
+    def _return_early(self) -> None:
+        # A write still in flight is no fault if its receiver goes on to wait for it.
         self._noc.link.require_closed("ends")
+
+    def _end_kernel(self) -> None:
+        self._return_early()
         self._noc.require_nothing_in_flight()
 
 

@@ -148,6 +148,41 @@ def test_objects_multicast_across_the_gap_and_one_build_serves_every_core(monkey
     assert len(builds) == 1
 
 
+OLDER_MULTICAST = """
+    const uint32_t me = get_arg_val<uint32_t>(2), ready = get_semaphore(0), sent = get_semaphore(1);
+    auto ready_word = reinterpret_cast<volatile tt_l1_ptr uint32_t*>(ready);
+    auto sent_word = reinterpret_cast<volatile tt_l1_ptr uint32_t*>(sent);
+    if (me == 0) *sent_word = VALID;
+    for (uint32_t page = 0; page < 6; ++page) {
+        cb_reserve_back(16, 1);
+        const uint32_t back = get_write_ptr(16);
+        if (me == 0) {
+            noc_async_read_tile(page, InterleavedAddrGen<true>{from, 128}, back);
+            noc_async_read_barrier();
+            noc_semaphore_wait(ready_word, 2);
+            noc_semaphore_set(ready_word, 0);
+            noc_async_write_multicast(back, get_noc_multicast_addr(2, 2, 3, 2, back), 128, 2);
+            noc_async_writes_flushed();
+            noc_semaphore_set_multicast(sent, get_noc_multicast_addr(2, 2, 3, 2, sent), 2);
+        } else {
+            noc_semaphore_set(sent_word, INVALID);
+            noc_semaphore_inc(get_noc_addr(1, 2, ready), 1);
+            noc_semaphore_wait(sent_word, VALID);
+        }
+        cb_push_back(16, 1); cb_wait_front(16, 1);
+        if (me == 1 + page % 2) {
+            noc_async_write_tile(page, InterleavedAddrGen<true>{to, 128}, get_read_ptr(16));
+            noc_async_write_barrier();
+        }
+        cb_pop_front(16, 1);
+    }
+"""
+
+
+def test_a_sender_may_return_before_a_multicast_that_its_receivers_wait_for():
+    np.testing.assert_array_equal(launch(OLDER_MULTICAST, last=(2, 0))[:6], WORDS[:6])
+
+
 def test_a_fault_inside_an_object_is_put_down_to_the_kernels_line():
     with pytest.raises(km.KomorebiError, match=r"line \d+:  noc.async_read\(Interleaved"):
         launch(MULTICAST.replace("noc.async_read_barrier();", ""), OBJECTS, (7, 0))

@@ -25,6 +25,10 @@
 constexpr uint32_t INVALID = 0, VALID = 1;
 #endif
 
+#if defined(KM_APPROX) && !defined(APPROX)
+constexpr bool APPROX = KM_APPROX;
+#endif
+
 using uint = unsigned;
 
 namespace tt {
