@@ -79,8 +79,5 @@ def test_a_wait_removed_from_a_copy_is_reported_at_a_line_that_needed_it(
     assert "_barrier(" in lines[removed - 1] or "_sem.wait(" in lines[removed - 1]
     lines[removed - 1] = ""
     (tmp_path / "copy.cpp").write_text("\n".join(lines), "utf-8")
-    # Line 456 is the barrier after a sender's last multicast, which its receivers wait for anyway.
-    with pytest.raises(
-        km.KernelWarning if removed == 456 else km.KomorebiError, match=f"copy.cpp, line {blamed}:"
-    ):
+    with pytest.raises(km.KomorebiError, match=f"copy.cpp, line {blamed}:"):
         multicast.matmul(*problem(90, 512, 90), copies={source.stem: tmp_path / "copy.cpp"})

@@ -16,7 +16,6 @@ from komorebi_lite.card.chip.signals import Signal
 from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.card.trace import Place
 from komorebi_lite.engine.faults import counted, folded
-from komorebi_lite.engine.sites import quote
 from komorebi_lite.numerics.formats import FORMATS
 
 _DRAM, _NOC = frozenset({"dram"}), frozenset({"noc"})
@@ -187,14 +186,6 @@ class NocInterface:
         for barrier, kind in (("read", self.reads), ("write", self.writes)):
             if left := [access for access in kind.accesses if access.seen is None]:
                 self.cpu.site = left[-1].site
-                # tt-metal's launch ends only when the receivers, who wait for it, have returned.
-                if self.machine.program.runs_once and all(it.kind == "multicast" for it in left):
-                    self.machine.note(
-                        f"The {self.cpu.actor} ended with a multicast unfinished. That is safe "
-                        "only if every receiver waits for it. Add noc_async_write_barrier() after "
-                        f"{quote(self.cpu.site)}"
-                    )
-                    continue
                 raise self.cpu.fault(
                     "unfinished",
                     f"ended with {counted(len(left), barrier)} unfinished.",

@@ -183,6 +183,12 @@ def test_a_sender_may_return_before_a_multicast_that_its_receivers_wait_for():
     np.testing.assert_array_equal(launch(OLDER_MULTICAST, last=(2, 0))[:6], WORDS[:6])
 
 
+def test_a_last_multicast_that_nobody_waits_for_is_unfinished():
+    send = "noc_semaphore_set_multicast(get_semaphore(0), get_noc_multicast_addr(2, 2, 3, 2, get_semaphore(0)), 2);"  # noqa: E501
+    with pytest.raises(km.KernelFault, match="2 writes unfinished"):
+        launch(f"if (my_x[0] == 1) {send}", last=(2, 0))
+
+
 def test_a_fault_inside_an_object_is_put_down_to_the_kernels_line():
     with pytest.raises(km.KomorebiError, match=r"line \d+:  noc.async_read\(Interleaved"):
         launch(MULTICAST.replace("noc.async_read_barrier();", ""), OBJECTS, (7, 0))

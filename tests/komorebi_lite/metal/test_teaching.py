@@ -176,8 +176,7 @@ def test_a_multicast_matmul_spills_into_its_output_and_spans_the_panels():
         ]
     semaphores = [ttnn.SemaphoreDescriptor(id=id, core_ranges=every) for id in range(4)]
     buffers = [buffer(every, *indices, tiles=4) for indices in ([0], [1], [16, 24])]
-    with pytest.warns(km.KernelWarning, match="multicast unfinished.*share_blocks.cpp, line 25"):
-        ttnn.generic_op([a, b, out], ttnn.ProgramDescriptor(kernels, semaphores, buffers))
+    ttnn.generic_op([a, b, out], ttnn.ProgramDescriptor(kernels, semaphores, buffers))
     np.testing.assert_array_equal(out.to_numpy(), left @ right)
 
 
