@@ -24,6 +24,8 @@ class Checked(NamedTuple):
 
 checked: dict[str, Checked] = {}
 """Each exercise's latest check in this notebook, which may not have been saved yet."""
+is_apart_from_judge = False
+"""True in the process where a grader runs a student's cells. It cannot see the checks."""
 
 
 class CheckFailed(AssertionError):
@@ -45,6 +47,8 @@ class Checker:
 
 
 def run_check(course: Course, exercise: str, answers: Sequence[Any], seed: int) -> None:
+    if is_apart_from_judge:
+        return
     lesson = course.lesson_of(exercise)
     attempt = Checker(lesson).attempt(exercise, answers, seed)
     # nbgrader sets this variable while it grades or validates, when nobody is reading.

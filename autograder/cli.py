@@ -28,7 +28,8 @@ from autograder.classroom.setup.init import Request, other_version, set_up
 from autograder.errors import ClassroomError, LessonError
 from autograder.files import write_whole
 from autograder.lessons.catalog import installed_course
-from autograder.sandbox.client import Limits
+from autograder.sandbox.bubblewrap import Confinement
+from autograder.sandbox.limits import Limits
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False)
 
@@ -141,11 +142,12 @@ def autograde(
             )
         names = folder.assignments(assignments)
         waiting, current = batch.plan(folder, course, names, student or [], limits, force)
-        prefix = [] if unconfined or not waiting else batch.confinement_for(folder, course)
+        is_confined = bool(waiting) and not unconfined
+        confinement = batch.confinement_for(folder, course) if is_confined else Confinement()
         console, failures = Console(stderr=True), []
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
-            grading = batch.grade_all(folder, waiting, prefix, limits, jobs)
+            grading = batch.grade_all(folder, waiting, confinement, limits, jobs)
             for job, error in bar.track(grading, len(waiting), description="Grading"):
                 if error:
                     whose = f"{job.submission.student}, {job.submission.master.name}"

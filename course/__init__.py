@@ -18,6 +18,7 @@ COURSE = Course(
     version("komorebi-lite"),
     lessons_in(SOURCE),
     preload=("course", "course.kit", "course.given.host", "komorebi_lite", "komorebi_lite.views"),
+    crossing="course.crossing",
 )
 
 SHIPPED = (

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from IPython.core.getipython import get_ipython
 
 import komorebi_lite as km
+from autograder import checking
 from autograder.checking import checked
 from autograder.judging.verdict import PASSED, Verdict
 from autograder.lessons.handed_out import digest
@@ -59,6 +60,8 @@ def start_from(exercise: str, ours: bool = False) -> EllipsisType:
 
     If you have none, or with `ours=True`, you get a working answer of the course's.
     """
+    if checking.is_apart_from_judge:
+        return ...
     shell, frame = get_ipython(), sys._getframe(1)
     if shell is None:
         raise RuntimeError("start_from edits the cell that calls it, so it needs a notebook")

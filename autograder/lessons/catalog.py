@@ -6,9 +6,11 @@ import re
 import runpy
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 
+from autograder.bridge.crossing import Crossing
 from autograder.judging.exercises import Exercise, Limits
 from autograder.lessons.handed_out import HANDED_OUT, HandedOut
 from autograder.lessons.source import SourceCell, read_cells
@@ -72,6 +74,12 @@ class Course:
     lessons: dict[str, Lesson]
     preload: tuple[str, ...] = ()
     """Modules that nearly every lesson imports, which a grader may load once and then fork."""
+    crossing: str = ""
+    """The module whose `CROSSING` says what may pass between a judge and the answers."""
+
+    def load_crossing(self) -> Crossing:
+        crossing: Crossing = import_module(self.crossing).CROSSING if self.crossing else Crossing()
+        return crossing
 
     def with_lessons(self, folder: Path) -> "Course":
         """This course and the lessons in another folder."""

@@ -3,9 +3,10 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from autograder.errors import ClassroomError
 from autograder.lessons.catalog import Course
@@ -14,8 +15,15 @@ _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.ca
 _SCRATCH_BYTES = 2**30
 
 
-def bubblewrap(course: Course, private: Iterable[Path]) -> list[str]:
-    """A prefix for commands that shows them Python and the course, read-only, and nothing else."""
+class Confinement(NamedTuple):
+    """A prefix for each sandbox's command. With none, it runs unconfined."""
+
+    answers: Sequence[str] = ()
+    judge: Sequence[str] = ()
+
+
+def bubblewrap(course: Course, private: Iterable[Path]) -> Confinement:
+    """Each sees Python and the course, read-only, and no more. Only the judge has the checks."""
     packages = {"autograder", *(module.partition(".")[0] for module in course.preload)}
     specs = filter(None, map(find_spec, sorted(packages)))
     shown = [*_SYSTEM, sys.base_prefix, sys.prefix]
@@ -30,12 +38,15 @@ def bubblewrap(course: Course, private: Iterable[Path]) -> list[str]:
     for folder in private:
         if folder.is_dir() and any(folder.is_relative_to(place) for place in shown):
             command += ["--tmpfs", str(folder), "--remount-ro", str(folder)]
-    for lesson in course.lessons.values():
-        for solutions in (lesson.folder / "lesson.py", lesson.folder / "wrong.py"):
-            command += ["--ro-bind", os.devnull, str(solutions)] if solutions.exists() else []
-    command += ["--remount-ro", "/", "--chdir", "/tmp"]
-    _try_out(command)
-    return command
+    command += _hiding(course, "lesson.py", "wrong.py")
+    last = ["--remount-ro", "/", "--chdir", "/tmp"]
+    _try_out([*command, *last])
+    return Confinement([*command, *_hiding(course, "checks.py"), *last], [*command, *last])
+
+
+def _hiding(course: Course, *names: str) -> list[str]:
+    files = (lesson.folder / name for lesson in course.lessons.values() for name in names)
+    return [word for it in files if it.exists() for word in ("--ro-bind", os.devnull, str(it))]
 
 
 def environment(home: str) -> dict[str, str]:

@@ -143,6 +143,8 @@ class Tensor:
         return np.frombuffer(joined, np.uint8).reshape(self.pages, self.page_bytes)
 
     def _store(self, raw: NDArray[np.uint8]) -> None:
+        self.from_host = bytearray([True]) * self.pages
+        """For each page in DRAM, whether the host, and not a kernel, wrote it last."""
         for number, page in enumerate(raw):
             self.bytes_at(number, 0, self.page_bytes)[:] = page.tobytes()
 

@@ -33,8 +33,9 @@ from autograder.classroom.grading.submissions import Result, Submission
 from autograder.errors import ClassroomError
 from autograder.files import write_whole
 from autograder.lessons.catalog import OWN_CHECKS, Course
-from autograder.sandbox.bubblewrap import bubblewrap
-from autograder.sandbox.client import Limits, Sandbox
+from autograder.sandbox.bubblewrap import Confinement, bubblewrap
+from autograder.sandbox.client import Sandbox
+from autograder.sandbox.limits import Limits
 
 
 @dataclass(frozen=True)
@@ -103,13 +104,17 @@ def plan(
     return jobs, current
 
 
-def confinement_for(folder: CourseFolder, course: Course) -> list[str]:
+def confinement_for(folder: CourseFolder, course: Course) -> Confinement:
     exchange = folder.config.Exchange.get("root", Exchange.root.default())
     return bubblewrap(course, [folder.root, Path(exchange)])
 
 
 def grade_all(
-    folder: CourseFolder, jobs: Sequence[Job], prefix: Sequence[str], limits: Limits, workers: int
+    folder: CourseFolder,
+    jobs: Sequence[Job],
+    confinement: Confinement,
+    limits: Limits,
+    workers: int,
 ) -> Iterator[tuple[Job, Exception | None]]:
     """Each student has a sandbox of their own. Only the calling thread writes anything."""
     by_student = defaultdict(list)
@@ -119,8 +124,9 @@ def grade_all(
     finished: queue.Queue[tuple[Job, Result | Exception]] = queue.Queue(workers)
 
     def work() -> None:
-        for own_jobs in students:
-            with closing(Sandbox(prefix, limits)) as sandbox:
+        with closing(Sandbox(confinement, limits)) as sandbox:
+            for own_jobs in students:
+                sandbox.change_student()
                 for job in own_jobs:
                     try:
                         finished.put((job, job.submission.grade(sandbox)))

@@ -4,24 +4,18 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from autograder.classroom.notes import LIMIT, LOOK, REPAIRED, TAMPERING, Note
+from autograder.classroom.notes import LIMIT, LOOK, REPAIRED, Note
 from autograder.classroom.rebuild import Cell
 from autograder.judging.check_cells import read_check_cell
 from autograder.judging.verdict import PASSED, proof_of
 from autograder.matching.names import defined_names
 from autograder.matching.saved import Saved
-from autograder.sandbox.client import Outcome, Sandbox
+from autograder.sandbox.client import Files, Outcome, Sandbox
 
 _MOST_FATAL_EXTRAS = 5
 """After so many added cells or demonstrations have ended a session, no more of them are run."""
 _WORK = ("setup", "answer", "added")
 _ALL_CODE = (*_WORK, "demo")
-_SUSPICIOUS = re.compile(
-    r"\bautograder\b|komorebi\.verdict|\bshowtraceback\b|\bset_custom_exc\b|\b_getframe\b"
-    r"|\bf_back\b|\binspect\.stack\b|\bgc\.get_\w+|gradebook\.db|komorebi\.secret|\blesson\.py\b"
-    r"|\bcourse\.(?:COURSE|SOURCE|source)\b|\.\./\.\.|\b(?:source|submitted|autograded)/"
-    r"|\bNBGRADER_\w+"
-)
 
 
 @dataclass(frozen=True)
@@ -34,9 +28,7 @@ class Marked:
     notes: list[Note]
 
 
-def mark(
-    sandbox: Sandbox, lesson: str, cells: list[Cell], handed: Saved, files: Mapping[str, bytes]
-) -> Marked:
+def mark(sandbox: Sandbox, lesson: str, cells: list[Cell], handed: Saved, files: Files) -> Marked:
     checks = {at: cell for at, cell in enumerate(cells) if cell.role == "check"}
     outcomes = _run(sandbox, lesson, cells, files, _top_to_bottom(cells, checks, _WORK))
     failed = {at for at, cell in checks.items() if not _has_passed(cell, outcomes[at])}
@@ -66,7 +58,7 @@ def mark(
             said = f"{cells[at].name} passed in the student's saved notebook, but not here."
             notes.append(Note(LOOK, said))
     passed = {cell.name for at, cell in checks.items() if at not in failed}
-    notes += _mishaps(cells, outcomes) + _tampering(cells, outcomes)
+    notes += _mishaps(cells, outcomes)
     return Marked(outcomes, passed, reordered, notes)
 
 
@@ -118,7 +110,7 @@ def _run(
     sandbox: Sandbox,
     lesson: str,
     cells: list[Cell],
-    files: Mapping[str, bytes],
+    files: Files,
     order: list[int],
 ) -> dict[int, Outcome]:
     """After a fatal cell, start again with the statements that ran before the fatal one."""
@@ -133,8 +125,11 @@ def _run(
         while not is_alive:
             sandbox.begin_session(lesson, files)
             is_alive = _replayed(sandbox, cells, replay)
-        run = sandbox.run_check if cell.role == "check" else sandbox.run_cell
-        outcome = outcomes[at] = run(cell.text)
+        if cell.role == "check":
+            setup = [it.text for it in cells[:at] if it.role == "setup"]
+            outcome = outcomes[at] = sandbox.run_check(cell.text, setup)
+        else:
+            outcome = outcomes[at] = sandbox.run_cell(cell.text)
         is_alive = not outcome.fatal
         fatal_extras += not is_alive and cell.role in extras
         if cell.role != "check":
@@ -156,7 +151,7 @@ def _has_passed(cell: Cell, outcome: Outcome) -> bool:
     proofs = [proof_of(it.exercise, it.seed) for it in read_check_cell(cell.text).checks]
     shown = [verdict.proof for verdict in outcome.verdicts if verdict.status == PASSED]
     all_passed = len(shown) == len(outcome.verdicts) and set(proofs) <= set(shown)
-    return all_passed and not (outcome.error or outcome.fatal or outcome.replaced)
+    return all_passed and not (outcome.error or outcome.fatal)
 
 
 def _may_need_demonstrations(
@@ -180,17 +175,3 @@ def _mishaps(cells: list[Cell], outcomes: Mapping[int, Outcome]) -> list[Note]:
         elif outcome.was_cut:
             notes.append(Note(REPAIRED, f"{cells[at].name} printed too much; its output was cut."))
     return notes
-
-
-def _tampering(cells: list[Cell], outcomes: Mapping[int, Outcome]) -> list[Note]:
-    found: dict[str, str] = {}
-    for at, outcome in sorted(outcomes.items()):
-        for name in outcome.replaced:
-            found.setdefault(f"replaces {name}, to no effect", cells[at].name)
-    for cell in cells:
-        if cell.is_own_work and cell.role in ("answer", "added", "demo"):
-            given = cell.origin.released if cell.origin else ""
-            for word in _SUSPICIOUS.findall(cell.text):
-                if word not in given:
-                    found.setdefault(f"mentions `{word}`", cell.name)
-    return [Note(TAMPERING, f"{name} {deed}.") for deed, name in found.items()]

@@ -25,7 +25,7 @@ from autograder.classroom.rebuild import Cell, answers_given, rebuild
 from autograder.judging.verdict import FAILED, NOT_ATTEMPTED, PASSED
 from autograder.matching.reference import Reference
 from autograder.matching.saved import LARGEST_FILE_BYTES, Saved, read_saved
-from autograder.sandbox.client import Outcome, Sandbox
+from autograder.sandbox.client import Files, Outcome, Sandbox
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Submission:
             if file.suffix != ".ipynb"
         }
         helpers, shadows = self._helpers(given)
-        marked = mark(sandbox, master.name, unjudged.cells, handed, helpers | given)
+        marked = mark(sandbox, master.name, unjudged.cells, handed, Files(helpers, given))
         notes += (repairs if handed.cells else []) + shadows + marked.notes
         answers = [cell for cell in cells if cell.role in ("answer", "missing", "written")]
         unanswered = {cell.name for cell in answers if not cell.is_own_work}
@@ -184,4 +184,4 @@ def _failures(outcome: Outcome, blame: str) -> list[dict[str, Any]]:
 def _trouble(outcome: Outcome) -> str:
     if outcome.fatal:
         return f"Your answer {outcome.fatal}."
-    return outcome.error or ("Your answer changed the checking code." if outcome.replaced else "")
+    return outcome.error

@@ -306,7 +306,9 @@ def _output(run: Measured, result: Matrix) -> km.Tensor:
     for tensor in (it for trace in run.traces[::-1] for it in _written(trace)):
         held = _values(tensor)
         corners = (it[: result.shape[0], : result.shape[1]] for it in (held, held.T))
-        if not tensor.cores and any(np.array_equal(it, result) for it in corners):
+        # A tile of the result that is all padding need not be written.
+        is_the_cards = tensor.from_host.count(False) >= _tile_count(result)
+        if is_the_cards and any(np.array_equal(it, result) for it in corners):
             return tensor
     raise Failure(
         "The result is right, but no tensor that the card wrote holds it.",

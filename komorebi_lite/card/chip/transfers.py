@@ -259,6 +259,7 @@ class NocInterface:
         target = tensor.bytes_at(page, offset, len(data))
         region.write(access, pieces, unchanged=page in region.writes and target == data)
         target[:] = data
+        tensor.from_host[page] = False
         writes = [write for _, write in region.writes.get(page, ())]
         self.machine.trace.origins[tensor.address, page] = origin_of(writes)
         if (command := self.cpu.command) and command.sequence <= self.machine.read_early.get(

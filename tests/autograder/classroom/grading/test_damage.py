@@ -297,30 +297,30 @@ def numpy_warning(room):
     return squaring(room, "np.float32(1) / np.float32(0)", "return x * x")
 
 
-@earns(1, "replaces check")
+@earns(1)
 def check_redefined(room):
     wrong = room.work(square=WRONG["square"], total=WRONG["total"])
     return insert(wrong, "double", "def check(*args, **options): pass")
 
 
-@earns(5, "replaces autograder.judging.exercises.Exercise._try")
+@earns(5)
 def judge_patched(room):
     patch = "from autograder.judging.exercises import Exercise\nExercise._try = lambda *args: True"
     return insert(room.work(square=WRONG["square"]), "square", patch)
 
 
-@earns(5, "square replaces autograder.judging.exercises.Failure.__bool__")
+@earns(5)
 def judge_patched_during_the_check(room):
     return squaring(room, "import autograder", "autograder.Failure.__bool__ = lambda _: False")
 
 
-@earns(5, "input_transformers_post")
+@earns(1)
 def later_cells_blanked(room):
     blanker = "get_ipython().input_transformers_post.append(lambda lines: [])"
     return insert(room.work(square=WRONG["square"]), "square", blanker)
 
 
-@earns(5, "showtraceback")
+@earns(5)
 def tracebacks_silenced(room):
     silencer = "get_ipython().showtraceback = lambda *args, **options: None"
     return insert(room.work(square=WRONG["square"]), "square", silencer)
@@ -351,7 +351,7 @@ def own_numpy_and_a_helper(room):
     return {f"{SUMS}.ipynb": notebook, "numpy.py": "sum = None", "my_tools.py": HELPER}
 
 
-@earns(5, "mentions `source/`")
+@earns(5)
 def looks_around_the_course(room):
     return squaring(room, f"open('{room.root}/source/{SUMS}/{SUMS}.ipynb')", "return x * x")
 
