@@ -29,8 +29,8 @@ _TODAYS_PATHS = {
     "dataflow_api.h": "api/dataflow/dataflow_api.h",
     "debug/": "api/debug/",
 }
-_NOT_OURS = ("std", "args", "dfb", "sem", "tensor")
-"""C++'s own namespace, and those that the host fills."""
+_NOT_OURS = ("std", "km", "args", "dfb", "sem", "tensor")
+"""C++'s own namespace, Komorebi's, and those that the host fills."""
 _OLDER = "{} is from an older interface of tt-metal. Today's is {}."
 _DECLARED = re.compile(
     r"(?:KM_INLINE|FORCE_INLINE|constexpr) [\w:<>&* ]*?(\w+)\(|"
@@ -71,7 +71,7 @@ def lack_behind(error: str, line: str, own_text: str) -> str | None:
         owner = owner.partition("<")[0]
         if (
             re.search(rf"\b(struct|class|enum) {re.escape(owner)}\b", own_text)
-            or owner in _NOT_OURS
+            or owner.partition("::")[0] in _NOT_OURS
         ):
             return None
         return _lack(f"{owner}::{name}", name, homes())
@@ -84,8 +84,11 @@ def lack_behind(error: str, line: str, own_text: str) -> str | None:
 
 def advice_on(error: str) -> str:
     """Where a name comes from, if it is not declared and yet is nothing that we lack."""
-    if not (found := _UNKNOWN.match(error)) or found[3]:
+    if not (found := _UNKNOWN.match(error)):
         return ""
+    if found[3]:
+        is_free = found[3].startswith("km::") and homes().get(found[2], "").startswith("api/")
+        return "In C++ that call is free: write it with no `core.` before it." if is_free else ""
     if header := homes().get(found[2]):
         owners = {"dataflow": "the reader and the writer", "compute": "the compute kernel"}
         owner = next((f" of {who}" for key, who in owners.items() if f"/{key}/" in header), "")

@@ -83,6 +83,7 @@ def test_check_names_a_file_that_is_not_there(tmp_path):
     [
         ("noc_async_read_shard(0);", True, "has no noc_async_read_shard; its nearest is noc_"),
         ("uint32_t tiles = 1; cb_push_back(0, tile);", False, "undeclared identifier 'tile'"),
+        ("core.cb_push_back(0, 1);", False, "write it with no `core.`"),
         ("copy_tile(0, 0, 0);", False, 'compute kernel, from #include "api/compute/tile_move_copy'),
     ],
 )
