@@ -41,6 +41,7 @@ def test_the_matmuls_without_multicast(host, shape):
         (RAGGED, {}),
         (RAGGED, {"packer_l1_acc": False}),
         ((700, 250, 1190), {"config": ttnn.ComputeConfigDescriptor(fp32_dest_acc_en=True)}),
+        ((150, 100, 150), {"plan": multicast.Plan(*[multicast.Side(5, 4, 2)] * 2, 4, 2)}),
         ((20, 40, 70), {}),
         ((70, 160, 20), {}),
     ],
