@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from autograder.classroom.notes import LOOK, REPAIRED, Note
+from autograder.classroom.written import stray_answer
 from autograder.matching.match import Match, match
 from autograder.matching.reference import ANSWERS, Reference, ReferenceCell
 from autograder.matching.saved import Saved, SavedCell
@@ -56,7 +57,8 @@ def _extras(found: Match, index: int) -> list[Cell]:
 def _restored(found: Match, index: int) -> list[Cell]:
     origin, copies = found.reference.cells[index], found.copies.get(index, [])
     if origin.role == "written":
-        written = "\n\n".join(dict.fromkeys(cell.text for cell in found.work_at(index)))
+        texts = [cell.text for cell in found.work_at(index)] or stray_answer(found, index)
+        written = "\n\n".join(dict.fromkeys(texts))
         return [Cell("written", written or origin.released, origin.name, origin)]
     text = copies[0].text if copies and not found.is_given(copies[0]) else origin.released
     if origin.role in ("answer", "demo"):
@@ -101,6 +103,9 @@ def _repairs(found: Match, index: int) -> list[Note]:
         return []
     what = f"The {origin.role} cell {origin.name}"
     is_answer = origin.role in ANSWERS
+    if stray_answer(found, index):
+        said = f"{what} is blank, so the student's text near it was put there. Mark it by hand."
+        return [Note(LOOK, said)]
     if not copies:
         return [Note(LOOK if is_answer else REPAIRED, f"{what} was missing, and was put back.")]
     notes = []
