@@ -28,7 +28,6 @@ from autograder.classroom.setup.init import Request, other_version, set_up
 from autograder.errors import ClassroomError, LessonError
 from autograder.files import write_whole
 from autograder.lessons.catalog import installed_course
-from autograder.sandbox.bubblewrap import Confinement
 from autograder.sandbox.limits import Limits
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False)
@@ -38,6 +37,7 @@ Assignments = Annotated[
     list[str] | None,
     typer.Argument(metavar="[ASSIGNMENT]...", help="Names, numbers or ranges; all if left out."),
 ]
+Students = Annotated[list[str] | None, typer.Option(help="Only this student.")]
 Lessons = Annotated[
     list[str] | None, typer.Option("--lessons", help="Such as 1-5,21; all if left out.")
 ]
@@ -118,7 +118,7 @@ def import_(
 @app.command()
 def autograde(
     assignments: Assignments = None,
-    student: Annotated[list[str] | None, typer.Option(help="Only this student.")] = None,
+    student: Students = None,
     jobs: Annotated[int, typer.Option("--jobs", "-j", min=1, help="Students at a time.")] = min(
         os.cpu_count() or 1, 8
     ),
@@ -142,8 +142,7 @@ def autograde(
             )
         names = folder.assignments(assignments)
         waiting, current = batch.plan(folder, course, names, student or [], limits, force)
-        is_confined = bool(waiting) and not unconfined
-        confinement = batch.confinement_for(folder, course) if is_confined else Confinement()
+        confinement = batch.confinement_for(folder, course, unconfined or not waiting)
         console, failures = Console(stderr=True), []
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
@@ -158,9 +157,12 @@ def autograde(
 
 
 @app.command()
-def feedback(assignments: Assignments = None) -> None:
+def feedback(assignments: Assignments = None, student: Students = None) -> None:
     """Write a page for each student, which opens offline and gives away no seed or solution."""
     with _results(assignments) as (folder, sheets, people):
+        if unknown := {*(student or [])} - {it for sheet in sheets for it in sheet.scripts}:
+            raise ClassroomError(f"No work of {min(unknown)!r} is graded yet. Run `autograde`.")
+        people = [it for it in people if not student or it.id in student]
         count = write_feedback(folder, sheets, people)
         _say([f"{count} pages are in {folder.layout.feedback_directory}/.", *cautions(sheets)])
 

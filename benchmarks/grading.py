@@ -18,12 +18,13 @@ from pathlib import Path
 
 import nbformat
 
-from autograder.classroom.folder import CourseFolder
+from autograder.classroom.folder import CONFIG, RECORD, SETTINGS, CourseFolder
 from autograder.lessons import notebooks
 from autograder.lessons.catalog import installed_course
 
 PROGRAMS = Path(sys.executable).parent
 SHARE_SOLVED = 0.75
+STOCK_CONFIG = 'c.CourseDirectory.course_id = "class"\nc.ExecutePreprocessor.timeout = 120\n'
 
 
 @dataclass
@@ -97,6 +98,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lessons", default="9,17,21,25")
     parser.add_argument("--students", type=int, default=10)
+    parser.add_argument("--no-large", action="store_true", help="leave out the larger class")
     options = parser.parse_args()
     small, large = options.students, options.students * 10
     with tempfile.TemporaryDirectory() as scratch:
@@ -106,7 +108,12 @@ def main() -> None:
         )
         sizes = {"stock": small, "ours": small, "large": large}
         folders = {it: with_class(empty, Path(scratch, it), size) for it, size in sizes.items()}
+        # Without these it is any nbgrader course, and nbgrader does not hand it over to us.
+        (folders["stock"].root / SETTINGS).unlink()
+        (folders["stock"].root / CONFIG).write_text(STOCK_CONFIG, encoding="utf-8")
         stock = measure(folders["stock"], "nbgrader", "autograde", "*")
+        if any(folders["stock"].root.rglob(RECORD)):
+            sys.exit("The peer was not stock nbgrader: it left our records.")
         print(f"nbgrader        {small:4} students {stock}", flush=True)
         ours = measure(folders["ours"], "komorebi-grade", "autograde")
         print(f"komorebi-grade  {small:4} students {ours}", flush=True)
@@ -115,6 +122,8 @@ def main() -> None:
             sys.exit("The two graders' marks differ.")
         print(f"{len(marks)} marks are identical; {sum(map(bool, marks.values()))} are passes.")
         print(f"Ours is {stock.seconds / ours.seconds:.1f} times as fast.", flush=True)
+        if options.no_large:
+            return
         many = measure(folders["large"], "komorebi-grade", "autograde")
         print(f"komorebi-grade  {large:4} students {many}")
         print(

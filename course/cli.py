@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -46,8 +46,15 @@ def start(
         root = place.resolve()
         # In a container, root is often the only user.
         LabApp.launch_instance(
-            [str(root / f"{START_PAGE}.ipynb"), f"--ServerApp.root_dir={root}", "--allow-root"]
+            [str(root / f"{START_PAGE}.ipynb"), f"--ServerApp.root_dir={root}", "--allow-root"],
+            tornado_settings={"page_config_hook": _without_news},
         )
+
+
+def _without_news(_: object, page: dict[str, Any]) -> dict[str, Any]:
+    """JupyterLab would open by asking whether to fetch its news."""
+    news = "@jupyterlab/apputils-extension:announcements"
+    return {**page, "disabledExtensions": [*page.get("disabledExtensions", []), news]}
 
 
 @app.command()

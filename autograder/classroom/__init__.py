@@ -2,3 +2,6 @@
 
 The files here are what its four folders share. They import none of the four.
 """
+
+# Every course folder's nbgrader_config.py imports from here, also one from version 0.1.0.
+from autograder.classroom import buttons  # noqa: F401

@@ -21,6 +21,8 @@ from autograder.files import drafted, write_whole
 
 CONFIG, SETTINGS, SECRET = "nbgrader_config.py", "komorebi.json", "komorebi.secret"
 TIMESTAMP, RECORD, LOG = "timestamp.txt", "grading.json", "imports.json"
+FOR_THE_EXCHANGE = (TIMESTAMP, "submission_secret.txt")
+"""By these, nbgrader returns a page to the student who submitted."""
 FORMAT = 1
 _SQLITE = "sqlite:///"
 

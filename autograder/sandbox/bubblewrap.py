@@ -1,18 +1,16 @@
 """What a student's code may see: the bubblewrap command, and its environment."""
 
 import os
-import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from autograder.errors import ClassroomError
 from autograder.lessons.catalog import Course
+from autograder.sandbox.systems import try_out
 
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts")
-_SCRATCH_BYTES = 2**30
 
 
 class Confinement(NamedTuple):
@@ -26,22 +24,44 @@ def bubblewrap(course: Course, private: Iterable[Path]) -> Confinement:
     """Each sees Python and the course, read-only, and no more. Only the judge has the checks."""
     packages = {"autograder", *(module.partition(".")[0] for module in course.preload)}
     specs = filter(None, map(find_spec, sorted(packages)))
-    shown = [*_SYSTEM, sys.base_prefix, sys.prefix]
+    shown = [*_SYSTEM, sys.base_prefix, sys.prefix, os.path.realpath(sys.base_prefix)]
     shown += [place for place in sys.path if place.endswith("-packages")]
     shown += [place for spec in specs for place in spec.submodule_search_locations or ()]
     command = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     # As process 1, the command cannot be killed from inside, and its end ends everything there.
     command += ["--as-pid-1", "--proc", "/proc", "--dev", "/dev", "--remount-ro", "/dev"]
-    command += ["--size", str(_SCRATCH_BYTES), "--tmpfs", "/tmp"]
+    command += ["--tmpfs", "/tmp"]
     for place in dict.fromkeys(shown):
         command += ["--ro-bind-try", place, place]
-    for folder in private:
-        if folder.is_dir() and any(folder.is_relative_to(place) for place in shown):
-            command += ["--tmpfs", str(folder), "--remount-ro", str(folder)]
+    command += _way_to_python(shown)
+    for folder in _as_seen(private, shown):
+        command += ["--tmpfs", folder, "--remount-ro", folder]
     command += _hiding(course, "lesson.py", "wrong.py")
     last = ["--remount-ro", "/", "--chdir", "/tmp"]
-    _try_out([*command, *last])
+    try_out([*command, *last])
     return Confinement([*command, *_hiding(course, "checks.py"), *last], [*command, *last])
+
+
+def _way_to_python(shown: Sequence[str]) -> list[str]:
+    """An environment's Python may lead to the real one by a link that lies in neither."""
+    step, real = Path(sys.executable), Path(sys.executable).resolve()
+    while any(step.is_relative_to(place) for place in shown):
+        if not step.is_symlink():
+            return []
+        step = Path(os.path.normpath(step.parent / step.readlink()))
+    return ["--ro-bind" if step == real else "--symlink", str(real), str(step)]
+
+
+def _as_seen(private: Iterable[Path], shown: Sequence[str]) -> list[str]:
+    """Each path by which a private folder would show, also under a linked name."""
+    found = {
+        str(place / folder.relative_to(place.resolve()))
+        for folder in map(Path.resolve, private)
+        for place in map(Path, shown)
+        if folder.is_dir() and folder.is_relative_to(place.resolve())
+    }
+    # The deepest first: nothing can be mounted inside a folder that is already hidden.
+    return sorted(found, reverse=True)
 
 
 def _hiding(course: Course, *names: str) -> list[str]:
@@ -63,19 +83,3 @@ def environment(home: str) -> dict[str, str]:
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         "NBGRADER_EXECUTION": "autograde",
     }
-
-
-def _try_out(command: list[str]) -> None:
-    try:
-        trial = subprocess.run(
-            [*command, sys.executable, "-Sc", ""], capture_output=True, text=True
-        )
-        trouble = trial.returncode and (trial.stderr.strip() or "bwrap failed")
-    except FileNotFoundError:
-        trouble = "bubblewrap (bwrap) is not installed"
-    if trouble:
-        raise ClassroomError(
-            f"Students' code cannot be confined here: {trouble}.\n"
-            "Install bubblewrap 0.8 or later on Linux, or pass --unconfined to run their code "
-            "with your own access to files and the network."
-        )

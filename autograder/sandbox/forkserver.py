@@ -5,6 +5,7 @@ import gc
 import importlib
 import os
 import resource
+import shutil
 import signal
 import socket
 import sys
@@ -17,7 +18,13 @@ from typing import NoReturn
 import psutil
 
 from autograder.lessons.catalog import installed_course
-from autograder.sandbox.limits import MOST_PROCESSES, OUT_OF_MEMORY, TOO_MANY_PROCESSES
+from autograder.sandbox.limits import (
+    MOST_FILE_MEGABYTES,
+    MOST_PROCESSES,
+    OUT_OF_MEMORY,
+    TOO_MANY_FILES,
+    TOO_MANY_PROCESSES,
+)
 
 _LARGEST_FILE_BYTES = 256 * 2**20
 _SECONDS_BETWEEN_LOOKS = 0.1
@@ -48,6 +55,8 @@ def serve(kind: str, control: socket.socket, memory_bytes: int) -> None:
                 _kill_all(child)
             status = os.waitpid(child, 0)[1]
         control.sendall(bytes([excess or os.WTERMSIG(status)]))
+        if excess == TOO_MANY_FILES:
+            return  # They may lie outside the session's folder. Only a new sandbox is rid of them.
 
 
 def _watch(control: socket.socket, child: int, memory_bytes: int) -> int:
@@ -67,6 +76,9 @@ def _excess(memory_bytes: int) -> int:
     processes, held = psutil.Process().children(recursive=True), 0
     if len(processes) > MOST_PROCESSES:
         return TOO_MANY_PROCESSES
+    # A sandbox's /tmp is its own. The bubblewrap of Ubuntu 22.04 cannot give it a size.
+    if os.getpid() == 1 and shutil.disk_usage("/tmp").used > MOST_FILE_MEGABYTES * 2**20:
+        return TOO_MANY_FILES
     for process in processes:
         with suppress(psutil.Error):
             held += process.memory_info().rss

@@ -4,7 +4,8 @@ import signal
 from dataclasses import dataclass
 
 MOST_PROCESSES = 32
-OUT_OF_MEMORY, TOO_MANY_PROCESSES = 201, 202
+MOST_FILE_MEGABYTES = 1024
+OUT_OF_MEMORY, TOO_MANY_PROCESSES, TOO_MANY_FILES = 201, 202, 203
 """A session's end is reported as one of these, or as the signal that killed it."""
 
 
@@ -26,5 +27,6 @@ class Limits:
             signal.SIGPROF: self.too_slow,
             OUT_OF_MEMORY: self.too_large,
             TOO_MANY_PROCESSES: f"started more than {MOST_PROCESSES} processes",
+            TOO_MANY_FILES: f"wrote more than {MOST_FILE_MEGABYTES} MB of files",
         }
         return next((known[end] for end in ends if end in known), "ended the Python process")

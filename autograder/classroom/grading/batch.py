@@ -1,9 +1,9 @@
 """`autograde`: many submissions at once, each recorded whole or not at all."""
 
-import fcntl
 import hashlib
 import logging
 import queue
+import sqlite3
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -36,6 +36,7 @@ from autograder.lessons.catalog import OWN_CHECKS, Course
 from autograder.sandbox.bubblewrap import Confinement, bubblewrap
 from autograder.sandbox.client import Sandbox
 from autograder.sandbox.limits import Limits
+from autograder.sandbox.systems import refuse_windows
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,13 @@ class Job:
 
 @contextmanager
 def sole_grader(folder: CourseFolder) -> Iterator[None]:
-    with (folder.root / f".{SETTINGS}.lock").open("w", encoding="utf-8") as lock:
+    """SQLite's lock works on every system, and ends with its process. Nothing is stored."""
+    with closing(sqlite3.connect(folder.root / f".{SETTINGS}.lock", timeout=0)) as lock:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
             raise ClassroomError(
                 "Another `autograde` or `init` is running in this folder."
             ) from None
@@ -104,7 +108,10 @@ def plan(
     return jobs, current
 
 
-def confinement_for(folder: CourseFolder, course: Course) -> Confinement:
+def confinement_for(folder: CourseFolder, course: Course, unconfined: bool) -> Confinement:
+    refuse_windows()
+    if unconfined:
+        return Confinement()
     exchange = folder.config.Exchange.get("root", Exchange.root.default())
     return bubblewrap(course, [folder.root, Path(exchange)])
 

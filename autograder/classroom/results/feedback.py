@@ -6,14 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
-from autograder.classroom.folder import TIMESTAMP, CourseFolder, record_of
+from autograder.classroom.folder import FOR_THE_EXCHANGE, CourseFolder, record_of
 from autograder.classroom.people import Person
 from autograder.classroom.results.pages import page, table
 from autograder.classroom.results.score_sheets import Script, Sheet
 from autograder.files import write_whole
 from autograder.judging.verdict import FAILED, NOT_ATTEMPTED, PASSED
 
-_FOR_THE_EXCHANGE = (TIMESTAMP, "submission_secret.txt")
 _STATUS = {
     PASSED: '<p class="good">✓ Passed</p>',
     FAILED: '<p class="bad">✗ Not passed</p>',
@@ -23,7 +22,7 @@ _STATUS = {
 
 def write_feedback(folder: CourseFolder, sheets: Sequence[Sheet], people: Sequence[Person]) -> int:
     """Give the number of students who have a page."""
-    # An answer can print anything that its process knows.
+    # In the records of version 0.1.0, an answer's own message may hold its seed.
     seeds = {str(folder.seed_of(name)) for sheet in sheets for name in sheet.exercises}
     written = 0
     for person in people:
@@ -35,7 +34,7 @@ def write_feedback(folder: CourseFolder, sheets: Sequence[Sheet], people: Sequen
             sections.append(re.sub(r"\d{15}", lambda n: "…" if n[0] in seeds else n[0], section))
             place = folder.place("feedback", sheet.name, person.id)
             write_whole(place / f"{sheet.name}.html", page(title, sections[-1:]))
-            for name in _FOR_THE_EXCHANGE:
+            for name in FOR_THE_EXCHANGE:
                 if (file := folder.place("submitted", sheet.name, person.id) / name).exists():
                     write_whole(place / name, file.read_bytes())
         if own:

@@ -38,7 +38,7 @@ c.CourseDirectory.course_id = "{course_id}"
 c.GenerateAssignment.preprocessors = RELEASE_STEPS
 c.ClearSolutions.text_stub = "{prompt}"
 
-# For stock `nbgrader autograde` and Validate; `komorebi-grade autograde` has its own limits.
+# For Validate and `nbgrader generate_solution`. Autograding has its own limits.
 c.ExecutePreprocessor.timeout = 120
 """
 

@@ -6,6 +6,7 @@ The checks of 90_sums are worth 1, 2 and 4, so a total tells which of them passe
 import csv
 import io
 import json
+import subprocess
 import sys
 import zipfile
 from contextlib import chdir
@@ -41,6 +42,19 @@ class Class:
             result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
         assert bool(result.exit_code) == fails, result.output
         return result.output
+
+    def nbgrader(self, *words, fails=False, cwd=None):
+        """What nbgrader's own program says."""
+        done = subprocess.run(
+            [PROGRAMS / "nbgrader", *words], cwd=cwd or self.root, capture_output=True, text=True
+        )
+        assert bool(done.returncode) == fails, done.stderr
+        return done.stdout + done.stderr
+
+    def as_plain_course(self):
+        """Without our settings, it is any nbgrader course, and stock nbgrader grades it."""
+        (self.root / "komorebi.json").unlink()
+        return self
 
     def work(self, lesson=SUMS, **answers):
         """The released notebook, with right answers except for those given."""

@@ -152,7 +152,7 @@ def test_stock_nbgrader_gives_the_same_marks_for_a_real_lesson(tmp_path):
         ours.hand_in(student, notebook, lesson.name)
     stock = Class(shutil.copytree(ours.root, tmp_path / "stock/class"))
     ours.run("autograde")
-    subprocess.run([PROGRAMS / "nbgrader", "autograde", lesson.name], cwd=stock.root, check=True)
+    stock.as_plain_course().nbgrader("autograde", lesson.name)
     share = sum(lesson.points[exercise] for exercise in half)
     expected = {"solved": sum(lesson.points.values()), "half": share, "untouched": 0}
     assert ours.scores(lesson.name) == expected
@@ -173,5 +173,5 @@ def test_cpp_answers_compile_and_run_under_confinement(tmp_path):
 @pytest.mark.slow
 def test_stock_nbgrader_finds_the_checks_of_an_instructors_own_lesson(room):
     room.hand_in("ann", room.work(square=WRONG["square"]))
-    subprocess.run([PROGRAMS / "nbgrader", "autograde", SUMS], cwd=room.root, check=True)
+    room.as_plain_course().nbgrader("autograde", SUMS)
     assert room.scores() == {"ann": 5}
