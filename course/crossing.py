@@ -119,7 +119,7 @@ CROSSING = Crossing(
     judges_own=(km.Session, metal.Device),
     following={
         km: _LIBRARY.split(),
-        metal: ("from_torch", "allocate_tensor_on_device", "generic_op", "launch"),
+        metal: ("from_torch", "allocate_tensor_on_device", "create_buffer", "generic_op", "launch"),
         cube: ("Matmul",),
     },
     idle={views: [it for it in views.__all__ if not isinstance(getattr(views, it), type)]},

@@ -16,14 +16,14 @@ from autograder.judging.verdict import PASSED, Verdict
 from autograder.lessons.handed_out import digest
 from autograder.lessons.rehearsal import solution_texts
 from course import COURSE
-from course.given import ladder
+from course.given import bridge, ladder
 from course.given.measuring import measure
 from course.kit.judges.builds import DRAM_BYTES, RUNNING_PROBLEM
 
 if TYPE_CHECKING:
     from course.work import Work
 
-__all__ = ["chart", "measure", "roofline", "start_from"]
+__all__ = ["beside_production", "chart", "measure", "roofline", "start_from"]
 
 
 class Step(NamedTuple):
@@ -39,6 +39,7 @@ STEPS = {
     "build-grid": Step(29, "the grid"),
     "build-multicast": Step(31, "multicast"),
     "build-planned": Step(32, "planned"),
+    "build-metal": Step(41, "in C++"),
 }
 """By exercise. Each has the case `RUNNING_PROBLEM`."""
 
@@ -113,6 +114,16 @@ def roofline(lesson: int, cores: int = 1, fidelity: str = "HiFi4") -> Any:
         if it.step.lesson <= lesson
     }
     return km.views.roofline({**ladder.results(lesson), **yours}, cores, fidelity)
+
+
+def beside_production() -> Any:
+    """Your C++ port and your fastest Python matmul, beside the recorded runs of ttnn's own."""
+    ported = [it for it in runs() if it.step == STEPS["build-metal"]]
+    in_python = sorted((it for it in runs() if it not in ported), key=lambda it: it.cycles)
+    yours = {it.label: it.cycles for it in [*ported, *in_python[:1]]}
+    theirs = {f"ttnn: {name}": cycles for name, cycles in bridge.production_cycles().items()}
+    cycles = dict(sorted((yours | theirs).items(), key=lambda bar: -bar[1]))
+    return km.views.bars(cycles, log=True, title="Cycles for the running problem", marked=yours)
 
 
 def _own_run(step: Step, verdict: Verdict) -> OwnRun | None:

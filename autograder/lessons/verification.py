@@ -5,8 +5,9 @@ import inspect
 import itertools
 import runpy
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import chdir, suppress
 from dataclasses import replace
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from autograder.judging.variants import Right, Variant, Wrong
@@ -28,7 +29,11 @@ SEEDS = (0, 1, 2)
 
 def problems(lesson: Lesson, supplied: Sequence[Function] = ()) -> Iterator[str]:
     """All that is wrong with a lesson. `supplied` is what is shipped, or was printed earlier."""
-    yield from _demonstration_problems(lesson)
+    cells = lesson.cells
+    # A demonstration may write files.
+    with TemporaryDirectory() as folder, chdir(folder):
+        in_demonstrations = list(_demonstration_problems(cells))
+    yield from in_demonstrations
     variants = runpy.run_path(str(lesson.folder / "wrong.py"))["ANSWERS"]
     for unknown in {variant.exercise for variant in variants} - set(lesson.points):
         yield f"wrong.py names {unknown}, which is no exercise of this lesson"
@@ -66,10 +71,10 @@ def _is_a_definition(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef)
 
 
-def _demonstration_problems(lesson: Lesson) -> Iterator[str]:
+def _demonstration_problems(cells: Iterable[SourceCell]) -> Iterator[str]:
     """The solved lesson runs in order, its deliberate errors happen, and its claims hold."""
     shell = fresh_shell()
-    for cell in lesson.cells:
+    for cell in cells:
         if cell.role not in ("setup", "demo", "answer", "claims"):
             continue
         names = dict(shell.user_ns)

@@ -71,6 +71,9 @@ class RuntimeArgs:
     def __getitem__(self, x: int) -> dict[int, Sequence[int]]:
         return self._columns[x]
 
+    def __setitem__(self, key: object, words: object) -> None:
+        raise TypeError("name a core by its column and then its row: args[x][y] = [words]")
+
     def append(self, core: CoreCoord, words: Sequence[int]) -> None:
         self[core.x][core.y] = words
 

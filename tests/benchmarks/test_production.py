@@ -1,11 +1,14 @@
 """Tenstorrent's own kernels, byte for byte as the ttnn wheel ships them, against NumPy."""
 
+import json
+
 import numpy as np
 import pytest
 
 import komorebi_lite as km
-from benchmarks.production import multicast, simple, wheel
+from benchmarks.production import multicast, record, simple, wheel
 from benchmarks.production.hosting import MATMUL
+from course.given import bridge
 from komorebi_lite import metal as ttnn
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error")]
@@ -55,6 +58,11 @@ def test_the_multicast_matmul(shape, options, biased):
 def test_the_ragged_problem_takes_at_least_eight_by_eight_cores():
     plan = multicast.plan_for(*RAGGED)
     assert (plan.m.cores, plan.n.cores, plan.slices) == (10, 9, 3)
+
+
+def test_lesson_41s_recording_is_what_the_kernels_do_now():
+    recorded = json.loads(bridge.RECORDED.read_bytes())
+    assert recorded == record.measured(), "run python -m benchmarks.production.record"
 
 
 # The wheel is pinned, so its lines do not move.

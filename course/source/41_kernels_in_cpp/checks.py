@@ -1,28 +1,25 @@
-import shutil
-import tempfile
-from functools import partial
-from pathlib import Path
+import re
 
 import numpy as np
 
 import komorebi_lite as km
 from autograder import Failure, exercise
-from course.given import naive
-from course.given.host import run_on_tiles
-from course.given.matmul import LEFT, OUT, RIGHT, tile_counts
-from course.kit import expect_clean, expect_tiles, expect_value, whole_numbers
-from course.kit.judges.matmul import judge_product
-from course.kit.judges.sizes import different_sizes
+from course.given import bridge, ladder
+from course.kit import expect_clean, expect_value
+from course.kit.judges.builds import RUNNING_PROBLEM, judge_matmul, judge_running_problem
+from course.kit.judges.matmul import random_shape
 from komorebi_lite.cpp import CppKernel
-from komorebi_lite.scripts import run_script
 
-MAP = Path(naive.__file__).with_name("cpp") / "map"
-SHAPES = {
-    "3 x 4 x 5 tiles": {"shape": (96, 128, 160), "commands": 1},
-    "4 x 3 x 2 tiles, two commands": {"shape": (128, 96, 64), "commands": 2},
-    "another shape": {"shape": None, "commands": 1},
+IN_TTNNS_WORDS = {
+    'Ask session.tensor for the layout "tile"': "Use to_card, or layout=ttnn.TILE_LAYOUT",
+    "session.tensor": "to_card",
+    "the command's words": "the runtime arguments",
+    "open a session, make the tensors, load a program, submit a command and wait for it": (
+        "open a device, make the tensors, describe the program and call ttnn.generic_op"
+    ),
+    "stop the run, and return the output's read()": "return from_card(out)",
 }
-MIXED = {"B in bfp8_b": {"shape": (96, 64, 32), "commands": 1, "right": "bfp8_b"}}
+"""The Builds' judge gives its advice in Komorebi's terms."""
 
 
 def require_cpp(kernel):
@@ -30,39 +27,28 @@ def require_cpp(kernel):
         raise Failure("This is not a C++ kernel.", cause="Write it in a `%%kernel` cell.")
 
 
-def judge_port(role, trial, kernel, shape, commands, right="bfloat16"):
-    """Lesson 25's check, from a host that also gives the compile-time arguments."""
-    require_cpp(kernel)
-    shape = shape or different_sizes(trial.rng, 1, 5, unit=32)
-    formats = {LEFT: "bfloat16", RIGHT: right, OUT: "bfloat16"}
-    with km.Session() as session:
-        words = {
-            index: session.tensor([[0]], format, "tile").accessor_args()
-            for index, format in formats.items()
-        }
-    in_python = {"reader": naive.reader, "compute": naive.compute, "writer": naive.writer}
-    program = km.Program(
-        "matmul",
-        kernels={**in_python, role: kernel},
-        buffers=[km.Buffer(index, format, pages=2) for index, format in formats.items()],
-        compile_args={"reader": words[LEFT] + words[RIGHT], "writer": words[OUT]},
-    )
-
-    def run(a, b):
-        return run_on_tiles(
-            program,
-            {"A": a, "B": b},
-            (shape[0], shape[2]),
-            lambda A, B, out: [(*tile_counts(a, b), A, B, out)] * commands,
-            formats={"B": right},
+@exercise(
+    "metal-repair-by-printing",
+    {"near the top left": {"corners": (0, 6)}, "near the bottom right": {"corners": (14, 17)}},
+)
+def repair_by_printing(trial, reader, corners):
+    require_cpp(reader)
+    top, left = trial.rng.choice(range(*corners), 2, replace=False).tolist()
+    height, width = trial.rng.choice([2, 3, 4], 2, replace=False).tolist()
+    pages = np.arange(20 * trial.rng.integers(21, 24)).reshape(20, -1)
+    rows, columns = range(top, top + height), range(left, left + width)
+    run = bridge.cut_out(reader, pages, rows, columns)
+    wanted = pages[np.ix_(rows, columns)]
+    for y, x in np.argwhere(run.values != wanted)[:1]:
+        is_shifted = run.values[0, 0] % 256 != wanted[0, 0] % 256
+        raise Failure(
+            f"The window has top {top} and left {left}, and Wt is {pages.shape[1]}. Its tile "
+            f"({y}, {x}) should be page {wanted[y, x]}, but page {run.values[y, x]} was sent.",
+            cause="Print the arguments, and compare them with these."
+            if is_shifted
+            else "Print each number from which that page's number is made.",
         )
-
-    judge_product(trial, run, shape)
-
-
-port_compute = exercise("cpp-port-compute", SHAPES)(partial(judge_port, "compute"))
-port_writer = exercise("cpp-port-writer", SHAPES)(partial(judge_port, "writer"))
-port_reader = exercise("cpp-port-reader", SHAPES | MIXED)(partial(judge_port, "reader"))
+    expect_clean(run.trace)
 
 
 def send_rows(core):
@@ -101,38 +87,67 @@ def repair_pointer(trial, writer, counts, words):
 
 
 @exercise(
-    "cpp-export-host",
+    "build-metal",
     {
-        "one tile": {"shape": (32, 32), "operation": "sub"},
-        "more tiles, and other kernels": {"shape": None, "operation": "mul"},
+        "one tile": {"tiles": (1, 1, 1)},
+        "3 x 4 x 5 tiles": {"tiles": (3, 4, 5)},
+        "another shape": {"tiles": None},
+        RUNNING_PROBLEM: {"tiles": None},
     },
 )
-def export_host(trial, script, shape, operation):
-    if not isinstance(script, str):
-        raise Failure("The answer should be the script's text, as a string.")
-    shape = shape or different_sizes(trial.rng, 2, 6, unit=32)[:2]
-    a, b = whole_numbers(trial.rng, (2, *shape), 9)
-    rule, handler = {"sub": (np.subtract, 7), "mul": (np.multiply, 12)}[operation]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        shutil.copytree(MAP, folder / "kernels", copy_function=shutil.copyfile)
-        replace_in(folder / "kernels/compute.cpp", "add_", f"{operation}_")
-        replace_in(folder / "kernels/handlers.h", "Tiles = 1;", f"Tiles = {handler};")
-        (folder / "host.py").write_text(script, encoding="utf-8")
-        files = [folder / f"{stem}.npy" for stem in ("a", "b", "result")]
-        np.save(files[0], a)
-        np.save(files[1], b)
-        run_script(folder / "host.py", files)
-        if not files[2].exists():
-            raise Failure("The script saved no result.", cause="Keep its last line.")
-        result = np.load(files[2])
-    suspects = {
-        "No kernel wrote to the output. Did you submit the handler by its name?": 0 * a,
-        "The two inputs are swapped: `a` is the left one.": rule(b, a),
-        "That is a + b, which is not what these kernels do. Let the card work it out.": a + b,
-    }
-    expect_tiles(result, rule(a, b), suspects)
+def build_metal(trial, matmul, tiles):
+    if trial.case == RUNNING_PROBLEM:
+        tiles = ladder.Mt, ladder.Kt, ladder.Nt
+    tiles = tiles or random_shape(trial.rng, 2, 6)[1]
+    try:
+        if trial.case == RUNNING_PROBLEM:
+            built = judge_running_problem(trial, matmul)
+            trial.report(built.run.cycles)
+        else:
+            built = judge_matmul(trial, matmul, [32 * count for count in tiles])
+    except Failure as failure:
+        for komorebis, ttnns in IN_TTNNS_WORDS.items():
+            failure.cause = failure.cause.replace(komorebis, ttnns)
+        raise
+    except (km.KomorebiError, FileNotFoundError) as error:
+        if cause := slip_in_porting(error, *tiles):
+            raise Failure.of(error, cause) from None
+        raise
+    for trace in built.run.traces:
+        expect_metal(trace)
 
 
-def replace_in(file, old, new):
-    file.write_text(file.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
+def slip_in_porting(error, Mt, Kt, Nt):
+    said = str(error)
+    if "no kernel source" in said:
+        return "Text is taken for a file's name. Give the `%%kernel` cell's name without quotes."
+    if "undeclared identifier 'core'" in said:
+        return "A tt-metal kernel has no `core`. Write the call without `core.` in front."
+    if getattr(error, "rule", "") != "past-the-end":
+        return ""
+    on, cores = error.trace.program.on, error.trace.cores
+    sent = {word for core in cores for role in on(core).kernels for word in on(core).args(role)}
+    if sent >= {32 * Kt, 32 * Nt}:
+        return (
+            f"The runtime arguments hold {32 * Kt}, which is a size in numbers. A page is a tile, "
+            "so page numbers come from sizes in tiles."
+        )
+    page = re.search(r"page (\d+) is past the end.*\n.*noc_async_write", said)
+    if page and int(page[1]) < Mt * Nt:
+        return f"The output has {Mt * Nt} tiles, and this tensor is too small. Make it M x N."
+    return ""
+
+
+def expect_metal(trace):
+    if not trace.program.runs_once:
+        raise Failure(
+            "The product is right, but the program was loaded in Komorebi's way, with commands.",
+            cause="Describe it with ttnn.ProgramDescriptor, and launch it with ttnn.generic_op.",
+        )
+    for core in trace.cores:
+        for role, kernel in trace.program.on(core).kernels.items():
+            if callable(kernel) and not isinstance(kernel, CppKernel):
+                raise Failure(
+                    f"The product is right, but the {role} kernel is still Python.",
+                    cause="Write it in a `%%kernel` cell, and give that name as kernel_source.",
+                )

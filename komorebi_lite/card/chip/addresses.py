@@ -114,7 +114,7 @@ def checked_page(cpu: Cpu, tensor: Tensor, page: int) -> int:
             f"page {page:,} is past the end of {tensor.label}, which has pages 0 to "
             f"{tensor.pages - 1:,}.",
             "nothing checks this, and it silently touches whatever lies next in memory.",
-            "Check the page number's arithmetic, and the order of the command's words.",
+            "Check the page number's arithmetic, and the order of the words that the host sent.",
         )
     return page
 

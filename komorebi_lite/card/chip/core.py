@@ -63,7 +63,7 @@ class Core:
                 "no-buffer",
                 f"there is no buffer {index!r}; the program has {known or 'none'}.",
                 "an undeclared buffer has no pages, so the kernel hangs.",
-                "Check the order of the call's arguments, and the buffers in km.Program.",
+                "Check the order of the call's arguments, and the program's list of buffers.",
             ) from None
 
     def touch(self, cpu: Cpu, address: int, size: int, writing: bool) -> tuple[Region, Pieces]:

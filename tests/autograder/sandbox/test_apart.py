@@ -1,5 +1,6 @@
 """Answers in one process and the judge in another: honest ones pass, and forgeries gain nothing."""
 
+import runpy
 from contextlib import closing
 
 import pytest
@@ -101,6 +102,22 @@ void kernel_main() { km::Writer().run([](const km_command_t& it) {
     return true; }); }""")''',
         {'        "matmul",\n': '        "matmul", compile_args={"writer": [2, 2048]},\n'},
     ),
+    "more of ttnn's host": (
+        "build-metal",
+        "",
+        {
+            "to_card(device, np.zeros((M, N)))": "ttnn.allocate_tensor_on_device("
+            "ttnn.Shape([M, N]), ttnn.bfloat16, ttnn.TILE_LAYOUT, device)",
+            "    cbs = ": "    spare = ttnn.create_buffer(device, 64, 64, ttnn.BufferType.L1)\n"
+            "    spare.write_bytes(np.arange(16, dtype=np.uint32))\n"
+            "    assert spare.read_as(np.uint32)[5] == 5\n"
+            "    assert device.compute_with_storage_grid_size().x == 12\n    cbs = ",
+            "ComputeConfigDescriptor()": "ComputeConfigDescriptor(ttnn.MathFidelity.LoFi)",
+            "config=config,": "config=config, named_compile_time_args=[('left', 0)],",
+            "cb_pop_front(LEFT": 'cb_pop_front(get_named_compile_time_arg_val("left")',
+            "cb_wait_front(OUT, 1);": 'DPRINT("{}\\n", page); cb_wait_front(OUT, 1);',
+        },
+    ),
     "a pointer as a slice": (
         "tensor-warps",
         "",
@@ -136,6 +153,14 @@ def test_a_mistake_is_told_as_in_the_notebook(attempt, edits, says):
     assert says in str(verdict)
     assert "cell " in str(verdict)
     assert "bridge" not in str(verdict)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("design", ["A_ROW_FOR_EACH_CORE", "B_SHARED_DOWN_COLUMNS"])
+def test_a_tt_metal_program_on_many_cores_passes(attempt, design):
+    edits = runpy.run_path(str(COURSE.lesson_of("build-metal").folder / "wrong.py"))[design]
+    outcome = attempt("build-metal", edits=edits)
+    assert status(outcome) == PASSED, outcome
 
 
 def test_a_gap_is_not_attempted(attempt):
