@@ -231,8 +231,9 @@ rows.run(unfinished, scores)
 
 # %% [markdown]
 # The message quotes the new init, and the reduction that is still set up. On a card you would get
-# tiles with one good column and 31 of zeros, from code that looks correct. The order matters too.
-# It is the packer that writes the zeros, so pack first and call `reduce_uninit` afterwards.
+# tiles with one good column and 31 of zeros, from code that looks correct. It is the packer that
+# writes the zeros. So if you need them, pack first and call `reduce_uninit` afterwards. If the next
+# step reads only the result's column, as a broadcast does, either order works.
 #
 # ## Exercises
 #

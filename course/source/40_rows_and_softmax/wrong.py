@@ -31,6 +31,13 @@ ANSWERS = [
     Wrong("softmax-padding", "no padding", edits={"-len(scores) %": "32 - len(scores) %"}),
     Wrong("softmax-padding", "differ in length", edits={"-len(scores) % 32": "22"}),
     Wrong("softmax-repair-centring", "reduce_uninit", edits={"core.reduce_uninit()": ""}),
+    Right(
+        "softmax-repair-centring",
+        edits={
+            "core.reduce_uninit()": "",
+            "send(core, COL": "core.reduce_uninit(); send(core, COL",
+        },
+    ),
     Wrong("softmax-repair-centring", "in its column 0", edits={"bcast_cols": "bcast_rows"}),
     Wrong("softmax-repair-centring", "divided by 32", edits={"(32 * Wt)": "32"}),
     Wrong(
