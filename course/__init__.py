@@ -29,6 +29,8 @@ SHIPPED = (
     "komorebi_lite.card.grid",
     "komorebi_lite.cube",
     "komorebi_lite.layout",
+    "komorebi_lite.library",
+    "komorebi_lite.metal",
     "komorebi_lite.numerics",
     "komorebi_lite.tensor_core",
     "komorebi_lite.views",
