@@ -1,7 +1,8 @@
 """Loads `autograder.classroom.buttons` in any process that loads nbgrader.
 
-nbgrader has no entry points, and reads a course's own configuration only if it is started in that
-folder. So the .pth file beside this one has Python import it at each start. Keep it this light.
+A script that uses nbgrader's API reads no course folder's configuration, nor does a student's
+server, and nbgrader has no entry points. So the .pth file beside this one has Python import it at
+each start. Keep it this light.
 """
 
 import sys

@@ -164,6 +164,7 @@ def test_a_programs_commands_and_options_are_those_of_its_pages(program, app, pa
     everywhere = "\n".join(PAGES.values())
     assert set(re.findall(rf"{program} +(\w+)", everywhere)) == set(commands)
     text = "\n".join(PAGES[DOCS / page] for page in pages)
+    text = re.sub(r"\b(sudo|mkdir|nbgrader collect|wsl) [^`\n]*", "", text)
     written = set(re.findall(r"(?<=[ `])(?<!python )--?[a-z][a-z-]*", text))
     options = [
         {*it.opts, *it.secondary_opts}

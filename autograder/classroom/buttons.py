@@ -2,7 +2,7 @@
 
 nbgrader has no setting that replaces a whole step, so importing this module wraps a few of its
 methods. For any other course they run as they were. A course folder's configuration loads it, and
-so does the repository's startup/, for an nbgrader that is started elsewhere.
+so does the repository's startup/, for scripts and students' servers, which read none.
 """
 
 import glob

@@ -15,11 +15,24 @@ KERNEL_IS_READY = """name => {
 }"""
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def await_server(server, url):
+    for _ in range(600):
+        assert server.poll() is None, "the server has ended"
+        with suppress(OSError):
+            return urllib.request.urlopen(url).close()
+        time.sleep(0.2)
+    raise TimeoutError(url)
+
+
 @contextmanager
 def jupyter_lab(browser, place):
     """A function that opens a notebook in the JupyterLab that `komorebi-course start` serves."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     settings = place / "settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
     settings.parent.mkdir(parents=True)
     # Otherwise the cells that are off screen are not in the page.
@@ -48,11 +61,7 @@ def jupyter_lab(browser, place):
         return page, errors
 
     try:
-        for _ in range(600):
-            with suppress(OSError):
-                urllib.request.urlopen(f"http://127.0.0.1:{port}/api").close()
-                break
-            time.sleep(0.2)
+        await_server(server, f"http://127.0.0.1:{port}/api")
         yield open_notebook
     finally:
         page.screenshot(path=place / "last.png")

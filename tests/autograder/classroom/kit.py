@@ -43,10 +43,10 @@ class Class:
         assert bool(result.exit_code) == fails, result.output
         return result.output
 
-    def nbgrader(self, *words, fails=False, cwd=None):
+    def nbgrader(self, *words, fails=False):
         """What nbgrader's own program says."""
         done = subprocess.run(
-            [PROGRAMS / "nbgrader", *words], cwd=cwd or self.root, capture_output=True, text=True
+            [PROGRAMS / "nbgrader", *words], cwd=self.root, capture_output=True, text=True
         )
         assert bool(done.returncode) == fails, done.stderr
         return done.stdout + done.stderr

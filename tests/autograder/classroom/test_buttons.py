@@ -13,7 +13,8 @@ from nbgrader.validator import Validator
 from traitlets.config import Config
 
 from autograder.errors import ClassroomError
-from tests.autograder.classroom.kit import HALVES, SUMS, WRONG, Class, insert, lay_out
+from tests.autograder.classroom.kit import HALVES, SUMS, WRONG, Class, lay_out
+from tests.autograder.classroom.leaks import files_with, pages, prying, secret, seeds
 from tests.places import DATA
 
 
@@ -23,30 +24,6 @@ def api_of(room, **layout):
     exchange = {"root": str(room.root.parent / "exchange"), "cache": str(room.root.parent / "own")}
     (room.root.parent / "exchange").mkdir(exist_ok=True)
     return NbGraderAPI(config=Config({"CourseDirectory": layout, "Exchange": exchange}))
-
-
-def prying(room, notebook):
-    text = f"print(open({str(room.root / 'komorebi.secret')!r}).read())"
-    return insert(notebook, notebook["cells"][-1]["id"], text)
-
-
-def files_with(room, step, texts):
-    """Those under a folder that hold any of the texts."""
-    assert texts and (found := {it: c for it, c in room.files().items() if it.startswith(step)})
-    return [name for name, content in found.items() if any(it in content for it in texts)]
-
-
-def secret(room):
-    return [(room.root / "komorebi.secret").read_bytes()]
-
-
-def seeds(room):
-    masters = b"".join(it.read_bytes() for it in room.root.glob("source/*/*.ipynb"))
-    return re.findall(rb"seed=(\d{6,})", masters)
-
-
-def pages(room):
-    return {name: page for name, page in room.files().items() if name.startswith("feedback/")}
 
 
 @pytest.mark.slow
@@ -69,10 +46,15 @@ def test_nbgraders_commands_give_the_marks_and_pages_of_ours(new_class):
 
 
 @pytest.mark.slow
-def test_nbgrader_is_safe_when_started_elsewhere_and_stock_for_another_course(new_class, tmp_path):
+def test_a_script_that_knows_only_nbgrader_is_safe_and_another_course_stays_stock(new_class):
+    script = (
+        "import sys; from nbgrader.apps import NbGraderAPI; from traitlets.config import Config\n"
+        "api = NbGraderAPI(config=Config({'CourseDirectory': {'root': sys.argv[1]}}))\n"
+        f"assert api.autograde('{SUMS}', 'ann')['success']"
+    )
     for room, is_stock in (new_class(), False), (new_class().as_plain_course(), True):
         room.hand_in("ann", prying(room, room.work()))
-        room.nbgrader("autograde", SUMS, f"--CourseDirectory.root={room.root}", cwd=tmp_path)
+        subprocess.run([sys.executable, "-c", script, room.root], check=True)
         assert room.scores() == {"ann": 7}
         assert bool(files_with(room, "autograded", secret(room))) == is_stock
 
