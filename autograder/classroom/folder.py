@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import json
+import logging
 import os
 import sqlite3
 import sysconfig
@@ -42,10 +43,10 @@ class CourseFolder:
         # To make a gradebook nbgrader runs `alembic`, also where the environment is not activated.
         programs, path = sysconfig.get_path("scripts"), os.get_exec_path()
         os.environ["PATH"] = os.pathsep.join(dict.fromkeys([*path, programs]))
-        self.config = Config()
+        self.config, quiet = Config(), logging.Logger("quiet", logging.WARNING)
         for place in [*reversed(jupyter_config_path()), str(self.root)]:
             if Path(place, CONFIG).exists():
-                self.config.merge(PyFileConfigLoader(CONFIG, place).load_config())
+                self.config.merge(PyFileConfigLoader(CONFIG, place, log=quiet).load_config())
         self.config.CourseDirectory.root = str(self.root)
         self.layout = CourseDirectory(config=self.config)
 

@@ -34,13 +34,14 @@ def test_the_buttons_give_the_marks_and_pages_of_the_commands(new_class, browser
     with subprocess.Popen(command, cwd=pressed.root, env=os.environ | own) as server:
         try:
             await_server(server, f"{site}/api")
-            page.goto(f"{site}/formgrader/manage_submissions/{SUMS}?token=test")
+            page.goto(f"{site}/lab?token=test")
+            page.goto(f"{site}/formgrader/manage_submissions/{SUMS}")
             for student in ("ann", "bob"):
                 press(page, student, "autograde", "1 graded")
             expect(page.locator("tr", has_text="ann").locator(".score")).to_have_text("5 / 15")
             press(page, "ann", "generate-feedback", "1 pages")
             assert pages(pressed) == {n: it for n, it in pages(typed).items() if "ann" in n}
-            page.locator("tr", has_text="ann").get_by_text("ann", exact=True).first.click()
+            page.locator("tr", has_text="ann").locator(".student-name a").click()
             page.get_by_role("link", name=SUMS).last.click()
             expect(page.get_by_text("FileNotFoundError")).to_be_visible()
             page.goto(f"{site}/formgrader/manage_assignments")

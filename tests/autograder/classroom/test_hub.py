@@ -52,10 +52,9 @@ def answer(file, exercises):
 
 def test_a_week_on_a_hub(browser, tmp_path):
     machine, room = Machine(tmp_path), Class(tmp_path / "home/teacher/spring")
-    exchange, nbgrader_config, server_config, create, release, grade = steps_of_the_manual()
+    exchange, config, create, release, grade = steps_of_the_manual()
     machine.shell("root", exchange.removeprefix("sudo "))
-    config = {"nbgrader_config.py": nbgrader_config, "jupyter_server_config.py": server_config}
-    lay_out(tmp_path / "srv/etc/jupyter", config)
+    lay_out(tmp_path / "srv/etc/jupyter", {"nbgrader_config.py": config})
     machine.shell("teacher", create + release)
     assert "denied" in machine.shell("ann", "ls /home/teacher/spring/source", fails=True)
     points = installed_course().lessons[LESSON].points
