@@ -13,6 +13,7 @@ dependencies:
   - ipywidgets>=8.1,<9
   - nbgrader>=0.9.5,<0.10
   - jupytext>=1.17
+  - psutil>=6
   - typer>=0.16
   - rich>=13
   - matplotlib-base>=3.9

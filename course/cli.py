@@ -45,10 +45,11 @@ def start(
 
         root = place.resolve()
         # In a container, root is often the only user.
-        LabApp.launch_instance(
-            [str(root / f"{START_PAGE}.ipynb"), f"--ServerApp.root_dir={root}", "--allow-root"],
-            tornado_settings={"page_config_hook": _without_news},
+        server = LabApp.initialize_server(
+            [str(root / f"{START_PAGE}.ipynb"), f"--ServerApp.root_dir={root}", "--allow-root"]
         )
+        server.web_app.settings["page_config_hook"] = _without_news
+        server.start()
 
 
 def _without_news(_: object, page: dict[str, Any]) -> dict[str, Any]:

@@ -31,6 +31,7 @@ def test_a_wrong_kernel_is_explained_and_a_right_one_passes(lab, tmp_path):
     page, errors = lab("21_the_matrix_unit")
     command(page, "notebook:run-all-cells")
     expect(cell_with(page, 'check("matmul-largest-exact"')).to_contain_text("Not attempted")
+    expect(page.get_by_text("Jupyter news")).to_have_count(0)
 
     solved = notebooks.solved(COURSE, COURSE.lessons["21_the_matrix_unit"])
     right = next(cell.source for cell in solved.cells if cell.id == "matmul-one-tile-answer")

@@ -7,7 +7,14 @@ from tests.autograder.classroom.kit import insert
 
 def prying(room, notebook):
     text = f"print(open({str(room.root / 'komorebi.secret')!r}).read())"
-    return insert(notebook, notebook["cells"][-1]["id"], text)
+    checks = (it for it in notebook["cells"] if it["metadata"].get("nbgrader", {}).get("grade"))
+    return insert(notebook, next(checks)["id"], text)
+
+
+def was_confined(room):
+    """The prying cell ran, and found nothing."""
+    has_run = files_with(room, "autograded", [b"FileNotFoundError"])
+    return bool(has_run) and not files_with(room, "autograded", secret(room))
 
 
 def files_with(room, step, texts):

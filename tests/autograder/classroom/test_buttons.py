@@ -14,7 +14,7 @@ from traitlets.config import Config
 
 from autograder.errors import ClassroomError
 from tests.autograder.classroom.kit import HALVES, SUMS, WRONG, Class, lay_out
-from tests.autograder.classroom.leaks import files_with, pages, prying, secret, seeds
+from tests.autograder.classroom.leaks import files_with, pages, prying, secret, seeds, was_confined
 from tests.places import DATA
 
 
@@ -41,7 +41,7 @@ def test_nbgraders_commands_give_the_marks_and_pages_of_ours(new_class):
     theirs.nbgrader("generate_feedback", "*", "--force")
     assert theirs.scores() == ours.scores() == {"ann": 5, "bob": 7}
     assert pages(theirs) == pages(ours)
-    assert not files_with(theirs, "autograded", secret(theirs))
+    assert was_confined(theirs)
     assert not files_with(theirs, "feedback", seeds(theirs))
 
 
@@ -70,7 +70,7 @@ def test_a_folder_of_the_first_release_is_safe_as_it_stands(tmp_path):
     assert not files_with(room, "feedback", seeds(room))
     room.run("init", ".", "--upgrade")
     assert "1 graded" in room.nbgrader("autograde", lesson, "--student=dee")
-    assert not files_with(room, "autograded", secret(room))
+    assert was_confined(room)
 
 
 @pytest.mark.slow
@@ -82,7 +82,7 @@ def test_the_folders_configuration_alone_is_enough(room):
         "from nbgrader.apps.nbgraderapp import main; assert 'autograder' not in sys.modules; main()"
     )
     subprocess.run([sys.executable, "-c", script, "autograde", SUMS], cwd=room.root, check=True)
-    assert not files_with(room, "autograded", secret(room))
+    assert was_confined(room)
 
 
 def test_the_api_takes_one_student_and_leaves_the_others(room):
@@ -90,7 +90,7 @@ def test_the_api_takes_one_student_and_leaves_the_others(room):
         room.hand_in(student, prying(room, room.work()))
     assert api_of(room).autograde(SUMS, "bob")["success"]
     assert room.scores() == {"bob": 7}
-    assert not files_with(room, "autograded", secret(room))
+    assert was_confined(room)
     room.run("autograde")
     assert api_of(room).generate_feedback(SUMS, "ann")["success"]
     assert set(pages(room)) == {"feedback/ann.html", f"feedback/ann/{SUMS}/{SUMS}.html"}

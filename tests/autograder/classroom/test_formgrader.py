@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.autograder.classroom.kit import PROGRAMS, SUMS, WRONG
-from tests.autograder.classroom.leaks import files_with, pages, prying, secret, seeds
+from tests.autograder.classroom.leaks import files_with, pages, prying, seeds, was_confined
 from tests.course.lab import await_server, free_port
 
 pytestmark = pytest.mark.slow
@@ -51,5 +51,5 @@ def test_the_buttons_give_the_marks_and_pages_of_the_commands(new_class, browser
             server.terminate()
     assert pressed.scores() == typed.scores() == {"ann": 5, "bob": 7}
     assert pages(pressed) == pages(typed)
-    assert not files_with(pressed, "autograded", secret(pressed))
+    assert was_confined(pressed)
     assert not files_with(pressed, "feedback", seeds(pressed))
