@@ -15,15 +15,19 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from sqlalchemy.exc import OperationalError
 
+from autograder.classroom import allowances
 from autograder.classroom.folder import CourseFolder
 from autograder.classroom.grading import batch
 from autograder.classroom.intake.importing import import_work
-from autograder.classroom.intake.roster import read_roster
+from autograder.classroom.intake.moving import retire
+from autograder.classroom.lms_columns import remember_columns
 from autograder.classroom.people import People, Person
-from autograder.classroom.results.export import export_all, fill_worksheet
+from autograder.classroom.results.export import export as export_marks
 from autograder.classroom.results.feedback import write_feedback
+from autograder.classroom.results.gradebooks import Wish
 from autograder.classroom.results.report import Report
 from autograder.classroom.results.score_sheets import Sheet, cautions, sheets_of
+from autograder.classroom.roster import read_listing
 from autograder.classroom.setup.init import Request, other_version, set_up
 from autograder.errors import ClassroomError, LessonError
 from autograder.files import write_whole
@@ -38,6 +42,11 @@ Assignments = Annotated[
     typer.Argument(metavar="[ASSIGNMENT]...", help="Names, numbers or ranges; all if left out."),
 ]
 Students = Annotated[list[str] | None, typer.Option(help="Only this student.")]
+SomeAssignments = Annotated[
+    list[str], typer.Argument(metavar="ASSIGNMENT...", help="Names, numbers or ranges.")
+]
+SomeStudents = Annotated[list[str], typer.Option(help="A name, username, email address or ID.")]
+Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
 Lessons = Annotated[
     list[str] | None, typer.Option("--lessons", help="Such as 1-5,21; all if left out.")
 ]
@@ -75,7 +84,8 @@ def import_(
         list[Path] | None, typer.Argument(exists=True, help="Zips, folders or notebooks.")
     ] = None,
     roster: Annotated[
-        Path | None, typer.Option(exists=True, dir_okay=False, help="A CSV file of students.")
+        list[Path] | None,
+        typer.Option(exists=True, dir_okay=False, help="A CSV file of students, or of groups."),
     ] = None,
     lessons: Lessons = None,
     student: Annotated[str, typer.Option(help="Whose it all is, if the files do not say.")] = "",
@@ -86,15 +96,17 @@ def import_(
         bool, typer.Option("--force", help="Give --received also to work that was seen before.")
     ] = False,
 ) -> None:
-    """Place a Canvas or Moodle download, hand-in zips or a folder under submitted/."""
+    """Place an LMS's download, hand-in zips or a folder under submitted/."""
     with _plain_errors(), (folder := CourseFolder(Path())).gradebook() as gradebook:
         if not downloads and not roster:
             raise ClassroomError("Name a download to import, or a --roster.")
         people, wanted = People(folder, gradebook), folder.assignments(lessons)
         when = _moment(received) if received else None
-        if roster:
-            people.enrol(read_roster(roster))
+        for listing in [read_listing(file) for file in roster or []]:
+            stood_for = people.enrol([person for person, _ in listing.students])
             people.save()
+            _say([*retire(folder, people, stood_for), *remember_columns(folder, listing)])
+        if roster:
             print(
                 f"{sum(it.on_roster for it in people.by_id.values())} students are on the roster."
             )
@@ -141,7 +153,7 @@ def autograde(
                 "or pass --any-version, or move on with `komorebi-grade init . --upgrade`."
             )
         names = folder.assignments(assignments)
-        waiting, current = batch.plan(folder, course, names, student or [], limits, force)
+        waiting, current = batch.plan(folder, course, names, _ids(folder, student), limits, force)
         confinement = batch.confinement_for(folder, course, unconfined or not waiting)
         console, failures = Console(stderr=True), []
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
@@ -160,10 +172,10 @@ def autograde(
 def feedback(assignments: Assignments = None, student: Students = None) -> None:
     """Write a page for each student, which opens offline and gives away no seed or solution."""
     with _results(assignments) as (folder, sheets, people):
-        if unknown := {*(student or [])} - {it for sheet in sheets for it in sheet.scripts}:
+        ids = _ids(folder, student)
+        if unknown := {*ids} - {it for sheet in sheets for it in sheet.scripts}:
             raise ClassroomError(f"No work of {min(unknown)!r} is graded yet. Run `autograde`.")
-        people = [it for it in people if not student or it.id in student]
-        count = write_feedback(folder, sheets, people)
+        count = write_feedback(folder, sheets, _among(people, ids))
         _say([f"{count} pages are in {folder.layout.feedback_directory}/.", *cautions(sheets)])
 
 
@@ -173,35 +185,101 @@ def export(
     to: Annotated[Path, typer.Option(file_okay=False, help="The folder to write.")] = Path(
         "export"
     ),
-    worksheet: Annotated[
+    gradebook: Annotated[
         Path | None,
-        typer.Option(exists=True, dir_okay=False, help="Moodle's grading worksheet, to fill in."),
+        typer.Option(
+            "--gradebook",
+            "--worksheet",
+            exists=True,
+            dir_okay=False,
+            help="The LMS's gradebook, or Moodle's worksheet. The lessons' sum is scaled to it.",
+        ),
     ] = None,
-    grade_column: Annotated[str, typer.Option(help="The worksheet's word for it.")] = "Grade",
+    column: Annotated[
+        str, typer.Option("--column", "--grade-column", help="The column that takes the sum.")
+    ] = "",
+    out_of: Annotated[
+        float | None, typer.Option(min=0.01, max=1e6, help="That column's maximum.")
+    ] = None,
+    student: Students = None,
 ) -> None:
-    """Write the marks by exercise, in total, and as Canvas and Moodle import them."""
-    with _results(assignments) as (_, sheets, people):
-        if worksheet:
-            _say(fill_worksheet(to, worksheet, grade_column, sheets, people))
-        _say([*export_all(to, sheets, people), *cautions(sheets)])
+    """Write the marks by exercise, in total, and as each LMS imports them."""
+    with _results(assignments) as (folder, sheets, people):
+        chosen = _among(people, [people.one_called(name).id for name in student or []])
+        wish = Wish(gradebook, column, out_of)
+        _say([*export_marks(to, folder, sheets, people, chosen, wish), *cautions(sheets)])
+
+
+@app.command()
+def extend(
+    assignments: SomeAssignments,
+    student: SomeStudents,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Their due date.")] = None,
+    undo: Undo = False,
+) -> None:
+    """Give a student a later due date, before or after they hand in."""
+    with _allowance(assignments, student) as (folder, people, lessons, ids):
+        if bool(until) == undo:
+            raise ClassroomError("Give either --until TIME or --undo.")
+        when = _moment(until) if until else None
+        _say(allowances.extend(folder, people.gradebook, lessons, ids, when))
+
+
+@app.command()
+def excuse(assignments: SomeAssignments, student: SomeStudents, undo: Undo = False) -> None:
+    """Leave lessons out of a student's total and maximum."""
+    with _allowance(assignments, student) as (folder, _, lessons, ids):
+        _say(allowances.excuse(folder, lessons, ids, not undo))
 
 
 @app.command()
 def report(assignments: Assignments = None) -> None:
     """Show pass rates, common mistakes, repairs, and what needs a person's look."""
     with _results(assignments) as (folder, sheets, people):
-        found = Report(folder, sheets, people)
+        found = Report(folder, sheets, _among(people, []))
         write_whole(folder.root / "report.html", found.html())
         _say([*found.lines(), "\nThis is also in report.html."])
 
 
 @contextmanager
-def _results(wanted: list[str] | None) -> Iterator[tuple[CourseFolder, list[Sheet], list[Person]]]:
+def _results(wanted: list[str] | None) -> Iterator[tuple[CourseFolder, list[Sheet], People]]:
     with _plain_errors(), (folder := CourseFolder(Path())).gradebook() as gradebook:
         if not (sheets := sheets_of(folder, gradebook, wanted or [])):
             raise ClassroomError("Nothing is handed in yet. Run `import`, and then `autograde`.")
-        people = People(folder, gradebook).by_id
-        yield folder, sheets, [people[id] for id in sorted(people)]
+        yield folder, sheets, People(folder, gradebook)
+
+
+@contextmanager
+def _allowance(
+    lessons: list[str], names: list[str]
+) -> Iterator[tuple[CourseFolder, People, list[str], list[str]]]:
+    with (
+        _plain_errors(),
+        batch.sole_grader(folder := CourseFolder(Path())),
+        folder.gradebook() as gradebook,
+    ):
+        people = People(folder, gradebook)
+        ids = [it if _has_folder(folder, it) else people.one_called(it).id for it in names]
+        yield folder, people, folder.assignments(lessons), ids
+
+
+def _ids(folder: CourseFolder, names: list[str] | None) -> list[str]:
+    """A name that fits nobody is left for the command to refuse."""
+    with folder.gradebook() as gradebook:
+        people = People(folder, gradebook)
+    return [
+        it if _has_folder(folder, it) or not people.called(it) else people.one_called(it).id
+        for it in names or []
+    ]
+
+
+def _has_folder(folder: CourseFolder, student: str) -> bool:
+    """The exchange brings students of whom the gradebook knows nothing yet."""
+    return any(student in folder.submitters(it) for it in folder.assignments())
+
+
+def _among(people: People, ids: list[str]) -> list[Person]:
+    return [it for id, it in sorted(people.by_id.items()) if id in ids or not ids]
 
 
 @contextmanager

@@ -10,12 +10,14 @@ from pathlib import Path
 from autograder.errors import ClassroomError
 from autograder.files import write_whole
 
+Table = list[list[str]]
+
 _TITLE_ROWS = 20
 _FORMULA_OPENINGS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def read_table(file: Path, fit: Callable[[list[str]], int], needs: str) -> list[list[str]]:
-    """The header and the rows under it. The header is the early row that `fit` scores highest."""
+def read_table(file: Path, fit: Callable[[Table], int], needs: str) -> Table:
+    """The header and the rows under it, from the early row at which `fit` scores them highest."""
     content = file.read_bytes()
     if content.startswith(b"PK"):
         raise ClassroomError(f"{file.name} is a workbook or a zip. Save it as CSV UTF-8.")
@@ -33,8 +35,8 @@ def read_table(file: Path, fit: Callable[[list[str]], int], needs: str) -> list[
     except csv.Error as error:
         raise ClassroomError(f"{file.name} is not a CSV file: {error}") from None
     tables = [rows[at:] for rows in readings for at in range(min(len(rows), _TITLE_ROWS))]
-    best = max(tables, key=lambda rows: fit(rows[0]), default=None)
-    if not best or not fit(best[0]):
+    best = max(tables, key=fit, default=None)
+    if not best or not fit(best):
         raise ClassroomError(f"{file.name} has no header row with {needs}.")
     header = best[0]
     for row in best[1:]:
@@ -51,11 +53,17 @@ def heading(text: str) -> str:
     return re.sub(r"[\W_]", "", text).casefold()
 
 
-def write_table(file: Path, rows: Iterable[Sequence[str | float | None]]) -> None:
+def write_table(
+    file: Path,
+    rows: Iterable[Sequence[str | float | None]],
+    encoding: str = "utf-8-sig",
+    is_quoted: bool = False,
+) -> None:
+    """Without a byte order mark, Excel misreads accented names."""
     text = io.StringIO()
-    csv.writer(text).writerows([_cell(value) for value in row] for row in rows)
-    # Without the mark, Excel misreads accented names.
-    write_whole(file, text.getvalue().encode("utf-8-sig"))
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL if is_quoted else csv.QUOTE_MINIMAL)
+    writer.writerows([_cell(value) for value in row] for row in rows)
+    write_whole(file, text.getvalue().encode(encoding))
 
 
 def _rows(text: str, delimiter: str) -> Iterable[list[str]]:

@@ -8,7 +8,7 @@ import os
 import sqlite3
 import sysconfig
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,8 @@ CONFIG, SETTINGS, SECRET = "nbgrader_config.py", "komorebi.json", "komorebi.secr
 TIMESTAMP, RECORD, LOG = "timestamp.txt", "grading.json", "imports.json"
 FOR_THE_EXCHANGE = (TIMESTAMP, "submission_secret.txt")
 """By these, nbgrader returns a page to the student who submitted."""
+DOWNLOADS = ".downloads.json"
+"""Beside imported work: the download that brought it, those that it replaced, and its group."""
 FORMAT = 1
 _SQLITE = "sqlite:///"
 
@@ -98,6 +100,21 @@ class CourseFolder:
         submitted = self.root / self.layout.submitted_directory
         everyone = sorted(student.name for student in submitted.glob("[!.]*"))
         return [it for it in everyone if self.place("submitted", assignment, it).is_dir()]
+
+    def handed_in(self, assignment: str, student: str) -> bytes:
+        """Empty unless the notebook has the lesson's name, as it has after an import."""
+        notebook = self.notebook("submitted", assignment, student)
+        return notebook.read_bytes() if notebook.is_file() else b""
+
+    def group_of(self, assignment: str, student: str) -> str:
+        """The group that handed this work in, if one did."""
+        return str(self.import_record(assignment, student).get("group", ""))
+
+    def import_record(self, assignment: str, student: str) -> dict[str, Any]:
+        """Through the exchange a student can send any file of this name."""
+        with suppress(ClassroomError, OSError, TypeError, ValueError):
+            return dict(read_json(self.place("submitted", assignment, student) / DOWNLOADS))
+        return {}
 
     def keep(self, notebook: bytes, owner: str, assignment: str) -> Path:
         """Put by a notebook that another has replaced."""

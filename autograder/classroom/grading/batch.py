@@ -1,7 +1,6 @@
 """`autograde`: many submissions at once, each recorded whole or not at all."""
 
 import hashlib
-import logging
 import queue
 import sqlite3
 import threading
@@ -12,12 +11,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from nbformat import v4
 from nbgrader.api import Assignment, Grade, Gradebook, MissingEntry, SubmittedNotebook
 from nbgrader.exchange.default import Exchange
-from nbgrader.preprocessors import AssignLatePenalties
 from nbgrader.utils import parse_utc
 
+from autograder.classroom.allowances import extension_of, settle_lateness
 from autograder.classroom.cells import is_recorded
 from autograder.classroom.editions import Editions
 from autograder.classroom.folder import (
@@ -93,7 +91,8 @@ def plan(
             extensions = {it.student_id: it.extension for it in entry.submissions}
             for student in submitters:
                 submission = Submission(folder, editions, student, by_hand[student], judges)
-                depends_on = [*common, submission.digest(), extensions.get(student)]
+                extension = extension_of(folder, entry, student) or extensions.get(student)
+                depends_on = [*common, submission.digest(), extension]
                 fingerprint = hashlib.sha256(repr(depends_on).encode()).hexdigest()
                 recorded = record_of(folder, name, student).get("fingerprint")
                 if force or recorded != fingerprint or student not in extensions:
@@ -194,13 +193,9 @@ def _record(gradebook: Gradebook, job: Job, result: Result) -> None:
         grade.needs_manual_grade = grade.auto_score is None or grade.manual_score is not None
     for comment in notebook.comments:
         comment.auto_comment = "No response." if comment.name in result.unanswered else None
-    notebook.late_submission_penalty = None
-    is_late = entry.total_seconds_late > 0
-    gradebook.db.commit()
+    settle_lateness(submission.folder, gradebook, entry)
     # Only now, since a mark stands if its answer is the one in this notebook.
     write_whole(place / f"{name}.ipynb", result.notebook)
-    if is_late:
-        _apply_late_penalty(submission)
     graded = {"fingerprint": job.fingerprint, "submitted": submission.digest()}
     write_json(place / RECORD, {**graded, **result.record})
 
@@ -212,11 +207,3 @@ def _timestamp(submission: Submission) -> datetime | None:
         )
     except (OSError, ValueError, OverflowError):
         return None
-
-
-def _apply_late_penalty(submission: Submission) -> None:
-    name, folder = submission.master.name, submission.folder
-    whose = {"notebook": name, "assignment": name, "student": submission.student}
-    penalties = AssignLatePenalties(config=folder.config)
-    penalties.log = logging.Logger("quiet", logging.ERROR)
-    penalties.preprocess(v4.new_notebook(), {"nbgrader": {**whose, "db_url": folder.layout.db_url}})

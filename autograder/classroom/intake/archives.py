@@ -5,6 +5,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path, PureWindowsPath
@@ -87,7 +88,7 @@ def _zip_members(file: IO[bytes], at: tuple[str, ...], room: int, depth: int) ->
         if sum(entry.file_size for entry in entries) > room or len(entries) > MOST_MEMBERS:
             raise ValueError(f"it holds over {room // 10**6:,} MB or {MOST_MEMBERS:,} files")
         for entry in entries:
-            name = PureWindowsPath(entry.filename)
+            name = PureWindowsPath(_name_of(entry))
             path = at + name.parts
             if name.anchor or ".." in name.parts or not name.parts:
                 yield Member((*at, entry.filename), refusal="its path leads out of the archive")
@@ -95,6 +96,13 @@ def _zip_members(file: IO[bytes], at: tuple[str, ...], room: int, depth: int) ->
                 yield _too_large(path)
             elif not is_clutter(path):
                 yield from _opened(_read(archive, entry, path), depth)
+
+
+def _name_of(entry: zipfile.ZipInfo) -> str:
+    """Many programs write UTF-8 without the flag that says so, and `zipfile` then reads cp437."""
+    with suppress(UnicodeError):
+        return entry.filename.encode("cp437").decode()
+    return entry.filename
 
 
 def _read(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: tuple[str, ...]) -> Member:

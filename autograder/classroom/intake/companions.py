@@ -7,11 +7,15 @@ from collections.abc import Mapping, Sequence
 from autograder.classroom.folder import TIMESTAMP
 from autograder.classroom.helpers import SOURCE_SUFFIXES, may_be_helper, used_by, within_limits
 from autograder.classroom.intake.archives import is_zip
-from autograder.classroom.intake.lms_names import Origin, Sender, Senders, Trail, own_name
+from autograder.classroom.intake.lms_forms import Origin, Sender
+from autograder.classroom.intake.lms_names import Senders, Trail
 from autograder.classroom.intake.staging import ASK, Found, Staged, shown
+from autograder.classroom.roster import CANVAS
 from autograder.lessons.catalog import OWN_CHECKS
 
-_UPLOADED_AGAIN = re.compile(r"-\d+(?=\.\w+$)")
+_CONTENTS = "index.html"
+"""Brightspace's own list of a download."""
+_UPLOADED_AGAIN = re.compile(r"-(\d+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=(\.\w+)+$)")
 """Canvas numbers a file whose name the student has uploaded before: `helpers-1.py`."""
 
 
@@ -65,6 +69,7 @@ class Companions:
             for it in self._staged.others
             if it not in self._taken and OWN_CHECKS not in it.trail[1:-1]
             if not any(part.startswith(".") for part in it.trail[1:])
+            if it.trail[-1] != _CONTENTS or not self._senders.is_named_by_lms_below(it.trail[:-1])
         ]
 
     def _why_left(self, file: Found) -> str:
@@ -91,10 +96,12 @@ class Companions:
                 continue
             if inner != folder and _is_in(it, inner):
                 continue
-            if by_lms:
-                parts = parts[1:] if is_zip(parts[0]) else (own_name(parts[0]), *parts[1:])
+            if by_lms and other:
+                own = () if is_zip(parts[0]) else (parts[0][other.prefix :],)
+                parts = (*filter(None, own), *parts[1:])
             name = "/".join(parts)
-            if by_lms and origin.upload and not any(name in text for text in code):
+            sender = self._senders.named_by_lms(it.trail) if by_lms else None
+            if sender and sender.lms == CANVAS and not any(name in text for text in code):
                 name = _UPLOADED_AGAIN.sub("", name)
             if name and may_be_helper(name) and not any(map(is_zip, parts)):
                 files[name] = it

@@ -1,8 +1,9 @@
 """`import`: from a download to nbgrader's `submitted` folder."""
 
+import hashlib
 import tempfile
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -10,13 +11,19 @@ from pathlib import Path
 from autograder.classroom.folder import LOG, CourseFolder, read_json, write_json
 from autograder.classroom.intake.archives import identity_of, is_zip
 from autograder.classroom.intake.companions import Companions
-from autograder.classroom.intake.lms_names import Sender, Senders
+from autograder.classroom.intake.lms_forms import Origin, Sender
+from autograder.classroom.intake.lms_names import Senders
+from autograder.classroom.intake.moving import move_work
+from autograder.classroom.intake.owners import Finder, Owners
 from autograder.classroom.intake.placing import Download, HandIn, Place
-from autograder.classroom.intake.staging import Staged, shown
+from autograder.classroom.intake.staging import Found, Staged, shown
 from autograder.classroom.masters import Master
-from autograder.classroom.people import People, Person
+from autograder.classroom.people import People, words
 from autograder.classroom.rebuild import answers_given
 from autograder.matching.saved import read_saved
+
+Copies = dict[tuple[str, str], list[tuple[Found, Origin]]]
+"""The notebooks in a download, by their owner and lesson."""
 
 
 @dataclass
@@ -48,18 +55,39 @@ def import_work(
         staged = Staged(source, Path(staging), masters)
         result = Imported(unplaced=staged.refused)
         notebooks = {it.trail: it.lesson for it in staged.notebooks}
-        senders = Senders(masters, staged.typed, notebooks, student)
+        others = [it.trail for it in staged.others]
+        senders = Senders(
+            people, masters, staged.typed, staged.receipts, notebooks, others, bool(student)
+        )
         origins = {trail: senders.origin_of(trail) for trail in notebooks}
-        owners = _owners(people, [it.sender for it in origins.values() if it], result)
-        copies = defaultdict(list)
-        for it in staged.notebooks:
-            if not (origin := origins[it.trail]):
-                result.unplaced.append(f"{shown(it.trail)}: it names no student; use --student")
-            elif it.lesson not in lessons:
-                result.unplaced.append(f"{shown(it.trail)}: {it.lesson} was not asked for")
-            else:
-                copies[owners[origin.sender], it.lesson].append((it, origin))
+        wanted = [(it, origins[it.trail]) for it in staged.notebooks if it.lesson in lessons]
+        result.unplaced += [
+            f"{shown(it.trail)}: {it.lesson} was not asked for"
+            for it in staged.notebooks
+            if it.lesson not in lessons
+        ]
+        known = set(people.by_id)
+        seen = {*filter(None, map(senders.named_by_lms, notebooks))}
+        finder = Finder(people, senders.namesakes, _groups_before(folder, download))
+        owners = {
+            sender: finder.named_by_instructor(student, seen)
+            if student
+            else finder.owners_of(sender)
+            for sender in dict.fromkeys(origin.sender for _, origin in wanted if origin)
+        }
         people.save()
+        result.newcomers = sorted(set(people.by_id) - known)
+        result.remarks += [f"{it.said}." for it in owners.values() if it.ids and it.said]
+        copies: Copies = defaultdict(list)
+        for it, origin in wanted:
+            if not origin:
+                result.unplaced.append(f"{shown(it.trail)}: it names no student; use --student")
+            elif not (whose := owners[origin.sender]).ids:
+                result.unplaced.append(f"{shown(it.trail)}: {whose.said}")
+            else:
+                for owner in whose.ids:
+                    copies[owner, it.lesson].append((it, origin))
+        result.remarks += _taken_back(folder, people, copies, owners, download, bool(student))
         companions = Companions(staged, senders, origins)
         for (owner, lesson), rivals in sorted(copies.items()):
             best, origin = max(rivals, key=lambda it: (it[0].answers, it[1].upload, it[0].modified))
@@ -85,7 +113,9 @@ def import_work(
             new, stamp = HandIn(notebook, helpers), companions.stamp_of(best)
             if said := _settle(place, master, new, download, stamp, result):
                 result.remarks.append(f"{owner}, {lesson}: {said}")
-        result.unplaced += companions.left_over()
+            if not place.has_moved_on_from(download):
+                place.share_with(owners[origin.sender].group)
+        result.unplaced = list(dict.fromkeys(result.unplaced + companions.left_over()))
     log = read_json(folder.root / LOG)
     log[str(source.resolve())] = result.remarks + result.unplaced
     write_json(folder.root / LOG, log)
@@ -118,26 +148,47 @@ def _settle(
     return f"it replaces an earlier hand-in, now {kept}." if kept else ""
 
 
-def _owners(people: People, senders: Iterable[Sender], result: Imported) -> dict[Sender, str]:
-    distinct = list(dict.fromkeys(senders))
-    in_moodle = Counter(sender.name for sender in distinct if sender.participant)
-    has_roster = any(person.on_roster for person in people.by_id.values())
-    owners, known = {}, set(people.by_id)
-    for sender in distinct:
-        seen = Person(canvas_id=sender.canvas_id, participants=sender.participant.split())
-        seen.set_name(sender.name)
-        namesakes = in_moodle[sender.name] > 1
-        person = people.identify(seen, namesakes)
-        owners[sender] = person.id
-        if namesakes and not person.on_roster:
-            result.remarks.append(
-                f"{person.id}: several students are called {sender.name}. "
-                "To tell them apart, import this again with its grading worksheet as --roster."
-            )
-        elif has_roster and not person.on_roster:
-            result.remarks.append(
-                f"{person.id}: {sender.name} matches no one student on the roster. "
-                "Add them to it, or import their file alone with --student and their email address."
-            )
-    result.newcomers = sorted(set(people.by_id) - known)
-    return owners
+def _groups_before(folder: CourseFolder, download: Download) -> dict[str, list[str]]:
+    """Groups change during a term, and an old download must not go to the new members."""
+    groups = defaultdict(set)
+    for lesson in folder.assignments():
+        for student in folder.submitters(lesson):
+            record = folder.import_record(lesson, student)
+            if record.get("brought") == download.identity and record.get("group"):
+                groups[record["group"]].add(student)
+    return {group: sorted(members) for group, members in groups.items()}
+
+
+def _taken_back(
+    folder: CourseFolder,
+    people: People,
+    copies: Copies,
+    owners: Mapping[Sender, Owners],
+    download: Download,
+    is_named: bool,
+) -> Iterator[str]:
+    """Correct an earlier import of these files, made before the roster said whose they are.
+
+    Equal content alone is no reason, since two students can hand in one notebook.
+    """
+    here = defaultdict(list)
+    for (_, lesson), rivals in copies.items():
+        for found, origin in rivals:
+            here[lesson, hashlib.sha256(found.file.read_bytes()).digest()].append((found, origin))
+    for lesson in sorted({lesson for _, lesson in copies}):
+        for holder in folder.submitters(lesson):
+            if (holder, lesson) in copies or not (person := people.by_id.get(holder)):
+                continue
+            is_from_here = folder.import_record(lesson, holder).get("brought") == download.identity
+            is_anonymous = person.name.startswith("anon_")
+            digest = hashlib.sha256(folder.handed_in(lesson, holder)).digest()
+            for found, origin in here[lesson, digest]:
+                ids = owners[origin.sender].ids
+                is_enrolled = all(people.by_id[id].on_roster for id in ids)
+                is_made_up = words(person.name) <= words("/".join(found.trail)) or is_from_here
+                is_stand_in = is_anonymous or (is_enrolled and is_made_up)
+                is_misplaced = is_from_here or origin.sender.number in person.participants
+                # With --student, one file may be given to each member of a group in turn.
+                if (is_stand_in and not person.on_roster) or (is_misplaced and not is_named):
+                    yield move_work(folder, people, lesson, holder, ids)
+                    break

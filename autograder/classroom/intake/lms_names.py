@@ -1,14 +1,17 @@
 """Whose a file is, from its path in the download."""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from autograder.classroom.intake.lms_forms import SHORT, Forms, Origin, Sender
+from autograder.classroom.people import People, plain
+from autograder.classroom.roster import CANVAS
 
 Trail = tuple[str, ...]
 
-_CANVAS = re.compile(r"(?P<name>.+?)(?P<late>_LATE|_late)?_(?P<id>\d+)_(?P<file>\d+)_(?=.)")
-_CANVAS_ANONYMOUS = re.compile(r"(?P<late>LATE_)?(?P<name>anon_[A-Za-z0-9]+)_(?P<file>\d+)_(?=.)")
-_MOODLE = re.compile(r"(?P<name>.+)_(?P<id>\d+)_assignsubmission_(file_?)?")
+_ANYONE = Sender("")
 _NO_NAME = re.compile(
     r"((my|komorebi)[-_ ]?(lessons|lite)|submissions?|submitted|notebooks?|lessons?|untitled"
     r"|copy( of)?|archive|final|older|newer)?[-_ ]*\d{0,2}",
@@ -16,36 +19,46 @@ _NO_NAME = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Sender:
-    name: str
-    canvas_id: str = ""
-    participant: str = ""
-
-
-@dataclass(frozen=True)
-class Origin:
-    sender: Sender
-    is_late: bool = False
-    upload: int = 0
-    """Canvas numbers uploads in the order that they arrive."""
-
-
 class Senders:
     """`typed` holds the names in hand-in zips' manifests, by the zip's trail.
 
-    `student` is whose it all is, if the instructor has said.
+    `is_one_students` if the instructor has said whose it all is.
     """
 
     def __init__(
         self,
+        people: People,
         lessons: Collection[str],
         typed: Mapping[Trail, str],
+        receipts: Mapping[Trail, str],
         notebooks: Mapping[Trail, str],
-        student: str,
+        others: Iterable[Trail],
+        is_one_students: bool,
     ) -> None:
         self._lesson_names = re.compile("|".join(map(re.escape, lessons)))
-        self._typed, self._student = typed, student
+        self._people, self._typed, self._is_one_students = people, typed, is_one_students
+        entries: dict[Trail, set[str]] = defaultdict(set)
+        for trail in (*notebooks, *others):
+            for at in range(len(trail)):
+                entries[trail[:at]].add(trail[at])
+        signed: dict[Trail, dict[str, str]] = defaultdict(dict)
+        for trail, line in receipts.items():
+            signed[trail[:-1]][trail[-1]] = line
+        self._by_lms: dict[Trail, Origin] = {}
+        vouched = set()
+        for folder, names in entries.items():
+            forms = Forms(people, lessons, names, signed[folder])
+            for name in names:
+                if origin := forms.read(name):
+                    self._by_lms[*folder, name] = origin
+                    vouched |= {(*folder, name)} if forms.is_vouched_for(origin.sender) else set()
+        for trail in self._lookalikes() - vouched:
+            del self._by_lms[trail]
+        numbers = defaultdict(set)
+        for trail, origin in self._by_lms.items():
+            numbers[trail[:-1], plain(origin.sender.name)].add(origin.sender)
+        self.namesakes = {it for alike in numbers.values() if len(alike) > 1 for it in alike}
+        """Two assignments number one student differently, so only one folder's names count."""
         self._lms_folders = {
             trail[:at] for trail in notebooks for at, _ in self._lms_names(trail)[:1]
         }
@@ -61,10 +74,10 @@ class Senders:
 
     def origin_of(self, trail: Trail) -> Origin | None:
         """`trail` begins with the download's own name, which is the last resort."""
-        from_lms = [origin for _, origin in self._lms_names(trail)]
-        if self._student:
-            return Origin(Sender(self._student), upload=from_lms[0].upload if from_lms else 0)
-        if origin := next(iter(from_lms), None) or _from_lms(trail[0], is_sure=False):
+        from_lms = next((origin for _, origin in self._lms_names(trail)), None)
+        if self._is_one_students:
+            return replace(from_lms or Origin(_ANYONE), sender=_ANYONE)
+        if origin := from_lms or self._by_lms.get(trail[:1]):
             return origin
         name = self._plain(trail, max(self._wrappers, 1))
         if not name and not self._wrappers:
@@ -79,14 +92,39 @@ class Senders:
         """Whether an LMS has put its students' names before those of the folder's entries."""
         return folder in self._lms_folders
 
+    def named_by_lms(self, trail: Trail) -> Sender | None:
+        """The sender as an LMS has them, whatever the instructor has said."""
+        found = (self._by_lms.get(trail[: at + 1]) for at in range(len(trail)))
+        return next((origin.sender for origin in found if origin), None)
+
     def _lms_names(self, trail: Trail) -> list[tuple[int, Origin]]:
         outside = self.hand_in_of(trail) or trail
-        is_whole_class = not self._student
-        found = (
-            (at, _from_lms(outside[at], is_sure=at == 1 and is_whole_class))
-            for at in range(1, len(outside))
-        )
+        found = ((at, self._by_lms.get(outside[: at + 1])) for at in range(1, len(outside)))
         return [(at, origin) for at, origin in found if origin]
+
+    def _lookalikes(self) -> set[Trail]:
+        """A student's own name for a file, such as `hw_1_2027_a.ipynb`, can look like Canvas's."""
+        canvas = {it: origin for it, origin in self._by_lms.items() if origin.sender.lms == CANVAS}
+        names, ids, places = defaultdict(set), defaultdict(set), defaultdict(set)
+        for trail, origin in canvas.items():
+            names[trail[:-1], origin.sender.number].add(origin.sender.name)
+            ids[trail[:-1]].add(origin.sender.number)
+            places[origin.sender.number, origin.upload].add(trail[:-1])
+
+        def is_lookalike(trail: Trail, origin: Origin) -> bool:
+            folder, id = trail[:-1], origin.sender.number
+            is_top = len(folder) == 1 and not self._is_one_students
+            return (
+                (len(str(origin.upload)) <= SHORT and not is_top)
+                or (bool(id) and len(names[folder, id]) > 1)
+                or (len(places[id, origin.upload]) > 1 and len(ids[folder]) == 1)
+                or (len(ids[folder]) == 1 and any(map(self._is_enrolled, folder)))
+            )
+
+        return {trail for trail, origin in canvas.items() if is_lookalike(trail, origin)}
+
+    def _is_enrolled(self, part: str) -> bool:
+        return any(it.on_roster for it in self._people.called(self._name_in(part)))
 
     def _plain(self, trail: Trail, start: int) -> str:
         """The first name on the trail. A hand-in zip ends the trail, and may hold a typed name."""
@@ -94,27 +132,12 @@ class Senders:
             if trail[: at + 1] in self._typed:
                 return self._typed[trail[: at + 1]] or self._name_in(part)
             if at >= start and (name := self._name_in(part)):
-                return name
+                # A folder for each tutorial group, with its students' own work inside.
+                inner = self._people.groups_called(name) and self._plain(trail, at + 1)
+                return inner if inner and self._is_enrolled(inner) else name
         return ""
 
     def _name_in(self, part: str) -> str:
         stem = re.sub(r"(?i)(\.(ipynb|zip|json|txt|py))+$|\s*\([\w ]+\)", "", part)
         name = self._lesson_names.sub("", stem).strip(" -_")
         return "" if _NO_NAME.fullmatch(name) else name
-
-
-def own_name(file: str) -> str:
-    """A file's name without what an LMS put before it."""
-    found = _MOODLE.match(file) or _CANVAS_ANONYMOUS.match(file) or _CANVAS.match(file)
-    return file[found.end() :] if found else file
-
-
-def _from_lms(part: str, is_sure: bool) -> Origin | None:
-    """Deeper in a download, `lesson_21_2_final.ipynb` is likelier a student's name for a file."""
-    if found := _MOODLE.match(part):
-        return Origin(Sender(found["name"], participant=found["id"]))
-    found = _CANVAS_ANONYMOUS.match(part) or _CANVAS.match(part)
-    if found and (is_sure or len(found["file"]) > 2):
-        sender = Sender(found["name"], canvas_id=found.groupdict().get("id", ""))
-        return Origin(sender, bool(found["late"]), int(found["file"]))
-    return None

@@ -11,15 +11,20 @@ from pathlib import Path
 
 from nbgrader.utils import parse_utc
 
-from autograder.classroom.folder import TIMESTAMP, CourseFolder, files_in, read_json, write_json
+from autograder.classroom.allowances import shown
+from autograder.classroom.folder import (
+    DOWNLOADS,
+    TIMESTAMP,
+    CourseFolder,
+    files_in,
+    read_json,
+    write_json,
+)
 from autograder.classroom.helpers import may_be_helper, used_by
 from autograder.classroom.masters import Master
 from autograder.classroom.rebuild import rebuild
 from autograder.files import write_whole
 from autograder.matching.saved import read_saved
-
-_DOWNLOADS = ".downloads.json"
-"""Beside the work: the download that brought it, and those whose work it has replaced."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ class Place:
         self._folder, self._master, self._student = folder, master, student
         self._notebook = folder.notebook("submitted", master.name, student)
         self._root, self._stamp = self._notebook.parent, self._notebook.with_name(TIMESTAMP)
-        self._downloads = read_json(self._root / _DOWNLOADS)
+        self._downloads = folder.import_record(master.name, student)
         self.held = self._held()
 
     def has_moved_on_from(self, download: Download) -> bool:
@@ -70,10 +75,16 @@ class Place:
         is_first = self._downloads.get("brought") == download.identity
         if not (is_first or download.is_forced or (old and new < old)):
             return ""
-        write_json(self._root / _DOWNLOADS, {**self._downloads, "brought": download.identity})
+        write_json(self._root / DOWNLOADS, {**self._downloads, "brought": download.identity})
         write_whole(self._stamp, new.isoformat())
-        was = f"was {_shown(old)}" if old else "had none"
-        return f"its date is now {_shown(new)}; it {was}."
+        was = f"was {shown(old)}" if old else "had none"
+        return f"its date is now {shown(new)}; it {was}."
+
+    def share_with(self, group: str) -> None:
+        if group:
+            write_json(
+                self._root / DOWNLOADS, {**read_json(self._root / DOWNLOADS), "group": group}
+            )
 
     def is_dated(self, moment: datetime) -> bool:
         return self._date() == moment
@@ -88,7 +99,7 @@ class Place:
             self._stamp.unlink(missing_ok=True)
         earlier = {*self._downloads.get("replaced", []), self._downloads.get("brought")}
         replaced = sorted(filter(None, earlier - {download.identity}))
-        write_json(self._root / _DOWNLOADS, {"brought": download.identity, "replaced": replaced})
+        write_json(self._root / DOWNLOADS, {"brought": download.identity, "replaced": replaced})
         for name in self.held.helpers.keys() - new.helpers.keys() if self.held else ():
             (self._root / name).unlink()
         for inner in sorted(self._root.rglob("*"), reverse=True):
@@ -123,7 +134,3 @@ class Place:
             return parse_utc(self._stamp.read_text(encoding="utf-8").strip()).replace(tzinfo=UTC)
         except (OSError, ValueError, OverflowError):
             return None
-
-
-def _shown(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M %Z}"

@@ -9,6 +9,7 @@ from typing import Any
 
 from autograder.classroom.helpers import LARGEST_HELPER_BYTES, SOURCE_SUFFIXES
 from autograder.classroom.intake.archives import Member, is_clutter, members_of
+from autograder.classroom.intake.lms_forms import is_receipt
 from autograder.classroom.intake.lms_names import Trail
 from autograder.classroom.masters import Master
 from autograder.classroom.rebuild import answers_given
@@ -38,6 +39,8 @@ class Staged:
         self.notebooks: list[Found] = []
         self.others: list[Found] = []
         self.refused: list[str] = []
+        self.receipts: dict[Trail, str] = {}
+        """The first line of each of Blackboard's, which names the student."""
         self._manifests: dict[Trail, dict[str, Any]] = {}
         top = source.resolve().name
         for number, member in enumerate(members_of(source)):
@@ -56,6 +59,9 @@ class Staged:
         name = member.path[-1]
         if name == MANIFEST and (manifest := _manifest_in(member.content)):
             self._manifests[found.trail[:-1]] = manifest
+            return ""
+        if is_receipt(name):
+            self.receipts[found.trail] = member.content.split(b"\n")[0].decode(errors="replace")
             return ""
         saved = read_saved(b"" if name.endswith(SOURCE_SUFFIXES) else member.content)
         if master := lesson_of(saved, masters.values()):

@@ -31,6 +31,8 @@ def write_feedback(folder: CourseFolder, sheets: Sequence[Sheet], people: Sequen
         for sheet in own:
             accounts = record_of(folder, sheet.name, person.id).get("exercises", {})
             section = _section(sheet, sheet.scripts[person.id], accounts)
+            if person.id in sheet.excused:
+                section += "<p>You are excused from this lesson, so it does not count.</p>"
             sections.append(re.sub(r"\d{15}", lambda n: "…" if n[0] in seeds else n[0], section))
             place = folder.place("feedback", sheet.name, person.id)
             write_whole(place / f"{sheet.name}.html", page(title, sections[-1:]))
@@ -38,8 +40,9 @@ def write_feedback(folder: CourseFolder, sheets: Sequence[Sheet], people: Sequen
                 if (file := folder.place("submitted", sheet.name, person.id) / name).exists():
                     write_whole(place / name, file.read_bytes())
         if own:
-            total = sum(sheet.scripts[person.id].total for sheet in own)
-            possible = sum(sheet.possible_for(person.id) for sheet in own)
+            counted = [sheet for sheet in own if person.id not in sheet.excused]
+            total = sum(sheet.scripts[person.id].total for sheet in counted)
+            possible = sum(sheet.possible_for(person.id) for sheet in counted)
             summary = f"<p>{total:g} of {possible:g} points in all.</p>"
             whole = folder.root / folder.layout.feedback_directory / f"{person.id}.html"
             write_whole(whole, page(title, [summary, *sections]))

@@ -58,7 +58,7 @@ class Report:
             for student, script in sheet.scripts.items():
                 for kind, text in [*records[student].get("notes", []), *_notes_on(script)]:
                     self._notes[kind].append(f"{student}, {sheet.name}: {text}")
-            handed_in = set(folder.submitters(sheet.name))
+            handed_in = {*folder.submitters(sheet.name), *sheet.excused}
             if absent := [it.id for it in people if it.id not in handed_in]:
                 self._notes[LOOK].append(f"{sheet.name}: nothing from {', '.join(absent)}.")
         for source, remarks in read_json(folder.root / LOG).items():
@@ -118,6 +118,8 @@ def _notes_on(script: Script) -> Iterator[Note]:
     if script.seconds_late:
         late = timedelta(seconds=round(script.seconds_late))
         yield Note(LOOK, f"Late by {late}; {script.penalty:g} points were taken off.")
+    for name, member in sorted(script.marked_with.items()):
+        yield Note(LOOK, f"{name} has the mark that you gave to {member}, of the same group.")
     for name in sorted(script.to_review):
         yield Note(LOOK, f"{name} was regraded after it was marked by hand; that mark stands.")
     for name in sorted(script.by_hand - script.points.keys()):

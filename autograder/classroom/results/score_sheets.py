@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from nbgrader.api import BaseCell, Comment, Grade, Gradebook, SubmittedAssignment, SubmittedNotebook
 
+from autograder.classroom.allowances import excused_from, late_penalty
 from autograder.classroom.folder import CourseFolder, digest_of, record_of
 from autograder.classroom.masters import Master
 from autograder.matching.saved import read_saved
@@ -22,6 +23,8 @@ class Script:
     unmarked: set[str] = field(default_factory=set)
     to_review: set[str] = field(default_factory=set)
     comments: dict[str, str] = field(default_factory=dict)
+    marked_with: dict[str, str] = field(default_factory=dict)
+    """For a manual mark that was given to another member of the group, that member."""
     penalty: float = 0
     seconds_late: float = 0
 
@@ -45,6 +48,7 @@ class Sheet:
     scripts: dict[str, Script]
     out_of_date: list[str]
     """The students whose present hand-in has yet to be autograded."""
+    excused: set[str]
 
     @property
     def possible(self) -> float:
@@ -97,9 +101,7 @@ def _sheet(folder: CourseFolder, gradebook: Gradebook, name: str) -> Sheet:
     for student, cell, comment in rows(Comment, Comment.manual_comment):
         if comment:
             scripts[student].comments[cell] = comment
-    for entry in assignment.submissions:
-        scripts[entry.student_id].penalty = entry.late_submission_penalty or 0
-        scripts[entry.student_id].seconds_late = entry.total_seconds_late
+    _share_in_groups(folder, name, scripts)
     lost = folder.lost(name)
     for student, script in scripts.items():
         asked = _asked(folder, name, student) or [*points, *filter(script.scores.get, lost)]
@@ -108,10 +110,43 @@ def _sheet(folder: CourseFolder, gradebook: Gradebook, name: str) -> Sheet:
         script.points = {cell: worth[cell] for cell in asked if cell in script.scores}
         script.unmarked &= script.points.keys()
         script.to_review &= script.points.keys()
+    for entry in assignment.submissions:
+        script = scripts[entry.student_id]
+        script.seconds_late = entry.total_seconds_late
+        if entry.notebooks[0].late_submission_penalty is not None:
+            # Marks by hand come after `autograde` has worked out the penalty.
+            late = script.seconds_late
+            now = late_penalty(folder, entry.student_id, script.total, late) if late else None
+            script.penalty = entry.late_submission_penalty if now is None else now
     out_of_date = [
         it for it in folder.submitters(name) if _is_stale(folder, name, it, it in scripts)
     ]
-    return Sheet(name, master.title, points, dict(sorted(scripts.items())), out_of_date)
+    in_order = dict(sorted(scripts.items()))
+    return Sheet(name, master.title, points, in_order, out_of_date, excused_from(folder, name))
+
+
+def _share_in_groups(folder: CourseFolder, name: str, scripts: dict[str, Script]) -> None:
+    """A group's work is marked by hand once. Members whose marks differ each need their own."""
+    groups = defaultdict(list)
+    for student in scripts:
+        if group := folder.group_of(name, student):
+            groups[group, hash(folder.handed_in(name, student))].append(student)
+    for members in groups.values():
+        given: dict[str, dict[float, str]] = defaultdict(dict)
+        comments: dict[str, set[str]] = defaultdict(set)
+        for student in members:
+            for cell in scripts[student].by_hand:
+                given[cell][scripts[student].scores[cell]] = student
+            for cell, comment in scripts[student].comments.items():
+                comments[cell].add(comment)
+        for script in (scripts[student] for student in members):
+            for cell in given.keys() - script.by_hand:
+                if len(given[cell]) == 1:
+                    ((script.scores[cell], script.marked_with[cell]),) = given[cell].items()
+                    script.by_hand.add(cell)
+                    script.unmarked.discard(cell)
+            shared = {cell: min(texts) for cell, texts in comments.items() if len(texts) == 1}
+            script.comments = shared | script.comments
 
 
 def _asked(folder: CourseFolder, name: str, student: str) -> list[str]:
@@ -136,6 +171,7 @@ def cautions(sheets: Sequence[Sheet]) -> list[str]:
         if sheet.out_of_date:
             whose = ", ".join(sheet.out_of_date)
             said.append(f"{sheet.name}: not autograded as handed in: {whose}. Run `autograde`.")
-        if unmarked := sum(len(script.unmarked) for script in sheet.scripts.values()):
+        counted = (script for it, script in sheet.scripts.items() if it not in sheet.excused)
+        if unmarked := sum(len(script.unmarked) for script in counted):
             said.append(f"{sheet.name}: answers still to mark in Formgrader count 0: {unmarked}.")
     return said

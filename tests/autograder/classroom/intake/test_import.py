@@ -3,7 +3,7 @@ import json
 import pytest
 
 from autograder.classroom.intake import archives
-from autograder.classroom.intake.roster import read_roster
+from autograder.classroom.roster import read_listing
 from autograder.errors import ClassroomError
 from tests.autograder.classroom.kit import HALVES, SUMS, WRONG, Class, as_bytes, lay_out, zipped
 
@@ -12,6 +12,10 @@ CANVAS = (
     "Student,ID,SIS User ID,SIS Login ID,Section,Quiz (7)\n    Points Possible,,,,,10\n"
     '"Müller, Zoë",101,007,zm1,A,9\n"Lee, Sam",102,008,sl2,B,\n"Student, Test",999,,,A,\n'
 )
+
+
+def read_roster(file):
+    return [person for person, _ in read_listing(file).students]
 
 
 @pytest.fixture

@@ -67,7 +67,7 @@ def test_no_exported_cell_is_a_formula(graded):
 def test_moodles_worksheet_is_filled_in_its_own_language_and_scale(graded, tmp_path):
     sheet = "ID;Name;E-Mail;Bewertung;Bestwertung\nTeilnehmer/in5;B;bob@example.edu;;90,00\n"
     options = ["--worksheet", lay_out(tmp_path, {"w.csv": sheet}) / "w.csv"]
-    assert "--grade-column" in graded.run("export", *options, fails=True)
+    assert "no row for ann" in graded.run("export", 90, *options)
     assert "no row for ann" in graded.run("export", 90, *options, "--grade-column", "Bewertung")
     row = graded.exported("moodle-worksheet.csv")[1]
     assert row == ["Teilnehmer/in5", "B", "bob@example.edu", "30", "90,00"]
