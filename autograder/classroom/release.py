@@ -15,7 +15,7 @@ from nbgrader.utils import find_all_files
 
 from autograder.classroom.cells import record_cells, recorded_sources
 from autograder.classroom.folder import SETTINGS, CourseFolder, write_changed
-from autograder.classroom.masters import read_master
+from autograder.classroom.masters import earlier_masters, read_master
 from autograder.errors import ClassroomError
 from autograder.lessons import notebooks
 from autograder.lessons.stubs import has_solution, stub_of
@@ -50,6 +50,8 @@ class RecordCells(NbGraderPreprocessor):
                 draft_release(folder, name, read_master(folder.notebook("source", name)))
                 keep_released_edition(folder, name)
         except ClassroomError as error:
+            # nbgrader's command shows only what was logged.
+            generator.log.error("%s", error)
             raise NbGraderException(str(error)) from None
 
     def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
@@ -143,6 +145,9 @@ def released_edition(folder: CourseFolder, name: str) -> Any | None:
         return None  # A damaged release is about to be made anew.
     if _labels(released).keys() == _labels(master).keys():
         return None
+    texts = [cell.source for cell in released.cells]
+    if any([it.released for it in kept.cells] == texts for kept in earlier_masters(folder, name)):
+        return None  # An upgrade that was cut short has already put that master by.
     with folder.gradebook() as gradebook:
         sources = recorded_sources(gradebook, name)
     for label, cell in _labels(released).items():
