@@ -12,7 +12,7 @@ import komorebi_lite as km
 from autograder.bridge.crossing import Crossing, Record
 from course.stand_ins import RoleStandIn
 from komorebi_lite import cube, metal, tensor_core, views, workgroups
-from komorebi_lite.card.chip.addresses import Accessor
+from komorebi_lite.card.chip.accessor import Accessor
 from komorebi_lite.card.chip.l1_view import L1View
 from komorebi_lite.card.grid import Nocs
 from komorebi_lite.card.roles.base import Kernel
@@ -113,7 +113,7 @@ CROSSING = Crossing(
         *(workgroups.Item, workgroups.NdItem, workgroups.Accessor, shapes.Range),
         *(tensor_core.Warp, tensor_core.Fragment, cube.VectorCore, cube.Matmul, cube.Tensor),
     ),
-    closed_names={"save", "enrol", "settle", "note_host_read"},
+    closed_names={"save", "log", "tally", "note_host_read"},
     settable={(tensor_core.Fragment, "values")},
     stand_ins={Kernel: RoleStandIn, Accessor: _AccessorStandIn},
     judges_own=(km.Session, metal.Device),

@@ -3,6 +3,10 @@
 from importlib import import_module
 from typing import Any
 
+# First, so that the imports below can find machine code.
+import komorebi_lite.native  # noqa: F401
+
+# isort: split
 from komorebi_lite.card.commands import Command
 from komorebi_lite.card.compute_unit.configuration import (
     BroadcastType,

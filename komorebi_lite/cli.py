@@ -39,9 +39,16 @@ def run(script: Path, args: list[str]) -> None:
 
 
 def warm() -> None:
-    """Compile and run one small C++ kernel, to ready the compiler and the cache and prove both."""
+    """Compile the emulator, to make it faster, and one small C++ kernel, to prove the tools."""
     from komorebi_lite.cpp import CppKernel, compiler
+    from komorebi_lite.native import building
 
+    if not building.is_built():
+        print("Compiling the emulator, once. This takes a minute or two...", flush=True)
+        try:
+            building.build()
+        except building.CannotCompile as why:
+            print(f"The emulator works, but not at full speed: {why}")
     print("Compiling a C++ kernel...")
     program = km.Program("warm", {"writer": CppKernel(_SMALLEST_KERNEL, Path("warm.cpp"))})
     try:

@@ -1,6 +1,5 @@
 """What a run on the card adds to the engine's trace."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from komorebi_lite.card.printout import Printed, Printout
 from komorebi_lite.card.program import Program
 from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.engine.faults import counted
-from komorebi_lite.engine.trace import Counters, Trace
+from komorebi_lite.engine.trace import Trace
 
 _CYCLES_PER_TICK = 27
 
@@ -73,18 +72,6 @@ class CardTrace(Trace):
         """By (tensor address, page), all that the page's last contents came through: `dram`,
         `noc` (from another core), `scalar`, `matmul`, `add`, `sub`, `mul`, `broadcast`, `reduce`,
         `copy`, `transpose`, and `vector` with the function's name as in `vector_exp`."""
-        self.dram_transfers: dict[tuple[str, int, int, int, int], int] = defaultdict(int)
-        """The newest, by (`read` or `write`, core, tensor address, bank, bytes). Each adds to
-        three counters when those are next asked for."""
-
-    @property
-    def counters(self) -> Counters:
-        for (way, core, address, bank, size), times in self.dram_transfers.items():
-            self._counters[f"dram_{way}s", core, address] += times
-            self._counters[f"dram_{way}_bytes", core, address] += times * size
-            self._counters["bank_bytes", core, bank] += times * size
-        self.dram_transfers.clear()
-        return self._counters
 
     @property
     def printed(self) -> list[Printed]:
@@ -94,7 +81,7 @@ class CardTrace(Trace):
     @property
     def cores(self) -> list[int]:
         """The cores on which a kernel has started."""
-        return sorted({core for core, _ in self._totals})
+        return sorted({core for core, _ in self.log.totals})
 
     def __repr__(self) -> str:
         cores = counted(len(self.cores), "core")

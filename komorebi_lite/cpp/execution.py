@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from komorebi_lite.card import costs, grid
-from komorebi_lite.card.chip.addresses import Accessor
+from komorebi_lite.card.chip.accessor import Accessor
 from komorebi_lite.card.commands import COMMAND_WORDS
 from komorebi_lite.cpp import instructions as op
 from komorebi_lite.cpp.calls import CALLS, Parameter
@@ -59,8 +59,8 @@ class Execution:
         self._looks = 0
 
     def run(self) -> None:
-        cpu, processor, in_python = self._cpu, self._processor, self._cpu.locate
-        cpu.locate = lambda: self._site
+        cpu, processor = self._cpu, self._processor
+        cpu.line_in_cpp = lambda: self._site
         try:
             while not self._ended:
                 stop = self._compute()
@@ -69,7 +69,7 @@ class Execution:
                 self._call() if stop is Stop.CALL else self._access()
                 processor.pc += 4
         finally:
-            cpu.locate = in_python
+            cpu.line_in_cpp = None
             # An error's traceback keeps this object, and should not keep a whole CPU with it.
             del self._processor, self._metal, self._printing, processor
 
@@ -179,7 +179,7 @@ class Execution:
         storing, is_float = opcode in op.STORES, opcode in (op.FLOAT_LOAD, op.FLOAT_STORE)
         self._require_in_l1(address, size, "writes to" if storing else "reads")
         self._free_calls = 0
-        cpu.engine.trace.counters["l1_accesses", cpu.core, None] += 1
+        port.accesses.amount += 1
         cpu.work(costs.L1_ACCESS, "l1_store" if storing else "l1_load", None, 1)
         if storing:
             value = processor[rs2 + is_float * FLOAT_REGISTERS]

@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from typing import Any
 
-from komorebi_lite.card.chip.addresses import Accessor
+from komorebi_lite.card.chip.accessor import Accessor
 from komorebi_lite.library import broadcast, movement, ports
 from komorebi_lite.library.ports import Arrival, Group
 

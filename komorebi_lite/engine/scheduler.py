@@ -8,8 +8,8 @@ real clock, so a program gives the same trace on every machine.
 
 import gc
 import heapq
-import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
@@ -23,6 +23,7 @@ from komorebi_lite.engine.trace import Trace
 # A run makes small objects by the hundred thousand and keeps them in its trace. At its usual
 # threshold of a few hundred, the collector would spend an eighth of the time looking at them.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_NEVER = 2**60
 
 
 class Engine:
@@ -31,26 +32,27 @@ class Engine:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.now = 0
-        self.horizon: float = math.inf
+        self.horizon = _NEVER
         self.tasks: list[Task] = []
         self.running: Task | None = None
         """The task now running; after an exception, the one that raised it."""
         self.queue: list[tuple[int, int, Callable[[], None]]] = []
-        self._tickets = itertools.count()
+        self._tickets = 0
         self._paused = False
         self.hub = getcurrent()
         """The greenlet that runs the queue, to which a task switches when it must wait."""
 
     def at(self, time: int, action: Callable[[], None]) -> None:
         """Do something at a later time."""
-        heapq.heappush(self.queue, (time, next(self._tickets), action))
+        self._tickets += 1
+        heapq.heappush(self.queue, (time, self._tickets, action))
 
     def run(self, horizon: float = math.inf) -> bool:
         """Do all that is due up to the horizon. True if `pause` cut that short.
 
         An empty queue afterwards, with tasks unfinished, is a deadlock.
         """
-        self.horizon, self._paused = horizon, False
+        self.horizon, self._paused = int(min(horizon, _NEVER)), False
         if self.hub is not getcurrent():
             self.hub = getcurrent()
             for task in self.tasks:
@@ -58,7 +60,7 @@ class Engine:
         queue, thresholds = self.queue, gc.get_threshold()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         try:
-            while queue and queue[0][0] <= horizon and not self._paused:
+            while queue and queue[0][0] <= self.horizon and not self._paused:
                 time, _, action = heapq.heappop(queue)
                 if time > self.now:
                     self.now = time
@@ -92,9 +94,8 @@ class Task:
         self.waiting_for: Any = None
         """While blocked, the reason given to `block`."""
         self._greenlet = greenlet(body, engine.hub)
-        self._trace = engine.trace
-        self._fields = engine.trace.fields
-        engine.trace.enrol(core, actor)
+        self._log = engine.trace.log
+        self._log.totals.setdefault((core, actor), defaultdict(lambda: [0, 0]))
         engine.tasks.append(self)
         engine.at(0, self._resume)
 
@@ -109,26 +110,17 @@ class Task:
 
     def work(self, cycles: int, call: str, subject: Any = None, amount: int = 0) -> None:
         """Spend cycles on a call."""
-        start, fields = self.now, self._fields
-        self.now = end = start + cycles
-        # Every call passes here or through `work_until`, so both spare themselves a call to `note`.
-        fields += start, end, self.core, self.actor, "work", call, self.site, subject, amount
-        if end > self.engine.horizon or len(fields) > self._trace.limit:
-            self._keep_within_limits(end)
+        self.work_until(self.now + cycles, call, subject, amount)
 
     def work_until(self, end: int, call: str, subject: Any = None, amount: int = 0) -> int:
         """Record a call that takes effect at `end`, which a pipelined unit may put before now.
 
         Gives the clock afterwards.
         """
-        start, fields = self.now, self._fields
-        if end > start:
-            self.now = end
-        else:
-            start = end
-        fields += start, end, self.core, self.actor, "work", call, self.site, subject, amount
-        if end > self.engine.horizon or len(fields) > self._trace.limit:
-            self._keep_within_limits(end)
+        self.note(min(self.now, end), end, "work", call, subject, amount)
+        self.now = max(self.now, end)
+        if end > self.engine.horizon:
+            self.sync()
         return self.now
 
     def wait_until(self, end: int, call: str, subject: Any = None) -> None:
@@ -141,10 +133,7 @@ class Task:
         self, start: int, end: int, state: str, call: str, subject: Any = None, amount: int = 0
     ) -> None:
         """Record a span without moving the clock."""
-        fields = self._fields
-        fields += start, end, self.core, self.actor, state, call, self.site, subject, amount
-        if len(fields) > self._trace.limit:
-            self._trace.settle()
+        self._log.add(start, end, self.core, self.actor, state, call, self.site, subject, amount)
 
     def sync(self) -> None:
         """Let everything earlier than this task's clock happen first."""
@@ -181,12 +170,6 @@ class Task:
             # A `finally` in the learner's kernel may call a machine that is no longer there.
             with suppress(Exception):
                 self._greenlet.throw()
-
-    def _keep_within_limits(self, end: int) -> None:
-        if len(self._fields) > self._trace.limit:
-            self._trace.settle()
-        if end > self.engine.horizon:
-            self.sync()
 
     def _resume(self) -> None:
         self.engine.running = self

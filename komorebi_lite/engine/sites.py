@@ -2,10 +2,11 @@
 
 import linecache
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from sys import _getframe
-from types import CodeType, FrameType, TracebackType
+from types import CodeType, FrameType, FunctionType, TracebackType
+from typing import Any, Final
 
 Site = tuple[str, int]
 """A file name (or a notebook cell's) and a line number."""
@@ -15,7 +16,7 @@ _LIBRARY = str(Path(__file__).parents[1] / "_")[:-1]
 
 def caller() -> Site | None:
     """The innermost line now running that is not the emulator's own."""
-    frame: FrameType | None = _getframe(2)
+    frame: FrameType | None = _getframe()
     while frame is not None:
         filename = frame.f_code.co_filename
         if not filename.startswith(_LIBRARY):
@@ -24,38 +25,40 @@ def caller() -> Site | None:
     return None
 
 
-def remembering_caller(skip: int) -> Callable[[], Site | None]:
-    """`caller` for a hot path, since Python searches a table each time it is asked for a line.
+# Compiled functions have no frames. Otherwise `locate` and its caller come before a role's call.
+_FRAMES_OF_OURS: Final[int] = 3 if isinstance(caller, FunctionType) else 1
 
-    The first `skip` frames, the returned function's included, are known to be the emulator's.
-    """
-    # By the code's id: the code itself, which keeps the id its own, and each instruction's site.
-    codes: dict[int, tuple[CodeType, dict[int, Site] | None]] = {}
-    latest_code: CodeType | None = None
-    latest_sites: dict[int, Site] = {}
 
-    def locate() -> Site | None:
-        frame = _getframe(skip)
+class Locator:
+    """`caller` for a kernel's calls. Python searches a table each time it is asked for a line."""
+
+    def __init__(self) -> None:
+        # By a code's id: the code, which keeps the id its own, and each instruction's site.
+        self._codes: dict[int, tuple[CodeType, dict[int, Site] | None]] = {}
+        self._latest_code: object = None
+        self._latest_sites: dict[int, Site] = {}
+
+    def locate(self) -> Site | None:
+        frame: Any = _getframe(_FRAMES_OF_OURS)
         # A kernel makes many calls in a row from one function.
-        if frame.f_code is latest_code and (site := latest_sites.get(frame.f_lasti)):
-            return site
-        return search(frame)
+        if frame.f_code is self._latest_code:
+            site = self._latest_sites.get(frame.f_lasti)
+            if site is not None:
+                return site
+        return self._search(frame)
 
-    def search(frame: FrameType | None) -> Site | None:
-        nonlocal latest_code, latest_sites
+    def _search(self, frame: FrameType | None) -> Site | None:
         while frame is not None:
             code = frame.f_code
-            if id(code) not in codes:
-                codes[id(code)] = code, None if code.co_filename.startswith(_LIBRARY) else {}
-            if (sites := codes[id(code)][1]) is not None:
-                latest_code, latest_sites = code, sites
+            if id(code) not in self._codes:
+                self._codes[id(code)] = code, None if code.co_filename.startswith(_LIBRARY) else {}
+            if (sites := self._codes[id(code)][1]) is not None:
+                self._latest_code, self._latest_sites = code, sites
                 if frame.f_lasti not in sites:
                     sites[frame.f_lasti] = code.co_filename, frame.f_lineno
                 return sites[frame.f_lasti]
             frame = frame.f_back
         return None
-
-    return locate
 
 
 def notebook_call(frame: FrameType | None) -> Site | None:

@@ -4,6 +4,8 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from komorebi_lite.engine.sites import Site
+from komorebi_lite.engine.spans import FIELDS, SpanLog, Totals
+from komorebi_lite.engine.tally import Tally
 
 SPAN_CAP = 500_000
 """Spans kept, about 100 MB of them. Later ones are dropped; counts and totals stay exact."""
@@ -26,11 +28,6 @@ class Span(NamedTuple):
     amount: int
 
 
-_FIELDS = len(Span._fields)
-_BATCH = 4096
-
-Totals = dict[tuple[str, str, Any], list[int]]
-"""[times, cycles] by (state, call, subject of a wait)."""
 Counters = dict[tuple[str, int, Any], int]
 """Amounts by (name, core, subject)."""
 
@@ -41,49 +38,39 @@ class Trace:
     def __init__(self, cap: int = SPAN_CAP) -> None:
         self.cap = cap
         self._counters: Counters = defaultdict(int)
-        self.fields: list[Any] = []
-        """The newest spans' fields, end to end. They become objects and totals when asked for."""
-        self.limit = cap * _FIELDS
-        """With more fields than this, call `settle`."""
-        self._settled = 0
+        self._tallies: dict[tuple[str, int, Any], Tally] = defaultdict(Tally)
+        self.log = SpanLog(cap)
         self._spans: list[Span] = []
-        self._totals: dict[tuple[int, str], Totals] = {}
 
     @property
     def counters(self) -> Counters:
+        for key, tally in self._tallies.items():
+            if tally.amount:
+                self._counters[key] += tally.amount
+                tally.amount = 0
         return self._counters
+
+    def tally(self, name: str, core: int, subject: Any = None) -> Tally:
+        """A quick way to add to one of the counters."""
+        return self._tallies[name, core, subject]
 
     @property
     def spans(self) -> list[Span]:
         """Every span kept. Each actor's are in the order of its calls."""
-        self.settle()
+        unread = iter(self.log.fields[len(self._spans) * FIELDS :])
+        self._spans += map(Span._make, zip(*[unread] * FIELDS, strict=True))
         return self._spans
 
     @property
     def totals(self) -> dict[tuple[int, str], Totals]:
         """By (core, actor)."""
-        self.settle()
-        return self._totals
+        self.log.count_kept()
+        return self.log.totals
 
     @property
     def dropped(self) -> int:
         """How many spans came after the cap."""
-        return max(0, self._settled + len(self.fields) // _FIELDS - self.cap)
-
-    def enrol(self, core: int, actor: str) -> None:
-        self._totals.setdefault((core, actor), defaultdict(lambda: [0, 0]))
-
-    def settle(self) -> None:
-        """Count the newest spans into the totals, and keep those that there is room for."""
-        fresh = list(map(Span, *[iter(self.fields)] * _FIELDS))
-        self.fields.clear()
-        for start, end, core, actor, state, call, _, subject, _ in fresh:
-            total = self._totals[core, actor][state, call, subject if state == "wait" else None]
-            total[0] += 1
-            total[1] += end - start
-        self._settled += len(fresh)
-        self._spans += fresh[: self.cap - len(self._spans)]
-        self.limit = max(self.cap - len(self._spans), _BATCH) * _FIELDS
+        return max(0, self.log.made - self.cap)
 
     def count(self, name: str, core: int | None = None, subject: Any = None) -> int:
         """A counter's total, on one core or on all, about one subject or about any."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
-from komorebi_lite.card.chip.addresses import Accessor
+from komorebi_lite.card.chip.accessor import Accessor
 from komorebi_lite.card.program import BufferPair
 from komorebi_lite.card.roles.movers import Mover
 from komorebi_lite.card.roles.runtime import Runtime

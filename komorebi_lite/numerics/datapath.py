@@ -4,14 +4,14 @@ This is the definition; `shortcuts` gives the same bits faster for ordinary numb
 no NaN and no denormals: an exponent field of 0 is zero, and 255 is an exponent like any other.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from komorebi_lite.numerics.formats import Floats
 
-Integers = NDArray[np.int64]
+Integers: TypeAlias = NDArray[np.int64]
 
 GROUP = 8
 """How many products the unit aligns and adds at once."""

@@ -1,6 +1,6 @@
 """The card's number formats, and the bits of a float32, in which the emulator holds every float."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from ml_dtypes import bfloat16
@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from komorebi_lite.numerics import block_floats
 
-Floats = NDArray[np.float32]
-Bits = NDArray[np.uint32]
+Floats: TypeAlias = NDArray[np.float32]
+Bits: TypeAlias = NDArray[np.uint32]
 
 SIGN = np.uint32(0x8000_0000)
 EXPONENT = np.uint32(0x7F80_0000)

@@ -6,7 +6,7 @@ rather than bfloat16.
 
 import numpy as np
 
-from komorebi_lite.numerics import datapath, shortcuts
+from komorebi_lite.numerics import datapath, machine_code, shortcuts
 from komorebi_lite.numerics.formats import EXPONENT, Floats
 from komorebi_lite.numerics.tiles import FACE, TILE
 from komorebi_lite.numerics.vector_unit import to_destination
@@ -23,8 +23,9 @@ def matmul(lefts: Floats, rights: Floats, dest: Floats | None, phases: int, wide
     dest = _CLEARED if dest is None else dest
     if (result := shortcuts.whole_matmul(lefts, rights, dest, wide)) is not None:
         return result
-    if (result := shortcuts.matmul(lefts, rights, dest, phases, wide)) is not None:
-        return result
+    for quick in (machine_code.matmul, shortcuts.matmul):
+        if (result := quick(lefts, rights, dest, phases, wide)) is not None:
+            return result
     for left, right in zip(lefts, rights, strict=True):
         dest = datapath.matmul(left, right, dest, phases, wide)
     return dest

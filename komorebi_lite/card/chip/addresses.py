@@ -1,10 +1,9 @@
 """NoC addresses: 64-bit numbers that name a place on the NoC and a byte there."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from komorebi_lite.card import grid
-from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.cpu import Cpu, Given
 from komorebi_lite.card.chip.noc import bank_xy
 from komorebi_lite.card.tensor import Memory, Tensor
 
@@ -12,11 +11,9 @@ _OFFSET_BITS, _COORDINATE_BITS = 36, 6
 BANK_AT = {bank_xy(noc, bank): bank for noc in (0, 1) for bank in range(grid.BANKS)}
 
 
-@dataclass(slots=True)
 class InDram:
-    tensor: Tensor
-    page: int
-    offset: int
+    def __init__(self, tensor: Tensor, page: int, offset: int) -> None:
+        self.tensor, self.page, self.offset = tensor, page, offset
 
 
 class InL1(NamedTuple):
@@ -31,7 +28,7 @@ def encode(address: int, *coordinates: int) -> int:
     return address
 
 
-def _fields(cpu: Cpu, noc_address: int) -> tuple[int, ...]:
+def _fields(cpu: Cpu, noc_address: Given) -> tuple[int, ...]:
     above, address = divmod(cpu.whole(noc_address, "a NoC address"), 1 << _OFFSET_BITS)
     shifts = range(0, 4 * _COORDINATE_BITS, _COORDINATE_BITS)
     return address, *((above >> shift) % (1 << _COORDINATE_BITS) for shift in shifts)
@@ -50,7 +47,7 @@ def core_at(cpu: Cpu, x: int, y: int) -> int:
     return grid.CORE_AT[x, y]
 
 
-def decode(cpu: Cpu, memory: Memory, noc_address: int) -> InDram | InL1:
+def decode(cpu: Cpu, memory: Memory, noc_address: Given) -> InDram | InL1:
     """The one place that an address names."""
     address, x, y, *corner = _fields(cpu, noc_address)
     if any(corner):
@@ -76,7 +73,7 @@ def decode(cpu: Cpu, memory: Memory, noc_address: int) -> InDram | InL1:
     return InDram(tensor, checked_page(cpu, tensor, row * grid.BANKS + BANK_AT[x, y]), offset)
 
 
-def decode_rectangle(cpu: Cpu, noc: int, noc_address: int) -> tuple[list[int], int]:
+def decode_rectangle(cpu: Cpu, noc: int, noc_address: Given) -> tuple[list[int], int]:
     """The cores that a multicast address covers, and the L1 address on each.
 
     It may span the gap between the panels: what lies there is neither written nor counted.
@@ -106,49 +103,32 @@ def decode_rectangle(cpu: Cpu, noc: int, noc_address: int) -> tuple[list[int], i
     return [row * grid.COLUMNS + column for row in rows for column in columns], address
 
 
-def checked_page(cpu: Cpu, tensor: Tensor, page: int) -> int:
-    page = cpu.whole(page, "a page number")
-    if page >= tensor.pages:
+def checked_page(cpu: Cpu, tensor: Tensor, page: Given) -> int:
+    number = cpu.whole(page, "a page number")
+    if number >= tensor.pages:
         raise cpu.fault(
             "past-the-end",
-            f"page {page:,} is past the end of {tensor.label}, which has pages 0 to "
+            f"page {number:,} is past the end of {tensor.label}, which has pages 0 to "
             f"{tensor.pages - 1:,}.",
             "nothing checks this, and it silently touches whatever lies next in memory.",
             "Check the page number's arithmetic, and the order of the words that the host sent.",
         )
-    return page
+    return number
 
 
-class Accessor:
-    """The pages of one tensor, wherever they lie. Make one with `core.accessor(address)`."""
+def page_of(cpu: Cpu, tensor: Tensor, page: Given) -> InDram | InL1:
+    number = checked_page(cpu, tensor, page)
+    if tensor.cores:
+        return InL1(tensor.cores[number], tensor._l1_address(number))
+    return InDram(tensor, number, 0)
 
-    def __init__(self, cpu: Cpu, noc: int, tensor: Tensor) -> None:
-        self._cpu = cpu
-        self._noc = noc
-        self._tensor = tensor
-        self.page_bytes = tensor.page_bytes
 
-    def __repr__(self) -> str:
-        return f"<accessor of {self._tensor.label}>"
-
-    def get_noc_addr(self, page: int, offset: int = 0) -> int:
-        """The NoC address of a byte in a page, for `noc_async_read` and `noc_async_write`."""
-        cpu, tensor = self._enter(), self._tensor
-        page, offset = checked_page(cpu, tensor, page), cpu.whole(offset, "an offset")
-        if tensor.cores:
-            return encode(tensor._l1_address(page) + offset, *grid.noc_xy(tensor.cores[page]))
-        row, bank = divmod(page, grid.BANKS)
-        address = tensor.address + row * tensor.aligned_page_bytes + offset
-        return encode(address, *bank_xy(self._noc, bank))
-
-    def _enter(self) -> Cpu:
-        self._cpu.site = self._cpu.locate()
-        return self._cpu
-
-    def _locate(self, page: int) -> InDram | InL1:
-        tensor = self._tensor
-        if type(page) is not int or not 0 <= page < tensor.pages:
-            page = checked_page(self._cpu, tensor, page)
-        if tensor.cores:
-            return InL1(tensor.cores[page], tensor._l1_address(page))
-        return InDram(tensor, page, 0)
+def in_own_l1(cpu: Cpu, address: Given) -> int:
+    if (number := cpu.whole(address, "an L1 address")) >> 32:
+        raise cpu.fault(
+            "stray-address",
+            "a NoC address was given where an address in this core's own L1 is needed.",
+            advice="In a transfer the source comes first. A core can set and wait for only "
+            "its own semaphores.",
+        )
+    return number

@@ -16,6 +16,13 @@ from komorebi_lite.engine.ordering import Whisper
 from komorebi_lite.engine.sites import Site
 
 
+class _Handover:
+    """The time of a push or pop, and what that kernel knew."""
+
+    def __init__(self, time: int, whisper: Whisper) -> None:
+        self.time, self.whisper = time, whisper
+
+
 class CircularBuffer(Region):
     def __init__(self, declared: Buffer, core: int, base: int) -> None:
         super().__init__(
@@ -53,8 +60,7 @@ class CircularBuffer(Region):
         """The first page of the latest reserve."""
         self.spoiled: dict[int, Unwritten] = {}
         """By slot, pages that were copied or computed from one that nothing wrote."""
-        # By slot, the time of its last push or pop, and what that kernel knew.
-        self._handed_over: dict[int, tuple[int, Whisper]] = {}
+        self._handed_over: dict[int, _Handover] = {}
 
     @property
     def full_pages(self) -> int:
@@ -70,6 +76,9 @@ class CircularBuffer(Region):
 
     def has_room(self, count: int) -> bool:
         return count <= self.pages - self.full_pages
+
+    def has_full(self, count: int) -> bool:
+        return count <= self.full_pages
 
     def is_full(self, slot: int) -> bool:
         return (slot - self.popped) % self.pages < self.full_pages
@@ -176,7 +185,8 @@ class CircularBuffer(Region):
         if count > (self.pages - self.full_pages if at_back else self.full_pages):
             return None
         last = (self.pushed if at_back else self.popped) + count - 1
-        return self._handed_over.get(last % self.pages, (0,))[0] if count else 0
+        handover = self._handed_over.get(last % self.pages)
+        return handover.time if handover and count else 0
 
     @staticmethod
     def await_any(cpu: Cpu, ends: Sequence[tuple["CircularBuffer", str, int]]) -> None:
@@ -202,19 +212,18 @@ class CircularBuffer(Region):
                 "Call cb_reserve_back for as many pages as you will push. Reserving 1 twice "
                 "reserves the same page twice.",
             )
-        slots = self._slots(cpu, self.pushed, count)
-        for slot in () if self.lands_by_slot else slots:
-            for _, write in self.writes.get(slot, ()):
-                if not write.precedes(cpu.knowledge):
-                    raise self.race(cpu, "pushes", slot, write, wrote=True)
-        if cpu.actor != "compute":
-            self._push_sites.update(dict.fromkeys(slots, cpu.site))
+        first = self._first_slot(cpu, self.pushed, count)
+        for slot in range(first, first + count):
+            if not self.lands_by_slot:
+                self._require_landed(cpu, slot)
+            if cpu.actor != "compute":
+                self._push_sites[slot] = cpu.site
+            self.packed_slots.discard(slot)
         self.pushed += count
         self.packed = self.reserves = 0
-        self.packed_slots.difference_update(slots)
-        self._hand_over(cpu, slots, time, self.consumer)
+        self._hand_over(cpu, first, count, time, self.consumer)
         for onlooker in self._onlookers:
-            self._hand_over(cpu, slots, time, onlooker)
+            self._hand_over(cpu, first, count, time, onlooker)
 
     def pop(self, cpu: Cpu, count: int, time: int) -> None:
         if self.consumer is not cpu:
@@ -232,22 +241,22 @@ class CircularBuffer(Region):
                 "nothing checks this, and the buffer's counts go wrong from here on.",
                 "Pop each page once, after a cb_wait_front that covers it.",
             )
-        slots = self._slots(cpu, self.popped, count)
+        first = self._first_slot(cpu, self.popped, count)
         if cpu.in_flight:
-            self._require_sent(cpu, slots)
+            self._require_sent(cpu, range(first, first + count))
         self.popped += count
         self.waits = 0
-        self._hand_over(cpu, slots, time, self.producer)
+        self._hand_over(cpu, first, count, time, self.producer)
 
     def front_slot(self, cpu: Cpu, tile: int, hint: str = "") -> int:
         """The slot of the tile that many from the front, which must have been waited for."""
-        if cpu in self._onlookers:
+        if self._onlookers and cpu in self._onlookers:
             self._claim_front(cpu)
         if self.consumer is not cpu or self.popped + tile >= self.waited:
             if tile and not hint:
                 hint = f"Tile {tile} needs a wait for {tile + 1} pages at once. "
             raise self._not_waited(cpu, f"tile {tile}", hint)
-        return self._slots(cpu, self.popped, tile + 1)[-1] if tile else self.popped % self.pages
+        return self._first_slot(cpu, self.popped, tile + 1) + tile
 
     def back_slot(self, cpu: Cpu, tile: int, hint: str = "") -> int:
         """The slot of the tile that many from the back, which must be the packer's to write."""
@@ -256,7 +265,7 @@ class CircularBuffer(Region):
             slot = (self.pushed + tile) % self.pages
             in_place = self.consumer is cpu and (self.is_waited(slot) or not self.is_full(slot))
             if self.pushed + tile < self.reserved or (in_place and tile < self.pages):
-                return self._slots(cpu, self.pushed, tile + 1)[-1]
+                return self._first_slot(cpu, self.pushed, tile + 1) + tile
         if self.packed and self.reserves > 1:
             hint += "Is a cb_push_back missing? Until then, a reserve gives the same page. "
         raise self._not_reserved(cpu, f"packs tile {tile} into", hint)
@@ -264,7 +273,7 @@ class CircularBuffer(Region):
     def admit(self, cpu: Cpu, pieces: Pieces, writing: bool, size: int) -> None:
         if writing and self.lands_by_slot:
             return
-        if cpu in self._onlookers:
+        if self._onlookers and cpu in self._onlookers:
             self._claim_front(cpu)
         for slot, _ in pieces:
             from_front = (slot - self.popped) % self.pages
@@ -300,6 +309,11 @@ class CircularBuffer(Region):
             if owner is cpu and self.end <= address < self.base + (slot + count) * self.page_bytes:
                 return self._straddle(cpu, slot, count)
         return None
+
+    def _require_landed(self, cpu: Cpu, slot: int) -> None:
+        for _, write in self.writes_to(slot):
+            if not write.precedes(cpu.knowledge):
+                raise self.race(cpu, "pushes", slot, write, wrote=True)
 
     def _require_sent(self, cpu: Cpu, slots: range) -> None:
         for slot in slots:
@@ -347,11 +361,12 @@ class CircularBuffer(Region):
             "Give the buffer more pages, or work in smaller blocks.",
         )
 
-    def _slots(self, cpu: Cpu, first: int, count: int) -> range:
+    def _first_slot(self, cpu: Cpu, first: int, count: int) -> int:
+        """The slot of the first of so many pages, which are taken together."""
         slot = first % self.pages
         if slot + count > self.pages:
             raise self._straddle(cpu, slot, count)
-        return range(slot, slot + count)
+        return slot
 
     def _straddle(self, cpu: Cpu, slot: int, count: int) -> KernelFault:
         return cpu.fault(
@@ -364,20 +379,21 @@ class CircularBuffer(Region):
             "Or, if you declare the buffer, make its pages a multiple of the block taken.",
         )
 
-    def _hand_over(self, cpu: Cpu, slots: range, time: int, other: Cpu | None) -> None:
-        handover = (time, cpu.knowledge.whisper())
-        for slot in slots:
+    def _hand_over(self, cpu: Cpu, first: int, count: int, time: int, other: Cpu | None) -> None:
+        handover = _Handover(time, cpu.knowledge.whisper())
+        for slot in range(first, first + count):
             self._handed_over[slot] = handover
-        wait = other and other.waiting_for
-        if other and wait and (wait.subject is self or self in other.also_awaits):
+        if other is None or other.waiting_for is None:
+            return
+        if other.waiting_for.subject is self or self in other.also_awaits:
             # Compute touches nothing shared, so it may run ahead at once, while this core's state
             # is still in the host CPU's cache. Its own clock waits until `time` all the same.
             other.wake(cpu.engine.now if other.actor == "compute" else time)
 
     def _take_over(self, cpu: Cpu, page: int) -> int:
-        time, whisper = self._handed_over[page % self.pages]
-        cpu.knowledge.hear(whisper)
-        return time
+        handover = self._handed_over[page % self.pages]
+        cpu.knowledge.hear(handover.whisper)
+        return handover.time
 
     def _not_waited(self, cpu: Cpu, page: str, hint: str = "") -> KernelFault:
         held = self.waited - self.popped if cpu is self.consumer else 0

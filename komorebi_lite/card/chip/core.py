@@ -4,7 +4,7 @@ import bisect
 
 from komorebi_lite.card import grid
 from komorebi_lite.card.chip.buffers import CircularBuffer
-from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.cpu import Cpu, Given
 from komorebi_lite.card.chip.races import Pieces, Region
 from komorebi_lite.card.chip.semaphores import Semaphore
 from komorebi_lite.card.chip.shared_buffers import SharedBuffer
@@ -51,7 +51,7 @@ class Core:
         self._memory = memory
         self._tensors_seen = 0
 
-    def buffer(self, cpu: Cpu, index: int) -> CircularBuffer:
+    def buffer(self, cpu: Cpu, index: Given) -> CircularBuffer:
         try:
             return self.buffers[index]
         except (KeyError, TypeError):

@@ -4,13 +4,15 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, NoReturn
 
-from komorebi_lite.card import costs
 from komorebi_lite.card.commands import Command
 from komorebi_lite.card.grid import ACTORS, ROLES
 from komorebi_lite.engine.faults import KernelFault
 from komorebi_lite.engine.ordering import Knowledge
 from komorebi_lite.engine.scheduler import Engine, Task
-from komorebi_lite.engine.sites import Site, caller
+from komorebi_lite.engine.sites import Locator, Site
+
+Given = Any
+"""An argument as the kernel gave it, which may be anything until it has been checked."""
 
 
 class Wait(NamedTuple):
@@ -50,11 +52,14 @@ class GaveUp(NamedTuple):
 class Cpu(Task):
     """One of a core's three kernels."""
 
-    def __init__(self, engine: Engine, core: int, role: str, body: Callable[[], object]) -> None:
+    def __init__(
+        self, engine: Engine, core: int, role: str, body: Callable[[], object], locator: Locator
+    ) -> None:
         super().__init__(engine, core, role, body)
-        self.knowledge = Knowledge(core * len(ROLES) + ROLES.index(role), ACTORS)
-        self.locate: Callable[[], Site | None] = caller
-        """Finds the line of the present call. A kernel in another language brings its own."""
+        self.knowledge = Knowledge(core * len(ROLES) + ROLES.index(role), ACTORS, len(ROLES))
+        self._locator = locator
+        self.line_in_cpp: Callable[[], Site | None] | None = None
+        """Finds the line of the present call, while the kernel is not one in Python."""
         self.command: Command | None = None
         """The command whose body is running."""
         self.polled: dict[int, int] = {}
@@ -66,6 +71,17 @@ class Cpu(Task):
         self.timed_wait: TimedWait | None = None
         self.gave_up: GaveUp | None = None
 
+    def enter(self) -> "Cpu":
+        """Begin a call: note the line that made it."""
+        self.site = self._locator.locate() if self.line_in_cpp is None else self.line_in_cpp()
+        if self.engine.running is not self:
+            raise self.fault(
+                "foreign-call",
+                "was called from outside its own kernel.",
+                advice="Each kernel can use only the object that it was handed, while it runs.",
+            )
+        return self
+
     def give_up(self, reason: str, where: str, why: str = "", wait: Wait | None = None) -> None:
         """From now on it finishes no command. Its first reason is the one that counts."""
         self.gave_up = self.gave_up or GaveUp(reason, where, why, wait or Wait(where), self.site)
@@ -76,18 +92,6 @@ class Cpu(Task):
         self.site = self.gave_up.site
         while True:
             self.block(self.gave_up.wait)
-
-    def buffer_call(self, call: str, index: int, pages: int, ready_at: int | None) -> int:
-        """Pay for one of the four buffer calls, and give the time at which it takes effect.
-
-        The two that wait give the time from which their pages were ready. They are fences too.
-        """
-        if ready_at is not None:
-            self.polled.clear()
-            if ready_at > self.now:
-                self.wait_until(ready_at, call, index)
-        self.work(costs.BUFFER_CALL, call, index, pages)
-        return self.now
 
     def name_for(self, other: "Cpu") -> str:
         """This kernel's name in a message about another's."""
@@ -110,21 +114,20 @@ class Cpu(Task):
             advice=advice,
         )
 
-    def whole(self, value: Any, what: str) -> int:
+    def whole(self, value: Given, what: str) -> int:
         """A call's argument as an int, refusing what a C++ `uint32_t` could not hold."""
-        if type(value) is not int:
-            try:
-                value = operator.index(value)
-            except TypeError:
-                raise self.fault(
-                    "argument",
-                    f"{what} must be a whole number, not {value!r}.",
-                    advice=to_a_number(value),
-                ) from None
-        if value < 0:
+        try:
+            number: int = value if type(value) is int else operator.index(value)
+        except TypeError:
             raise self.fault(
                 "argument",
-                f"{what} is {value}, below zero.",
+                f"{what} must be a whole number, not {value!r}.",
+                advice=to_a_number(value),
+            ) from None
+        if number < 0:
+            raise self.fault(
+                "argument",
+                f"{what} is {number}, below zero.",
                 "it would wrap round to a number near four billion.",
             )
-        return value
+        return number

@@ -30,6 +30,7 @@ class ScalarPort:
         self._warn = warn
         self.cpu = cpu
         self.core = core
+        self.accesses = cpu.engine.trace.tally("l1_accesses", cpu.core)
         self._polls = 0
         self._unwritten: tuple[Command | None, Unwritten] | None = None
         self._loaded_data_in: Command | None = None
@@ -156,8 +157,7 @@ class L1View:
 
     def _runs(self, key: int | slice, call: str) -> list[tuple[int, int]]:
         """The address and length of each unbroken run of the elements, which are paid for here."""
-        cpu = self._port.cpu
-        cpu.site = cpu.locate()
+        cpu = self._port.cpu.enter()
         if isinstance(key, slice):
             indices = range(*key.indices(self._count))
         else:
@@ -169,7 +169,7 @@ class L1View:
                     "a pointer has no end, and this silently touches whatever comes next.",
                 )
             indices = range(index, index + 1)
-        cpu.engine.trace.counters["l1_accesses", cpu.core, None] += len(indices)
+        self._port.accesses.amount += len(indices)
         cpu.work(costs.L1_ACCESS * len(indices), f"l1_{call}", None, len(indices))
         size = self._dtype.itemsize
         if indices.step == 1 and indices:

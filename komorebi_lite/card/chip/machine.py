@@ -9,7 +9,7 @@ from komorebi_lite.card.program import Program
 from komorebi_lite.card.tensor import Memory, Tensor
 from komorebi_lite.card.trace import CardTrace
 from komorebi_lite.engine.scheduler import Engine
-from komorebi_lite.engine.sites import remembering_caller
+from komorebi_lite.engine.sites import Locator
 
 
 class Machine:
@@ -20,8 +20,7 @@ class Machine:
         self.trace = CardTrace(program)
         self.engine = Engine(self.trace)
         self.timed_waits = TimedWaits(self.engine, wait, deadline)
-        # Every call finds its line through a helper, so three frames are known to be ours.
-        self.locators = {role: remembering_caller(3) for role in ROLES}
+        self.locators = {role: Locator() for role in ROLES}
         self.network = Network()
         self.cores: dict[int, Core] = {}
         self.dram: dict[int, Region] = {}

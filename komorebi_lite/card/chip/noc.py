@@ -6,7 +6,7 @@ held up keeps its turn on the links ahead of it, which stand idle meanwhile.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import cache
 
 from komorebi_lite.card import costs
@@ -96,7 +96,7 @@ class Network:
         Each packet first reserves its path, unless the multicast before was linked to this one.
         """
         trips = [_round_trip(noc, noc_xy(core), noc_xy(other)) for other in others]
-        links = dict.fromkeys(link for route, _, _ in trips for link in route)
+        links = tuple({link: None for route, _, _ in trips for link in route})
         longest = max(there + back for _, there, back in trips)
         reservations = 0 if has_path else -(-size // costs.NOC_PACKET_BYTES)
         slowed = size * costs.NOC_BYTES_PER_CYCLE // costs.MULTICAST_BYTES_PER_CYCLE
@@ -110,7 +110,7 @@ class Network:
         landed = max(served, self._carry(now, links, 4)) + there + costs.ATOMIC_LATENCY
         return landed, landed + back
 
-    def _carry_write(self, now: int, links: Collection[int], size: int, core: int) -> int:
+    def _carry_write(self, now: int, links: tuple[int, ...], size: int, core: int) -> int:
         blocking = size * costs.WRITE_BLOCKING_PERCENT // (100 * costs.NOC_BYTES_PER_CYCLE)
         free, writer = self._link_free, self._link_writer
         for link in links:
@@ -120,7 +120,7 @@ class Network:
                     free[link] += blocking
         return self._carry(now, links, size)
 
-    def _carry(self, now: int, links: Iterable[int], size: int) -> int:
+    def _carry(self, now: int, links: tuple[int, ...], size: int) -> int:
         cycles = -(-size // costs.NOC_BYTES_PER_CYCLE)
         free = self._link_free
         held_until = now

@@ -7,6 +7,7 @@ bytes when a transfer is issued, which a program without races cannot tell from 
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Final
 
 from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.card.chip.unwritten import Gaps
@@ -14,31 +15,17 @@ from komorebi_lite.engine.faults import KernelFault
 from komorebi_lite.engine.ordering import Knowledge
 from komorebi_lite.engine.sites import Site
 
-IN_FLIGHT = 2**62
-WHOLE_PAGE = -1
+IN_FLIGHT: Final = 2**60
+WHOLE_PAGE: Final = -1
 """A mask has one bit for each byte of a page that is touched; this one has them all."""
-NO_ORIGIN: frozenset[str] = frozenset()
+NO_ORIGIN: Final[frozenset[str]] = frozenset()
 
-Pieces = Sequence[tuple[int, int]]
+Pieces = list[tuple[int, int]]
 """(page, mask) for each page that an access touches."""
 
 
 class Access:
     """One side of a transfer, or a load, store, unpack or pack."""
-
-    __slots__ = (
-        "actor",
-        "content",
-        "cpu",
-        "epoch",
-        "gaps",
-        "kind",
-        "landings",
-        "origin",
-        "seen",
-        "site",
-        "started",
-    )
 
     def __init__(self, cpu: Cpu, kind: str, in_flight: bool = False) -> None:
         self.cpu = cpu
@@ -104,7 +91,7 @@ class Region:
     def pieces(self, address: int, size: int) -> Pieces:
         page, offset = divmod(address - self.base, self.page_bytes)
         if size == self.page_bytes and not offset:
-            return ((page, WHOLE_PAGE),)
+            return [(page, WHOLE_PAGE)]
         pieces = []
         while size:
             length = min(size, self.page_bytes - offset)
@@ -113,6 +100,11 @@ class Region:
             page, offset, size = page + 1, 0, size - length
         return pieces
 
+    def writes_to(self, page: int) -> list[tuple[int, Access]]:
+        """The writes whose bytes the page holds, each with their mask."""
+        writes = self.writes.get(page)
+        return [] if writes is None else writes
+
     def admit(self, cpu: Cpu, pieces: Pieces, writing: bool, size: int) -> None:
         """Refuse an access to pages that are not this CPU's. Only buffers have owners."""
 
@@ -120,7 +112,7 @@ class Region:
         """Record a read, and give the writes whose bytes it gets."""
         cpu, sources = access.cpu, []
         for page, mask in pieces:
-            for written, write in self.writes.get(page, ()):
+            for written, write in self.writes_to(page):
                 if written & mask:
                     if not write.precedes(cpu.knowledge):
                         raise self.race(cpu, "reads", page, write, wrote=True)
@@ -153,7 +145,7 @@ class Region:
                     key: read for key, read in reads.items() if read[0] & ~mask
                 }
             kept = []
-            for written, write in self.writes.get(page, ()):
+            for written, write in self.writes_to(page):
                 if written & mask and not (
                     write.precedes(knowledge) or unchanged or _in_one_queue(write, access)
                 ):
@@ -260,7 +252,7 @@ def _same_scalar_loop(earlier: Access, later: Access) -> bool:
     return earlier.kind == "store" and earlier.cpu is later.cpu and earlier.epoch == later.epoch
 
 
-def origin_of(sources: Sequence[Access]) -> frozenset[str]:
+def origin_of(sources: list[Access]) -> frozenset[str]:
     """All that some bytes came through, given the writes that made them."""
     if len(sources) == 1:
         return sources[0].origin

@@ -20,7 +20,7 @@ class SharedBuffer(CircularBuffer):
             slot = (address - ring.base) // ring.page_bytes
             filling = ring.is_reserved(slot) and (cpu is ring.producer or cpu.core != ring.core)
             holds = filling or (cpu is ring.consumer and ring.is_waited(slot))
-            is_user = cpu in (ring.producer, ring.consumer, *ring.scratch_users)
+            is_user = cpu in (ring.producer, ring.consumer) or cpu in ring.scratch_users
             return address < ring.end, holds, is_user
 
         return max(self.sharers, key=right)
@@ -46,7 +46,7 @@ class SharedBuffer(CircularBuffer):
 
     def spoil(self, slot: int, cause: Unwritten) -> None:
         super().spoil(slot, cause)
-        for ring, theirs in self._elsewhere(((slot, WHOLE_PAGE),)):
+        for ring, theirs in self._elsewhere([(slot, WHOLE_PAGE)]):
             ring.spoiled.update((page, cause) for page, _ in theirs)
 
     def _advice_on_order(self, cpu: Cpu, earlier: Access, wrote: bool, verb: str) -> str:

@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 
 from komorebi_lite.card import costs, grid
-from komorebi_lite.card.chip.addresses import InDram, InL1
+from komorebi_lite.card.chip.accessor import Accessor
+from komorebi_lite.card.chip.addresses import InDram, InL1, in_own_l1, page_of
 from komorebi_lite.card.chip.buffers import CircularBuffer
 from komorebi_lite.card.chip.core import Core
-from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.cpu import Cpu, Given
+from komorebi_lite.card.chip.dram import DramTraffic
 from komorebi_lite.card.chip.links import Link
 from komorebi_lite.card.chip.machine import Machine
-from komorebi_lite.card.chip.races import WHOLE_PAGE, Access, Pieces, Region, origin_of
+from komorebi_lite.card.chip.races import Access, origin_of
 from komorebi_lite.card.chip.signals import Signal
 from komorebi_lite.card.tensor import Tensor
 from komorebi_lite.card.trace import Place
@@ -19,8 +21,6 @@ from komorebi_lite.engine.faults import counted, folded
 from komorebi_lite.numerics.formats import FORMATS
 
 _DRAM, _NOC = frozenset({"dram"}), frozenset({"noc"})
-# A trace names the same pages of DRAM again and again.
-_place = lru_cache(maxsize=8192)(Place)
 
 
 class InFlight:
@@ -53,12 +53,22 @@ class NocInterface:
         self.departures = InFlight()
         self.writes = InFlight()
         self.atomics = InFlight()
-        self._counters = machine.trace.counters
-        self._dram_transfers = machine.trace.dram_transfers
+        self._trace = machine.trace
+        self._dram: dict[str, dict[Tensor, DramTraffic]] = {"read": {}, "write": {}}
         # By kind of transfer and core, data that no semaphore has yet followed on the same route.
         self._unsignalled: dict[tuple[str, int], list[Access]] = defaultdict(list)
         self._multicasts_sent_at = self._multicasts_landed_at = 0
         self.link = Link(cpu)
+
+    def read_page(self, page: Given, accessor: Given, l1_address: Given) -> None:
+        tensor, address = self._tensor_of(accessor), in_own_l1(self.cpu, l1_address)
+        source = page_of(self.cpu, tensor, page)
+        self.read("noc_async_read_page", source, address, tensor.page_bytes)
+
+    def write_page(self, page: Given, accessor: Given, l1_address: Given) -> None:
+        tensor, address = self._tensor_of(accessor), in_own_l1(self.cpu, l1_address)
+        destination = page_of(self.cpu, tensor, page)
+        self.write("noc_async_write_page", address, destination, tensor.page_bytes)
 
     def read(self, call: str, source: InDram | InL1, address: int, size: int) -> None:
         """Start a copy from DRAM or any core's L1 into this core's."""
@@ -68,8 +78,9 @@ class NocInterface:
         access = Access(cpu, "read", in_flight=True)
         if isinstance(source, InDram):
             tensor, page, offset = source.tensor, source.page, source.offset
-            region, pieces, start = self._dram(tensor, page, offset, size, "read")
-            sources = region.read(access, pieces)
+            traffic = self._traffic(tensor, "read")
+            pieces, start = traffic.move(page, offset, size)
+            sources = traffic.region.read(access, pieces)
             access.origin = origin_of(sources) | _DRAM if sources else _DRAM
             if size >= tensor.page_bytes:
                 access.content = (tensor.dtype, tensor.layout)
@@ -141,7 +152,7 @@ class NocInterface:
         departure = Access(cpu, "multicast", in_flight=True)
         data, start = self._take(self.core, address, size, departure)
         self._count_between_cores(cpu.core, cores, size, departure)
-        self._counters["multicasts", cpu.core, None] += 1
+        self._trace.tally("multicasts", cpu.core).amount += 1
         _, done = self._send_multicast(departure, cores, size)
         ends: list[Place] = []
         for number, landing in zip(cores, departure.landings, strict=True):
@@ -171,7 +182,7 @@ class NocInterface:
         self._signal(Signal.sent_by(cpu, amount, adds=True), target.core, target.address, landed)
         self._note_signal([target.core], target.address, landed)
 
-    def barrier(self, call: str, *kinds: InFlight) -> None:
+    def barrier(self, call: str, kinds: list[InFlight]) -> None:
         cpu = self.cpu
         for kind in kinds:
             if kind.done_at > cpu.now:
@@ -192,6 +203,15 @@ class NocInterface:
                     "the transfers run on into the next program.",
                     f"Add noc_async_{barrier}_barrier() after this line.",
                 )
+
+    def _tensor_of(self, accessor: Given) -> Tensor:
+        if type(accessor) is not Accessor:
+            raise self.cpu.fault(
+                "argument",
+                f"the second argument must be an accessor, not {accessor!r}.",
+                advice="The order is page number, core.accessor(address), L1 address.",
+            )
+        return accessor._tensor
 
     def _issue(self, call: str, far: InDram | InL1, near: int, size: int, reading: bool) -> None:
         cpu = self.cpu
@@ -223,29 +243,16 @@ class NocInterface:
         """An interface sends no data while its own reads are still to come."""
         return max(self.cpu.now, self.reads.done_at)
 
-    def _dram(
-        self, tensor: Tensor, page: int, offset: int, size: int, way: str
-    ) -> tuple[Region, Pieces, Place]:
-        if offset + size > tensor.aligned_page_bytes:
-            raise self.cpu.fault(
-                "overrun",
-                f"{size:,} bytes from byte {offset:,} of page {page} run past the end of the page: "
-                f"a page of {tensor.label} is {tensor.page_bytes:,} bytes.",
-                f"the next page is in another bank, so this silently reaches page {page + 8}.",
-                "Move each page with a call of its own: the emulator never moves two at once.",
-            )
-        region, bank = self.machine.dram_region(tensor), page % grid.BANKS
-        self._dram_transfers[way, self.cpu.core, tensor.address, bank, size] += 1
-        if offset or size < tensor.page_bytes:
-            length = max(0, min(size, tensor.page_bytes - offset))
-            pieces = region.pieces(page * tensor.page_bytes + offset, length)
-        else:
-            pieces = ((page, WHOLE_PAGE),)
-        return region, pieces, _place("dram", bank, tensor.address, page)
+    def _traffic(self, tensor: Tensor, way: str) -> DramTraffic:
+        known = self._dram[way]
+        if (traffic := known.get(tensor)) is None:
+            traffic = known[tensor] = DramTraffic(self.cpu, self.machine, tensor, way)
+        return traffic
 
     def _put_in_dram(self, spot: InDram, data: memoryview, access: Access) -> Place:
         tensor, page, offset = spot.tensor, spot.page, spot.offset
-        region, pieces, place = self._dram(tensor, page, offset, len(data), "write")
+        traffic = self._traffic(tensor, "write")
+        region, (pieces, place) = traffic.region, traffic.move(page, offset, len(data))
         if access.gaps:
             raise access.gaps[0][2].reaches(self.cpu, f"page {page} of {tensor.label}")
         held = access.content[0] if access.content else tensor.dtype
@@ -260,7 +267,7 @@ class NocInterface:
         region.write(access, pieces, unchanged=page in region.writes and target == data)
         target[:] = data
         tensor.from_host[page] = False
-        writes = [write for _, write in region.writes.get(page, ())]
+        writes = [write for _, write in region.writes_to(page)]
         self.machine.trace.origins[tensor.address, page] = origin_of(writes)
         if (command := self.cpu.command) and command.sequence <= self.machine.read_early.get(
             tensor.address, 0
@@ -297,10 +304,10 @@ class NocInterface:
         return places
 
     def _count_between_cores(self, source: int, cores: list[int], size: int, data: Access) -> None:
-        self._counters["l1_transfers", self.cpu.core, None] += 1
-        self._counters["l1_sent_bytes", source, None] += size
+        self._trace.tally("l1_transfers", self.cpu.core).amount += 1
+        self._trace.tally("l1_sent_bytes", source).amount += size
         for number in cores:
-            self._counters["l1_received_bytes", number, None] += size
+            self._trace.tally("l1_received_bytes", number).amount += size
         if cores != [source]:
             data.origin |= _NOC
 
@@ -353,7 +360,7 @@ class NocInterface:
 
     def _note_signal(self, cores: list[int], address: int, landed: int) -> None:
         cpu = self.cpu
-        self._counters["signals", cpu.core, None] += 1
+        self._trace.tally("signals", cpu.core).amount += 1
         start, *ends = (Place("semaphore", number, address, 0) for number in (cpu.core, *cores))
         cpu.note(cpu.now, landed, "transfer", "signal", (start, tuple(ends)), 4)
 

@@ -4,7 +4,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from komorebi_lite.card.chip.buffers import CircularBuffer
-from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.cpu import Cpu, Given
 from komorebi_lite.engine.sites import Site
 
 _OPERATIONS = {f"{name}_init": f"{name}_tiles" for name in ("add", "sub", "mul", "matmul")}
@@ -97,7 +97,7 @@ class Configuration:
                 also=[("start-up", self._startup_site)],
             )
 
-    def set_up(self, unit: str, init: str, *options: int) -> None:
+    def set_up(self, unit: str, init: str, *options: Given) -> None:
         self.require_started(init)
         if unit == "matrix" and self.reducing and not init.startswith("reduce_init"):
             raise self.cpu.fault(
@@ -118,7 +118,7 @@ class Configuration:
             )
         self.setups[unit] = Setup(init, self.cpu.site, options)
 
-    def require(self, unit: str, call: str, inits: tuple[str, ...]) -> Setup:
+    def require(self, unit: str, call: str, inits: list[str]) -> Setup:
         """The unit's setup, which must have come from one of these inits."""
         setup = self.setups.get(unit)
         if setup is None or setup.init not in inits:

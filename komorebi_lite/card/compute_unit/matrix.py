@@ -2,11 +2,12 @@
 
 from functools import cache
 from itertools import product
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
 from komorebi_lite.card import costs
+from komorebi_lite.card.chip.cpu import Given
 from komorebi_lite.card.chip.races import NO_ORIGIN
 from komorebi_lite.card.chip.unwritten import Unwritten
 from komorebi_lite.card.compute_unit.configuration import BroadcastType, PoolType, ReduceDim
@@ -21,9 +22,9 @@ from komorebi_lite.numerics.page_sums import add_pages
 from komorebi_lite.numerics.tiles import FACE, TILE
 
 _COPY, _MATMUL, _TRANSPOSE = (frozenset({name}) for name in ("copy", "matmul", "transpose"))
-_MATMUL_INITS = {
-    "matmul_tiles": ("matmul_init", "matmul_block_init"),
-    "matmul_block": ("matmul_block_init", "matmul_init"),
+_MATMUL_INITS: Final[dict[str, list[str]]] = {
+    "matmul_tiles": ["matmul_init", "matmul_block_init"],
+    "matmul_block": ["matmul_block_init", "matmul_init"],
 }
 BROADCASTS = {
     BroadcastType.ROW: ("rows", np.s_[:1, :], "row 0"),
@@ -51,9 +52,11 @@ class MatrixUnit(Part):
     def __init__(self, unit: ComputeUnit, unpacker: Unpacker) -> None:
         super().__init__(unit)
         self._unpacker = unpacker
-        self._counters = unit.cpu.engine.trace.counters
+        self._products = unit.cpu.engine.trace.tally("tile_products", unit.cpu.core)
 
-    def multiply_tiles(self, left: int, right: int, i: int, j: int, register: int) -> None:
+    def multiply_tiles(
+        self, left: Given, right: Given, i: Given, j: Given, register: Given
+    ) -> None:
         transposed, _, _ = self._begin_matmul("matmul_tiles", None, 1, 1)
         a, b = self._unpacker.operand("srcb", left, i), self._unpacker.operand("srca", right, j)
         self._add_product(a, b, register, transposed)
@@ -62,15 +65,15 @@ class MatrixUnit(Part):
 
     def multiply_block(
         self,
-        left: int,
-        right: int,
-        i: int,
-        j: int,
-        register: int,
-        transpose: int,
-        ct: int,
-        rt: int,
-        kt: int,
+        left: Given,
+        right: Given,
+        i: Given,
+        j: Given,
+        register: Given,
+        transpose: Given,
+        ct: Given,
+        rt: Given,
+        kt: Given,
     ) -> None:
         transposed, ct, rt = self._begin_matmul("matmul_block", bool(transpose), ct, rt)
         lefts = [self._unpacker.operand("srcb", left, i + row * kt) for row in range(rt)]
@@ -82,8 +85,8 @@ class MatrixUnit(Part):
         unpack_bytes = max(rt * len(lefts[0].raw), ct * len(rights[0].raw))
         self._finish_matmul("matmul_block", rt * ct, unpack_bytes, step)
 
-    def copy(self, buffer: int, i: int, register: int) -> None:
-        faces, within_faces = self._unit.begin("matrix", "copy_tile", "copy_init")
+    def copy(self, buffer: Given, i: Given, register: Given) -> None:
+        faces, within_faces = self._unit.begin("matrix", "copy_tile", ["copy_init"])
         operand = self._unpacker.operand("srca", buffer, i, bool(faces or within_faces), moved=True)
         tile = self._unpacker.moved(operand)
         if faces:
@@ -96,30 +99,30 @@ class MatrixUnit(Part):
         """The copy inside a tilize or an untilize."""
         self._finish(call, _COPY, self._unpacker.moved(operand), register, costs.COPY, operand)
 
-    def transpose(self, buffer: int, i: int, register: int) -> None:
-        self._unit.begin("matrix", "transpose_tile", "transpose_init")
+    def transpose(self, buffer: Given, i: Given, register: Given) -> None:
+        self._unit.begin("matrix", "transpose_tile", ["transpose_init"])
         operand = self._unpacker.operand("srca", buffer, i, moved=True)
         tile = self._unpacker.moved(operand).T.copy()
         self._finish("transpose_tile", _TRANSPOSE, tile, register, costs.TRANSPOSE, operand)
 
     def begin_reduction(
-        self, buffer: int, scaler: int, out: int, *, pool: PoolType, dim: ReduceDim
+        self, buffer: Given, scaler: Given, out: Given, *, pool: Given, dim: Given
     ) -> None:
         self._unit.set_up("matrix", self._reduce_init_name(pool, dim), (buffer, scaler, out))
         self._set_reducing(dim)
 
     def reduce(
         self,
-        buffer: int,
-        scaler: int,
-        i: int,
-        j: int,
-        register: int,
+        buffer: Given,
+        scaler: Given,
+        i: Given,
+        j: Given,
+        register: Given,
         *,
-        pool: PoolType,
-        dim: ReduceDim,
+        pool: Given,
+        dim: Given,
     ) -> None:
-        self._unit.begin("matrix", "reduce_tile", self._reduce_init_name(pool, dim))
+        self._unit.begin("matrix", "reduce_tile", [self._reduce_init_name(pool, dim)])
         is_row_sum = dim is ReduceDim.REDUCE_ROW and pool is not PoolType.MAX
         ports = ("srcb", "srca") if is_row_sum else ("srca", "srcb")
         a, b = (
@@ -166,15 +169,15 @@ class MatrixUnit(Part):
     def elementwise(
         self,
         op: str,
-        first: int,
-        second: int,
-        i: int,
-        j: int,
-        register: int,
+        first: Given,
+        second: Given,
+        i: Given,
+        j: Given,
+        register: Given,
         broadcast: BroadcastType | None = None,
     ) -> None:
         call, init, through = elementwise_names(op, broadcast)
-        (accumulate,) = self._unit.begin("matrix", call, init)
+        (accumulate,) = self._unit.begin("matrix", call, [init])
         a = self._unpacker.operand("srca", first, i, broadcast is not None)
         b = self._unpacker.operand("srcb", second, j, broadcast is not None)
         wide, accumulate = self._registers.wide, accumulate or op == "mul"
@@ -201,7 +204,7 @@ class MatrixUnit(Part):
         call: str,
         through: frozenset[str],
         result: Tile | bytes,
-        register: int,
+        register: Given,
         cycles: int,
         a: Operand,
         b: Operand | None = None,
@@ -215,9 +218,11 @@ class MatrixUnit(Part):
         step = tile_step(pages, (register,))
         self._pipeline.operate(call, "matrix", max(len(a.raw), len(b.raw)), cycles, step)
 
-    def _begin_matmul(self, call: str, transpose: bool | None, ct: int, rt: int) -> tuple[int, ...]:
+    def _begin_matmul(
+        self, call: str, transpose: bool | None, ct: Given, rt: Given
+    ) -> tuple[int, ...]:
         """The call's transpose, ct and rt, which must agree with the init's."""
-        options = self._unit.begin("matrix", call, *_MATMUL_INITS[call])
+        options = self._unit.begin("matrix", call, _MATMUL_INITS[call])
         transposed, columns, rows = options
         # tt-metal's matmul narrows a row's last block with no new init.
         fits = rt == rows and (ct == columns or (call == "matmul_block" and ct in range(columns)))
@@ -233,7 +238,7 @@ class MatrixUnit(Part):
             )
         return transposed, int(ct), rows
 
-    def _add_product(self, a: Operand, b: Operand, register: int, transposed: int) -> None:
+    def _add_product(self, a: Operand, b: Operand, register: Given, transposed: Given) -> None:
         self._unpacker.require_floats(a)
         self._unpacker.require_floats(b)
         target = self._registers.target(register)
@@ -242,6 +247,6 @@ class MatrixUnit(Part):
         target.unwritten = target.unwritten or a.unwritten or b.unwritten
 
     def _finish_matmul(self, call: str, products: int, unpack_bytes: int, step: TileStep) -> None:
-        self._counters["tile_products", self._cpu.core, None] += products
+        self._products.amount += products
         cycles = products * costs.MATMUL_PHASE * self._unit.phases
         self._pipeline.operate(call, "matrix", unpack_bytes, cycles, step, by_faces=False)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from komorebi_lite.card.chip.buffers import CircularBuffer
+from komorebi_lite.card.chip.cpu import Given
 from komorebi_lite.card.chip.races import WHOLE_PAGE, Access, origin_of
 from komorebi_lite.card.compute_unit.configuration import ReduceDim
 from komorebi_lite.card.compute_unit.registers import Register
@@ -33,7 +34,7 @@ class Packer(Part):
         self._unpacker = unpacker
         self._precise = bool(unit.settings["bfp8_pack_precise"])
 
-    def pack(self, register: int, out: int, index: int, out_of_order: bool) -> None:
+    def pack(self, register: Given, out: Given, index: Given, out_of_order: Given) -> None:
         cpu = self._cpu
         round, adds = self._registers.packing("pack_tile"), self._configuration.pack_adds
         if type(register) is int and register >= self._registers.count:
@@ -66,7 +67,7 @@ class Packer(Part):
             unwritten = ring.spoiled.get(slot, unwritten)
         elif slot in ring.packed_slots or ring.consumer is cpu:
             self._notice_lost(ring, slot, access)
-        ring.write(access, ((slot, WHOLE_PAGE),))
+        ring.write(access, [(slot, WHOLE_PAGE)])
         ring.packed_slots.add(slot)
         if unwritten:
             ring.spoil(slot, unwritten)
@@ -87,7 +88,7 @@ class Packer(Part):
                 f"{'unpacked' if read.kind == 'unpack' else 'sent'} and popped, so the new sum "
                 f"includes the old one. {_FIRST_PACK}\n{quote(self._cpu.site)}"
             )
-        if writes := ring.read(access, ((slot, WHOLE_PAGE),)):
+        if writes := ring.read(access, [(slot, WHOLE_PAGE)]):
             return writes
         raise self._cpu.fault(
             "unwritten",
@@ -96,7 +97,7 @@ class Packer(Part):
             f"{_FIRST_PACK} To add to the same page again, give its index. {_INDEX_COUNTS}",
         )
 
-    def _notice_ignored(self, ring: CircularBuffer, index: int) -> None:
+    def _notice_ignored(self, ring: CircularBuffer, index: Given) -> None:
         # Many kernels give the index of the page that comes next anyway.
         next_anyway = (ring.packed, ring.pushed + ring.packed - ring.reserved_from)
         if index not in next_anyway and index in range(ring.reserved - ring.pushed):

@@ -9,13 +9,17 @@ from typing import Any
 
 from komorebi_lite.card import costs
 from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.engine.tally import Tally
 
 
 class Pipeline:
     def __init__(self, cpu: Cpu, full_sync: bool) -> None:
         self.cpu = cpu
         self.unpack_at = self.math_at = self.pack_at = 0
-        self._counters = cpu.engine.trace.counters
+        self._busy: dict[str, Tally] = {
+            unit: cpu.engine.trace.tally("unit_cycles", cpu.core, unit)
+            for unit in ("unpack", "matrix", "vector", "pack")
+        }
         self._sources_free_at = 0
         self._committed_at: list[int] = []
         self._rounds_ahead = 0
@@ -23,16 +27,14 @@ class Pipeline:
         self._released_at = [0] if full_sync else [0, 0]
         self._kernel_at = 0
 
-    def buffer_call(self, call: str, index: int, pages: int, ready_at: int | None) -> int:
-        """As `Cpu.buffer_call`. Unpack sees to the fronts of buffers, and pack to their backs."""
-        cpu, ready_at = self.cpu, ready_at or 0
-        if cpu.now > self._kernel_at:
-            self._catch_up()
-        if ready_at > cpu.now:
-            cpu.wait_until(ready_at, call, index)
-        at_front = call in {"cb_wait_front", "cb_pop_front"}
+    def buffer_call(self, call: str, index: int, pages: int, ready_at: int) -> int:
+        """Pay for a call on a buffer, and give the time at which it takes effect."""
+        cpu = self.cpu
+        self._catch_up()
+        cpu.wait_until(ready_at, call, index)
+        at_front = call in ("cb_wait_front", "cb_pop_front")
         free_at = self.unpack_at if at_front else self.pack_at
-        end = (free_at if free_at > ready_at else ready_at) + costs.COMPUTE_BUFFER_CALL
+        end = max(free_at, ready_at) + costs.COMPUTE_BUFFER_CALL
         if at_front:
             self.unpack_at = end
         else:
@@ -58,16 +60,16 @@ class Pipeline:
             self.unpack_at = max(self.unpack_at, self._sources_free_at) + unpacking
             self._sources_free_at = self.math_at
             self.math_at = max(self.math_at, self.unpack_at)
-            self._counters["unit_cycles", self.cpu.core, "unpack"] += unpacking
+            self._busy["unpack"].amount += unpacking
         self.math_at += cycles + costs.MATH_CALL
-        self._counters["unit_cycles", self.cpu.core, unit] += cycles
+        self._busy[unit].amount += cycles
         self._kernel_at = self.cpu.work_until(self.math_at, call, step)
 
     def pack(self, size: int, step: Any) -> None:
         self._catch_up()
         cycles = -(-size // costs.PACK_BYTES_PER_CYCLE) + costs.PACK_CALL
         self.pack_at += cycles
-        self._counters["unit_cycles", self.cpu.core, "pack"] += cycles
+        self._busy["pack"].amount += cycles
         self._kernel_at = self.cpu.work_until(self.pack_at, "pack_tile", step)
 
     def acquire(self) -> None:

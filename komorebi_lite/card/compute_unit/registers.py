@@ -2,12 +2,12 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.cpu import Cpu, Given
 from komorebi_lite.card.chip.races import NO_ORIGIN
 from komorebi_lite.card.chip.unwritten import Unwritten
 from komorebi_lite.engine.faults import KernelFault, Unsupported
@@ -16,7 +16,7 @@ from komorebi_lite.numerics.matrix_unit import matmul
 from komorebi_lite.numerics.packing import unpack
 from komorebi_lite.numerics.tiles import TILE
 
-Tile = NDArray[Any]
+Tile: TypeAlias = NDArray[Any]
 
 ACQUIRE, COMMIT = "tile_regs_acquire", "tile_regs_commit"
 WAIT, RELEASE = "tile_regs_wait", "tile_regs_release"
@@ -171,7 +171,7 @@ class Registers:
             raise self._out_of_turn(call, ACQUIRE, self._pack_site)
         return self._packing
 
-    def target(self, index: int) -> Register:
+    def target(self, index: Given) -> Register:
         """A register that the present call writes."""
         assert self._filling
         held = self._filling.held
@@ -180,7 +180,7 @@ class Registers:
             held.setdefault(index, Register(self._phases, self.wide, self.cpu.site))
         return held[index]
 
-    def source(self, index: int, round: Round) -> Register:
+    def source(self, index: Given, round: Round) -> Register:
         """A register that the present call reads."""
         register = round.held.get(self._checked(index, round))
         if register is None:
@@ -189,7 +189,7 @@ class Registers:
         register.used = True
         return register
 
-    def _checked(self, index: int, round: Round) -> int:
+    def _checked(self, index: Given, round: Round) -> int:
         if (index := self.cpu.whole(index, "a register's number")) >= self.count:
             raise self.cpu.fault(
                 "no-register",

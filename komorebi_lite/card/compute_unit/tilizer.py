@@ -8,6 +8,7 @@ from collections import defaultdict
 import numpy as np
 
 from komorebi_lite.card.chip.buffers import CircularBuffer
+from komorebi_lite.card.chip.cpu import Given
 from komorebi_lite.card.chip.races import Access, origin_of
 from komorebi_lite.card.compute_unit.matrix import MatrixUnit
 from komorebi_lite.card.compute_unit.packer import Packer
@@ -26,17 +27,17 @@ class Tilizer(Part):
         super().__init__(unit)
         self._unpacker, self._matrix, self._packer = unpacker, matrix, packer
 
-    def begin_tilize(self, rows: int, block: int, out: int) -> None:
+    def begin_tilize(self, rows: Given, block: Given, out: Given) -> None:
         self._unit.set_up("matrix", "tilize_init", (rows, out), self._width(block))
         self._ring_of_rows(rows)
 
-    def end_tilize(self, rows: int, out: int) -> None:
+    def end_tilize(self, rows: Given, out: Given) -> None:
         self._configuration.setups.pop("matrix", None)
         self._unit.set_up("matrix", "tilize_uninit", (rows, out))
 
-    def tilize(self, rows: int, block: int, out: int, i: int, index: int) -> None:
+    def tilize(self, rows: Given, block: Given, out: Given, i: Given, index: Given) -> None:
         unit, cpu = self._unit, self._cpu
-        setup = self._configuration.require("matrix", "tilize_block", ("tilize_init",))
+        setup = self._configuration.require("matrix", "tilize_block", ["tilize_init"])
         if (block := self._width(block),) != setup.options:
             raise cpu.fault(
                 "no-init",
@@ -58,7 +59,7 @@ class Tilizer(Part):
             unit.backlog.pack(self._packer.pack, 0, out, index + place, True)
             unit.release()
 
-    def begin_untilize(self, tiles: int | None, out: int, block_ct: int, full_ct: int) -> None:
+    def begin_untilize(self, tiles: Given, out: Given, block_ct: Given, full_ct: Given) -> None:
         """Without `tiles`, only the packer is set up."""
         self._configuration.require_started("pack_untilize_init")
         block_ct, full_ct = self._width(block_ct), self._width(full_ct)
@@ -76,15 +77,15 @@ class Tilizer(Part):
             self._unit.set_up("matrix", "pack_untilize_init", (tiles,))
         self._unit.backlog.pack(self._set_packer, out, (block_ct, full_ct))
 
-    def end_untilize(self, out: int) -> None:
+    def end_untilize(self, out: Given) -> None:
         self._unit.reconfigure("pack_untilize_uninit")
         self._unit.backlog.pack(self._set_packer, out, None)
 
     def untilize(
-        self, tiles: int, rows: int, out: int, column: int, block_ct: int, full_ct: int
+        self, tiles: Given, rows: Given, out: Given, column: Given, block_ct: Given, full_ct: Given
     ) -> None:
         unit, call = self._unit, "pack_untilize_block"
-        self._configuration.require("matrix", call, ("pack_untilize_init", "copy_init"))
+        self._configuration.require("matrix", call, ["pack_untilize_init", "copy_init"])
         self._registers.require_free(call)
         unit.backlog.resume_unpacker()
         if self._cpu.whole(rows, "a number of rows of tiles") > 1:
@@ -101,7 +102,9 @@ class Tilizer(Part):
             unit.backlog.pack(self.scatter, out, 1, column, block_ct, full_ct)
             unit.release()
 
-    def scatter(self, out: int, rows: int, column: int, block_ct: int, full_ct: int) -> None:
+    def scatter(
+        self, out: Given, rows: Given, column: Given, block_ct: Given, full_ct: Given
+    ) -> None:
         """Pack `rows` x `block_ct` registers as block `column` of rows of `full_ct` tiles."""
         cpu, ring = self._cpu, self._ring_of_rows(out)
         round = self._registers.packing("pack_untilize_dest")
@@ -164,11 +167,11 @@ class Tilizer(Part):
             operands.append(operand)
         return operands
 
-    def _set_packer(self, out: int, widths: tuple[int, int] | None) -> None:
+    def _set_packer(self, out: Given, widths: tuple[int, int] | None) -> None:
         self._configuration.set_format("pack", self._core.buffer(self._cpu, out))
         self._configuration.packs_rows = widths and (widths, self._cpu.site)
 
-    def _require_packer_set(self, column: int, block_ct: int, full_ct: int) -> None:
+    def _require_packer_set(self, column: int, block_ct: Given, full_ct: Given) -> None:
         widths, site = self._configuration.packs_rows or (None, None)
         if widths != (block_ct, full_ct):
             state = "blocks of {} tiles in rows of {}".format(*widths) if widths else "whole tiles"
@@ -189,7 +192,7 @@ class Tilizer(Part):
                 "That argument counts blocks of block_ct tiles, not tiles.",
             )
 
-    def _ring_of_rows(self, index: int) -> CircularBuffer:
+    def _ring_of_rows(self, index: Given) -> CircularBuffer:
         ring = self._core.buffer(self._cpu, index)
         if FORMATS[ring.format].dtype is None:
             raise self._cpu.fault(
@@ -200,7 +203,7 @@ class Tilizer(Part):
             )
         return ring
 
-    def _width(self, tiles: int) -> int:
+    def _width(self, tiles: Given) -> int:
         if not (tiles := self._cpu.whole(tiles, "a block's width in tiles")):
             raise self._cpu.fault("argument", "a block is at least 1 tile wide.")
         return tiles

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from komorebi_lite.card.chip.core import Core
-from komorebi_lite.card.chip.cpu import Cpu
+from komorebi_lite.card.chip.cpu import Cpu, Given
 from komorebi_lite.card.compute_unit.backlog import Backlog
 from komorebi_lite.card.compute_unit.configuration import Configuration, SrcOrder
 from komorebi_lite.card.compute_unit.pipeline import Pipeline
@@ -22,7 +22,7 @@ class ComputeUnit:
         self.pipeline = Pipeline(cpu, full_sync)
         self.configuration = Configuration(cpu)
 
-    def start(self, first: int, second: int, out: int, order: SrcOrder) -> None:
+    def start(self, first: Given, second: Given, out: Given, order: Given) -> None:
         cpu = self.cpu
         rings = [self.core.buffer(cpu, first), self.core.buffer(cpu, second)]
         if not isinstance(order, SrcOrder):
@@ -37,7 +37,7 @@ class ComputeUnit:
         self.registers.wide |= rings[0].format == "float16"
         self.pipeline.configure("compute_kernel_hw_startup")
 
-    def start_or_reconfigure(self, first: int, second: int, out: int) -> None:
+    def start_or_reconfigure(self, first: Given, second: Given, out: Given) -> None:
         if self.configuration.order is None:
             self.start(first, second, out, SrcOrder.Regular)
             # It comes from before SrcOrder, so a matmul may follow.
@@ -47,20 +47,20 @@ class ComputeUnit:
             ring = self.core.buffer(self.cpu, out)
             self.backlog.pack(self.configuration.set_format, "pack", ring)
 
-    def reconfigure(self, call: str, **buffers: int) -> None:
+    def reconfigure(self, call: str, **buffers: Given) -> None:
         self.configuration.require_started(call)
         for port, index in buffers.items():
             self.configuration.set_format(port, self.core.buffer(self.cpu, index))
         self.configuration.sources_changed |= "srca" in buffers or "srcb" in buffers
         self.pipeline.configure(call)
 
-    def set_up(self, unit: str, init: str, buffers: tuple[int, ...] = (), *options: int) -> None:
+    def set_up(self, unit: str, init: str, buffers: tuple[int, ...] = (), *options: Given) -> None:
         for index in buffers:
             self.core.buffer(self.cpu, index)
         self.configuration.set_up(unit, init, *options)
         self.pipeline.configure(init.partition("(")[0])
 
-    def begin(self, unit: str, call: str, *inits: str) -> tuple[int, ...]:
+    def begin(self, unit: str, call: str, inits: list[str]) -> tuple[int, ...]:
         """Check that the unit and the registers are ready, and give the init's options."""
         options = self.configuration.require(unit, call, inits).options
         self.registers.filling(call)

@@ -1,6 +1,7 @@
 """The unpacker: it brings a tile from a buffer's page to the matrix unit."""
 
 from komorebi_lite.card.chip.buffers import CircularBuffer
+from komorebi_lite.card.chip.cpu import Given
 from komorebi_lite.card.chip.races import WHOLE_PAGE, Access, origin_of
 from komorebi_lite.card.chip.unwritten import Unwritten
 from komorebi_lite.card.compute_unit.registers import Tile
@@ -13,8 +14,6 @@ from komorebi_lite.numerics.packing import exactly, unpack
 
 class Operand:
     """A tile as the unpacker finds it in a buffer."""
-
-    __slots__ = ("format", "origin", "page", "raw", "unwritten")
 
     def __init__(
         self, raw: bytes, format: str, page: tuple[int, int], origin: frozenset[str]
@@ -32,7 +31,7 @@ class Unpacker(Part):
         self._to_dest = unpacked_to_dest(unit.settings["unpack_to_dest_mode"])
 
     def operand(
-        self, port: str, buffer: int, tile: int, positional: bool = True, moved: bool = False
+        self, port: str, buffer: Given, tile: Given, positional: bool = True, moved: bool = False
     ) -> Operand:
         """Fetch a tile.
 
@@ -53,7 +52,7 @@ class Unpacker(Part):
             )
         if self._to_dest and not moved:
             self._require_for_arithmetic(ring)
-        writes = ring.read(Access(cpu, "unpack"), ((slot, WHOLE_PAGE),))
+        writes = ring.read(Access(cpu, "unpack"), [(slot, WHOLE_PAGE)])
         operand = Operand(bytes(page), ring.format, (ring.index, slot), origin_of(writes))
         if not writes or slot in ring.spoiled:
             operand.unwritten = ring.unwritten(cpu, slot, "unpacks")

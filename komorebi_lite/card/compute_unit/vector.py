@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from komorebi_lite.card import costs
+from komorebi_lite.card.chip.cpu import Given
 from komorebi_lite.card.chip.unwritten import Unwritten
 from komorebi_lite.card.compute_unit.registers import (
     Tile,
@@ -24,19 +25,19 @@ def float_bits(value: float) -> int:
 
 
 class VectorUnit(Part):
-    def unary(self, op: str, register: int) -> None:
+    def unary(self, op: str, register: Given) -> None:
         call, wide = f"{op}_tile", self._registers.wide
-        self._unit.begin("vector", call, f"{call}_init")
+        self._unit.begin("vector", call, [f"{call}_init"])
         self._apply(call, op, lambda x: unary(op, x, wide), [register], register)
 
-    def binary(self, call: str, op: str, first: int, second: int, out: int) -> None:
+    def binary(self, call: str, op: str, first: Given, second: Given, out: Given) -> None:
         wide = self._registers.wide
-        self._unit.begin("vector", call, f"{call}_init")
+        self._unit.begin("vector", call, [f"{call}_init"])
         self._apply(call, op, lambda x, y: binary(op, x, y, wide), [first, second], out)
 
-    def with_scalar(self, op: str, register: int, bits: int) -> None:
+    def with_scalar(self, op: str, register: Given, bits: Given) -> None:
         name = f"{op}_unary_tile"
-        self._unit.begin("vector", name, "binop_with_scalar_tile_init")
+        self._unit.begin("vector", name, ["binop_with_scalar_tile_init"])
         if not hasattr(bits, "__index__") or int(bits) not in WORDS or 0 < bits < 2**23:
             raise self._cpu.fault(
                 "argument",
@@ -49,14 +50,14 @@ class VectorUnit(Part):
             name, op, lambda x: binary(op, x, scalar, self._registers.wide), [register], register
         )
 
-    def fill(self, register: int, value: float) -> None:
-        self._unit.begin("vector", "fill_tile", "fill_tile_init")
+    def fill(self, register: Given, value: Given) -> None:
+        self._unit.begin("vector", "fill_tile", ["fill_tile_init"])
         if not hasattr(value, "__float__") or np.ndim(value):
             raise self._cpu.fault("argument", f"fill_tile takes a number, not {value!r}.")
         tile = to_destination(np.full((TILE, TILE), value, np.float32), self._registers.wide)
         self._apply("fill_tile", "fill", lambda: tile, [], register)
 
-    def _empty(self, call: str, register: int) -> Unwritten:
+    def _empty(self, call: str, register: Given) -> Unwritten:
         return Unwritten(
             self._cpu,
             self._cpu.site,
@@ -66,7 +67,7 @@ class VectorUnit(Part):
         )
 
     def _apply(
-        self, call: str, op: str, function: Callable[..., Tile], inputs: list[int], out: int
+        self, call: str, op: str, function: Callable[..., Tile], inputs: list[int], out: Given
     ) -> None:
         round = self._registers.filling(call)
         sources = [self._registers.source(index, round) for index in inputs]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from komorebi_lite.card import costs
+from komorebi_lite.card.chip.buffer_calls import BufferCalls
 from komorebi_lite.card.chip.buffers import CircularBuffer
 from komorebi_lite.card.chip.core import Core
 from komorebi_lite.card.chip.cpu import Cpu
@@ -17,10 +18,8 @@ from komorebi_lite.card.chip.peeking import peek, rows_text
 from komorebi_lite.card.commands import Command
 from komorebi_lite.card.printout import Printed
 from komorebi_lite.card.roles.launch import Launch
-from komorebi_lite.engine.faults import KernelFault, counted
+from komorebi_lite.engine.faults import counted
 from komorebi_lite.numerics.formats import FORMATS
-
-BufferCall = Callable[[str, int, int, int | None], int]
 
 
 class Kernel:
@@ -28,13 +27,12 @@ class Kernel:
 
     def __init__(self, cpu: Cpu, core: Core, machine: Machine, launch: Launch) -> None:
         self._cpu = cpu
-        cpu.locate = machine.locators[cpu.actor]
+        self._enter = cpu.enter
         self._core = core
-        self._rings = core.buffers
+        self._buffer_calls = BufferCalls(cpu, core)
         self._launch = launch
         self._machine = machine
         self._port = ScalarPort(cpu, core, machine.note)
-        self._pay_for_buffer_call: BufferCall = cpu.buffer_call
 
     def __repr__(self) -> str:
         return f"<the {self._cpu.actor} of core {self._cpu.core}>"
@@ -121,34 +119,23 @@ class Kernel:
 
     def cb_reserve_back(self, buffer: int, pages: int) -> None:
         """Wait until that many pages at the back are free. Reserving again does not add up."""
-        _, ring, pages = self._enter_buffer_call(buffer, pages)
-        self._reserve(ring, pages)
+        self._enter()
+        self._buffer_calls.reserve_back(buffer, pages)
 
     def cb_push_back(self, buffer: int, pages: int) -> None:
         """Hand that many reserved pages to the consumer."""
-        _, ring, pages = self._enter_buffer_call(buffer, pages)
-        self._push(ring, pages)
+        self._enter()
+        self._buffer_calls.push_back(buffer, pages)
 
     def cb_wait_front(self, buffer: int, pages: int) -> None:
         """Wait until that many pages at the front are full. They stay there until popped."""
-        _, ring, pages = self._enter_buffer_call(buffer, pages)
-        self._wait(ring, pages)
+        self._enter()
+        self._buffer_calls.wait_front(buffer, pages)
 
     def cb_pop_front(self, buffer: int, pages: int) -> None:
         """Give that many pages at the front back to the producer."""
-        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
-        ring.pop(cpu, pages, self._pay_for_buffer_call("cb_pop_front", ring.index, pages, None))
-
-    def _reserve(self, ring: CircularBuffer, pages: int) -> None:
-        ready_at = ring.reserve(self._cpu, pages)
-        self._pay_for_buffer_call("cb_reserve_back", ring.index, pages, ready_at)
-
-    def _push(self, ring: CircularBuffer, pages: int) -> None:
-        time = self._pay_for_buffer_call("cb_push_back", ring.index, pages, None)
-        ring.push(self._cpu, pages, time)
-
-    def _wait(self, ring: CircularBuffer, pages: int) -> None:
-        self._pay_for_buffer_call("cb_wait_front", ring.index, pages, ring.wait(self._cpu, pages))
+        self._enter()
+        self._buffer_calls.pop_front(buffer, pages)
 
     def _print(self, text: str) -> None:
         cpu = self._cpu
@@ -170,30 +157,6 @@ class Kernel:
 
     def _peek(self, buffer: int, i: int, back: bool | None) -> tuple[NDArray[Any], str]:
         return peek(self._cpu, self._core.l1, self._core.buffer(self._cpu, buffer), i, back)
-
-    def _enter(self) -> Cpu:
-        """Begin a call: note the line that made it."""
-        cpu = self._cpu
-        cpu.site = cpu.locate()
-        if cpu.engine.running is not cpu:
-            raise self._foreign_call()
-        return cpu
-
-    def _enter_buffer_call(self, index: int, pages: int) -> tuple[Cpu, CircularBuffer, int]:
-        """`_enter`, and the checks on both arguments. Half of all calls come this way."""
-        cpu = self._cpu
-        cpu.site = cpu.locate()
-        ring = self._rings.get(index) if type(index) is int else None
-        if ring and type(pages) is int and pages >= 0 and cpu.engine.running is cpu:
-            return cpu, ring, pages
-        return self._enter(), self._core.buffer(cpu, index), cpu.whole(pages, "a number of pages")
-
-    def _foreign_call(self) -> KernelFault:
-        return self._cpu.fault(
-            "foreign-call",
-            "was called from outside its own kernel.",
-            advice="Each kernel can use only the object that it was handed, while it runs.",
-        )
 
     def _buffer(self, index: int) -> CircularBuffer:
         return self._core.buffer(self._enter(), index)

@@ -3,6 +3,7 @@
 from komorebi_lite.card.chip.core import Core
 from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.card.chip.machine import Machine
+from komorebi_lite.card.compute_unit.buffer_calls import ComputeBufferCalls
 from komorebi_lite.card.compute_unit.configuration import (
     BroadcastType,
     PoolType,
@@ -33,50 +34,13 @@ class Compute(Kernel):
     def __init__(self, cpu: Cpu, core: Core, machine: Machine, launch: Launch) -> None:
         super().__init__(cpu, core, machine, launch)
         self._unit = unit = ComputeUnit(cpu, core, machine.note)
-        self._registers, self._pipeline = unit.registers, unit.pipeline
+        self._registers = unit.registers
         self._configuration, self._backlog = unit.configuration, unit.backlog
         unpacker = Unpacker(unit)
         self._matrix, self._vector = MatrixUnit(unit, unpacker), VectorUnit(unit)
         self._packer = Packer(unit, unpacker, starts_empty=machine.program.runs_once)
         self._tilizer = Tilizer(unit, unpacker, self._matrix, self._packer)
-        self._pay_for_buffer_call = self._pipeline.buffer_call
-
-    def cb_reserve_back(self, buffer: int, pages: int) -> None:
-        """Wait until that many pages at the back are free. Reserving again does not add up."""
-        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
-        if ring.consumer is cpu:
-            self._backlog.pack(self._reserve, ring, pages, ready=lambda: ring.has_room(pages))
-        else:
-            self._backlog.pack(self._reserve, ring, pages)
-
-    def cb_push_back(self, buffer: int, pages: int) -> None:
-        """Hand that many reserved pages to the consumer."""
-        _, ring, pages = self._enter_buffer_call(buffer, pages)
-        self._backlog.pack(self._push, ring, pages)
-
-    def cb_wait_front(self, buffer: int, pages: int) -> None:
-        """Wait until that many pages at the front are full. They stay there until popped."""
-        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
-        backlog = self._backlog
-        # The first reserve of a buffer of its own may itself be held up.
-        is_own = ring.producer is cpu or (
-            backlog.packs and any(ring in it[3] for it in backlog.packs)
-        )
-        if backlog.waits or (is_own and ring.full_pages < pages):
-            backlog.waits.append(
-                (cpu.site, lambda: ring.full_pages >= pages, lambda: self._wait(ring, pages))
-            )
-        else:
-            self._wait(ring, pages)
-
-    def cb_pop_front(self, buffer: int, pages: int) -> None:
-        """Give that many pages at the front back to the producer."""
-        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
-        if self._backlog.waits:
-            self._backlog.resume_unpacker()
-        ring.pop(cpu, pages, self._pay_for_buffer_call("cb_pop_front", ring.index, pages, None))
-        if self._backlog.packs:
-            self._backlog.resume_packer()
+        self._buffer_calls = ComputeBufferCalls(unit)
 
     def wait_front(self, buffer: int, pages: int, times: int = 1) -> bool:
         """`cb_wait_front` with `times` the run's time limit."""

@@ -19,8 +19,7 @@ class _Role(Protocol):
     _unit: ComputeUnit
     _matrix: MatrixUnit
     _vector: VectorUnit
-
-    def _enter(self) -> Cpu: ...
+    _enter: Callable[[], Cpu]
 
 
 def broadcast_calls(op: str, kind: BroadcastType) -> tuple[Callable[..., None], ...]:

@@ -1,11 +1,11 @@
 """The reader's and the writer's calls: everything that crosses the NoC."""
 
 import operator
-from typing import Any
 
 from komorebi_lite.card import costs, grid
 from komorebi_lite.card.chip import addresses
-from komorebi_lite.card.chip.addresses import Accessor, InL1
+from komorebi_lite.card.chip.accessor import Accessor
+from komorebi_lite.card.chip.addresses import InL1
 from komorebi_lite.card.chip.core import Core
 from komorebi_lite.card.chip.cpu import Cpu, to_a_number
 from komorebi_lite.card.chip.machine import Machine
@@ -49,11 +49,13 @@ class Mover(Kernel):
 
     def cb_pages_reservable_at_back(self, buffer: int, pages: int) -> bool:
         """Whether `cb_reserve_back` would return at once."""
-        return self._would_not_wait("cb_reserve_back", buffer, pages)
+        self._enter()
+        return self._buffer_calls.would_not_wait("cb_reserve_back", buffer, pages)
 
     def cb_pages_available_at_front(self, buffer: int, pages: int) -> bool:
         """Whether `cb_wait_front` would return at once."""
-        return self._would_not_wait("cb_wait_front", buffer, pages)
+        self._enter()
+        return self._buffer_calls.would_not_wait("cb_wait_front", buffer, pages)
 
     def accessor(self, address: int) -> Accessor:
         """The pages of the tensor at that address."""
@@ -73,14 +75,13 @@ class Mover(Kernel):
 
     def noc_async_read_page(self, page: int, accessor: Accessor, l1_address: int) -> None:
         """Start copying a tensor's page into L1. It has arrived after the read barrier."""
-        address = self._page_address(self._enter(), accessor, l1_address)
-        self._noc.read("noc_async_read_page", accessor._locate(page), address, accessor.page_bytes)
+        self._enter()
+        self._noc.read_page(page, accessor, l1_address)
 
     def noc_async_write_page(self, page: int, accessor: Accessor, l1_address: int) -> None:
         """Start copying from L1 to a tensor's page. It has arrived after the write barrier."""
-        address = self._page_address(self._enter(), accessor, l1_address)
-        destination = accessor._locate(page)
-        self._noc.write("noc_async_write_page", address, destination, accessor.page_bytes)
+        self._enter()
+        self._noc.write_page(page, accessor, l1_address)
 
     noc_async_read_tile = noc_async_read_page
     noc_async_write_tile = noc_async_write_page
@@ -88,23 +89,23 @@ class Mover(Kernel):
     def noc_async_read_barrier(self) -> None:
         """Wait until every read that this kernel has started is in L1."""
         self._enter()
-        self._noc.barrier("noc_async_read_barrier", self._noc.reads)
+        self._noc.barrier("noc_async_read_barrier", [self._noc.reads])
 
     def noc_async_write_barrier(self) -> None:
         """Wait until every write that this kernel has started has arrived."""
         self._enter()
         self._noc.link.require_closed("waits at a write barrier")
-        self._noc.barrier("noc_async_write_barrier", self._noc.departures, self._noc.writes)
+        self._noc.barrier("noc_async_write_barrier", [self._noc.departures, self._noc.writes])
 
     def noc_async_writes_flushed(self) -> None:
         """Wait until every write has left L1, so its source is free. It may not have arrived."""
         self._enter()
-        self._noc.barrier("noc_async_writes_flushed", self._noc.departures)
+        self._noc.barrier("noc_async_writes_flushed", [self._noc.departures])
 
     def noc_async_atomic_barrier(self) -> None:
         """Wait until every increment that this kernel has started has landed."""
         self._enter()
-        self._noc.barrier("noc_async_atomic_barrier", self._noc.atomics)
+        self._noc.barrier("noc_async_atomic_barrier", [self._noc.atomics])
 
     def get_noc_addr(self, x: int, y: int, l1_address: int) -> int:
         """The NoC address of a byte in the L1 of the core at NoC coordinates (x, y)."""
@@ -202,33 +203,8 @@ class Mover(Kernel):
         """A semaphore multicast that also reaches the sender, which `dests` counts."""
         self._multicast(l1_address, multicast_address, None, dests, linked, loopback=True)
 
-    def _would_not_wait(self, call: str, buffer: int, pages: int) -> bool:
-        cpu, ring, pages = self._enter_buffer_call(buffer, pages)
-        cpu.work(costs.BUFFER_CALL, "cb_pages", ring.index, pages)
-        cpu.sync()
-        ready_at = ring.ready_at(cpu, call, pages)
-        return ready_at is not None and ready_at <= cpu.now
-
-    def _page_address(self, cpu: Cpu, accessor: Any, l1_address: int) -> int:
-        if type(accessor) is not Accessor:
-            raise cpu.fault(
-                "argument",
-                f"the second argument must be an accessor, not {accessor!r}.",
-                advice="The order is page number, core.accessor(address), L1 address.",
-            )
-        plain = type(l1_address) is int and 0 <= l1_address < grid.L1_BYTES
-        return l1_address if plain else self._l1_address(l1_address)
-
     def _l1_address(self, address: int) -> int:
-        cpu = self._cpu
-        if (address := cpu.whole(address, "an L1 address")) >> 32:
-            raise cpu.fault(
-                "stray-address",
-                "a NoC address was given where an address in this core's own L1 is needed.",
-                advice="In a transfer the source comes first. A core can set and wait for only "
-                "its own semaphores.",
-            )
-        return address
+        return addresses.in_own_l1(self._cpu, address)
 
     def _remote_word(self, noc_address: int) -> InL1:
         cpu = self._cpu
@@ -354,4 +330,4 @@ class Writer(Mover):
     def _finish_command(self) -> None:
         super()._finish_command()
         if self._noc.writes.accesses:
-            self._noc.barrier("flush", self._noc.departures, self._noc.writes)
+            self._noc.barrier("flush", [self._noc.departures, self._noc.writes])

@@ -54,7 +54,7 @@ def start_kernel(
             cpu.halt()
         kernel._end_kernel()
 
-    cpu = core.cpus[role] = Cpu(machine.engine, core.number, role, run)
+    cpu = core.cpus[role] = Cpu(machine.engine, core.number, role, run, machine.locators[role])
 
 
 def _no_such_call(cpu: Cpu, name: str, site: Site | None) -> NoSuchCall:

@@ -96,7 +96,7 @@ def test_knowledge_passes_along_a_chain_and_covers_nothing_later():
 @settings(derandomize=True, database=None, deadline=None, max_examples=50)
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3), st.booleans()), max_size=25))
 def test_whispers_tell_exactly_what_stamps_would(messages):
-    mixed, plain = ([Knowledge(index, 4) for index in range(4)] for _ in range(2))
+    mixed, plain = ([Knowledge(index, 4, neighbours=4) for index in range(4)] for _ in range(2))
     for sender, receiver, whispered in messages:
         plain[receiver].learn(plain[sender].publish())
         if whispered:
