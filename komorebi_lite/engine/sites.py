@@ -8,10 +8,12 @@ from sys import _getframe
 from types import CodeType, FrameType, FunctionType, TracebackType
 from typing import Any, Final
 
+from komorebi_lite.native.loading import PACKAGE
+
 Site = tuple[str, int]
 """A file name (or a notebook cell's) and a line number."""
 
-_LIBRARY = str(Path(__file__).parents[1] / "_")[:-1]
+_LIBRARY: Final = str(PACKAGE / "_")[:-1]
 
 
 def caller() -> Site | None:

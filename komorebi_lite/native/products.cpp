@@ -4,30 +4,18 @@
 // goes through all of them while it is in the CPU's registers.
 
 constexpr int TILE = 32, SIZE = TILE * TILE, GROUP = 8, GROUPS = TILE / GROUP;
-constexpr float ALIGNER = 0x1.8p13f, OUTWARD = 1 + 0x1p-14f, NO_POWER = 0x1p-116f;
+constexpr float ALIGNER = 0x1.8p13f, OUTWARD = 1 + 0x1p-14f;
 constexpr float PHASE_SCALES[] = {1, 0x1p-5f, 0x1p-7f, 0x1p-12f};
 
 #define INLINE [[gnu::always_inline]] static inline
 
-struct Narrow {
-    using Real = float;
-    using Bits = unsigned;
-    static constexpr int DROPPED = 24 - 8;
-    static constexpr Real LAST_PLACE = 0x1p-10f, HALF = 0.5f + 0x1p-14f, AWAY = 1 + 0x1p-12f;
-};
-
-struct Wide {
-    using Real = double;
-    using Bits = unsigned long long;
-    static constexpr int DROPPED = 53 - 24;
-    static constexpr Real LAST_PLACE = 0x1p-23, HALF = 0.5, AWAY = 1 + 0x1p-26;
-};
-
 template <class To, class From> INLINE To as(From value) { return __builtin_bit_cast(To, value); }
-template <class Real> INLINE Real larger(Real a, Real b) { return a > b ? a : b; }
+INLINE float larger(float a, float b) { return a > b ? a : b; }
+INLINE float floor(float value) { return __builtin_elementwise_floor(value); }
 
-// Cut to that many significant bits. With 1, that is the number's power and its sign.
-INLINE float top(float value, int bits) { return as<float>(as<unsigned>(value) & -1u << (24 - bits)); }
+// Cut to that many significant bits.
+INLINE float top(float x, int bits) { return as<float>(as<unsigned>(x) & -1u << (24 - bits)); }
+INLINE float power_of(float value) { return __builtin_fabsf(top(value, 1)); }
 
 INLINE bool within(const float* values, int count, unsigned exponent) {
     unsigned outside = 0;
@@ -46,29 +34,40 @@ struct Pieces {
 INLINE void cut(const float* tile, Pieces& into, int high_bits, int all_bits, float scale) {
     for (int i = 0; i < SIZE; i++) {
         float high = top(tile[i], high_bits);
-        into.power[i] = __builtin_fabsf(top(tile[i], 1));
+        into.power[i] = power_of(tile[i]);
         into.piece[0][i] = high * scale;
         into.piece[1][i] = (top(tile[i], all_bits) - high) * (scale * (1 << high_bits));
     }
 }
 
-// Align two groups' sums and the total to the largest power, add them, and round.
-template <class Kind, class Real = Kind::Real, class Bits = Kind::Bits>
-INLINE Real step(Real total, Real first, Real second, Real power) {
-    constexpr Bits EXPONENT = __builtin_bit_cast(Bits, Real(__builtin_inf()));
-    Real unit = larger(as<Real>(as<Bits>(total) & EXPONENT), power) * Kind::LAST_PLACE;
-    Real inverse = as<Real>(2 * as<Bits>(Real(1)) - as<Bits>(unit));
-    Real places = __builtin_elementwise_floor(first * inverse + Kind::HALF) +
-                  __builtin_elementwise_floor(second * inverse + Kind::HALF) +
-                  __builtin_elementwise_floor(total * Kind::AWAY * inverse + Kind::HALF);
-    Bits rounded = as<Bits>(places * unit) + (Bits(1) << (Kind::DROPPED - 1));
-    return as<Real>(rounded >> Kind::DROPPED << Kind::DROPPED);
+INLINE float inverse_of(float power) { return as<float>((254u << 23) - as<unsigned>(power)); }
+
+// A step aligns two groups' sums and the total to the largest power, adds them, and rounds.
+INLINE float narrow_step(float total, float first, float second, float power) {
+    constexpr float HALF = 0.5f + 0x1p-14f;
+    float unit = larger(power_of(total), larger(power, 0x1p-116f)) * 0x1p-10f;
+    float inverse = inverse_of(unit);
+    float places = floor(first * inverse + HALF) + floor(second * inverse + HALF) +
+                   floor(total * (1 + 0x1p-12f) * inverse + HALF);
+    return top(as<float>(as<unsigned>(places * unit) + 0x8000), 8);
 }
 
-template <class Kind>
+// A float cannot hold the sum of 29 bits, and doubles would be half as fast, so it is an integer.
+INLINE float wide_step(float total, float first, float second, float power) {
+    float unit = larger(power_of(total), larger(power, 0x1p-100f)) * 0x1p-23f;
+    float inverse = inverse_of(unit);
+    int held = (int(__builtin_fabsf(total) * 2 * inverse) + 1) >> 1;
+    int places = int(floor(first * inverse + 0.5f)) + int(floor(second * inverse + 0.5f)) +
+                 (total < 0 ? -held : held);
+    // Where the conversion rounds, half a place more sends a tie away from zero.
+    int size = __builtin_abs(places);
+    float rounded = float(2 * size + (size >= 1 << 24)) * (unit / 2);
+    return places < 0 ? -rounded : rounded;
+}
+
+template <auto step>
 INLINE void add_row(const Pieces& left, const Pieces& right, int row, float* dest, int phases) {
-    alignas(64) float powers[GROUPS][TILE] = {}, sums[GROUPS][TILE];
-    alignas(64) typename Kind::Real totals[TILE];
+    alignas(64) float powers[GROUPS][TILE] = {}, sums[GROUPS][TILE], totals[TILE];
     for (int k = 0; k < TILE; k++)
         for (int j = 0; j < TILE; j++) {
             float power = left.power[row * TILE + k] * right.power[k * TILE + j];
@@ -91,16 +90,21 @@ INLINE void add_row(const Pieces& left, const Pieces& right, int row, float* des
 #pragma clang loop vectorize(enable)
             for (int j = 0; j < TILE; j++) {
                 float power = larger(powers[group][j], powers[group + 1][j]) * scale;
-                totals[j] = step<Kind, typename Kind::Real>(
-                    totals[j], sums[group][j], sums[group + 1][j], larger(power, NO_POWER));
+                totals[j] = step(totals[j], sums[group][j], sums[group + 1][j], power);
             }
     }
     for (int j = 0; j < TILE; j++) dest[j] = totals[j];
 }
 
-// dest += lefts[0] @ rights[0] + ... False, with dest untouched, if a number is of unusual size.
-extern "C" bool add_products(const float* lefts, const float* rights, float* dest, int tiles,
-                             int phases, bool wide) {
+struct Batch {
+    const float *lefts, *rights;
+    float* dest;
+    int tiles, phases;
+    bool wide;
+};
+
+INLINE bool add_batch(Batch batch) {
+    auto [lefts, rights, dest, tiles, phases, wide] = batch;
     if (!within(lefts, tiles * SIZE, 40) || !within(rights, tiles * SIZE, 40) ||
         !within(dest, SIZE, 100))
         return false;
@@ -109,8 +113,24 @@ extern "C" bool add_products(const float* lefts, const float* rights, float* des
         cut(lefts + tile * SIZE, left, 7, 11, OUTWARD);
         cut(rights + tile * SIZE, right, 5, 10, 1);
         for (int row = 0; row < TILE; row++)
-            wide ? add_row<Wide>(left, right, row, dest + row * TILE, phases)
-                 : add_row<Narrow>(left, right, row, dest + row * TILE, phases);
+            wide ? add_row<wide_step>(left, right, row, dest + row * TILE, phases)
+                 : add_row<narrow_step>(left, right, row, dest + row * TILE, phases);
     }
     return true;
+}
+
+#ifdef __x86_64__
+[[gnu::target("avx2,fma")]] static bool add_batch_with_avx2(Batch batch) { return add_batch(batch); }
+#endif
+
+// dest += lefts[0] @ rights[0] + ... False, with dest untouched, if a number is of unusual size.
+extern "C" bool add_products(const float* lefts, const float* rights, float* dest, int tiles,
+                             int phases, bool wide, bool allow_avx2) {
+    Batch batch{lefts, rights, dest, tiles, phases, wide};
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    if (allow_avx2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return add_batch_with_avx2(batch);
+#endif
+    return add_batch(batch);
 }

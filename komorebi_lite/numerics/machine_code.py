@@ -18,11 +18,17 @@ def library() -> ctypes.PyDLL | None:
     return loaded
 
 
-def matmul(lefts: Floats, rights: Floats, dest: Floats, phases: int, wide: bool) -> Floats | None:
-    """None if there is no machine code, or a number is of unusual size."""
+def matmul(
+    lefts: Floats, rights: Floats, dest: Floats, phases: int, wide: bool, avx2: bool = True
+) -> Floats | None:
+    """None if there is no machine code, or a number is of unusual size.
+
+    `avx2` allows those instructions, where the processor has them.
+    """
     if (code := library()) is None:
         return None
     total = ctypes.create_string_buffer(dest.tobytes(), dest.nbytes)
-    if code.add_products(lefts.tobytes(), rights.tobytes(), total, len(lefts), phases, wide):
+    operands = lefts.tobytes(), rights.tobytes()
+    if code.add_products(*operands, total, len(lefts), phases, wide, avx2):
         return np.frombuffer(memoryview(total), np.float32).reshape(dest.shape)
     return None
