@@ -3,7 +3,7 @@
 import operator
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 COLUMNS, ROWS = 12, 10
 CORES = COLUMNS * ROWS
@@ -14,7 +14,7 @@ HOST = CORES * len(ROLES)
 """The host's place among the actors, after every core's kernels."""
 ACTORS = HOST + 1
 
-L1_BYTES = 1_572_864
+L1_BYTES: Final = 1_572_864
 L1_FIRMWARE_BYTES = 41_088
 L1_CODE_BYTES = 70_656
 L1_DATA_START = L1_FIRMWARE_BYTES + L1_CODE_BYTES
@@ -29,10 +29,10 @@ SEMAPHORES = 16
 PORTS = 8
 BROADCASTS = 2
 
-BANKS = 8
+BANKS: Final = 8
 BANK_BYTES = 4_278_190_080
-DRAM_ALIGNMENT = 64
-L1_ALIGNMENT = 16
+DRAM_ALIGNMENT: Final = 64
+L1_ALIGNMENT: Final = 16
 
 NOC_COLUMNS, NOC_ROWS = 17, 12
 # A card has 12 of the 14 possible worker columns; which 12 varies from chip to chip.

@@ -38,13 +38,14 @@ class Locator:
         # By a code's id: the code, which keeps the id its own, and each instruction's site.
         self._codes: dict[int, tuple[CodeType, dict[int, Site] | None]] = {}
         self._latest_code: object = None
-        self._latest_sites: dict[int, Site] = {}
+        # Compiled code would copy a value that it knew to be a tuple, and a trace keeps each copy.
+        self._latest_sites: dict[int, Any] = {}
 
     def locate(self) -> Site | None:
         frame: Any = _getframe(_FRAMES_OF_OURS)
         # A kernel makes many calls in a row from one function.
         if frame.f_code is self._latest_code:
-            site = self._latest_sites.get(frame.f_lasti)
+            site: Any = self._latest_sites.get(frame.f_lasti)
             if site is not None:
                 return site
         return self._search(frame)
@@ -58,7 +59,7 @@ class Locator:
                 self._latest_code, self._latest_sites = code, sites
                 if frame.f_lasti not in sites:
                     sites[frame.f_lasti] = code.co_filename, frame.f_lineno
-                return sites[frame.f_lasti]
+                return self._latest_sites[frame.f_lasti]
             frame = frame.f_back
         return None
 

@@ -1,4 +1,4 @@
-"""A mover's four calls on circular buffers: their arguments, their order and their cost."""
+"""A mover's calls on circular buffers: their arguments, their order and their cost."""
 
 from komorebi_lite.card import costs
 from komorebi_lite.card.chip.buffers import CircularBuffer
@@ -22,6 +22,12 @@ class BufferCalls:
 
     def pop_front(self, buffer: Given, pages: Given) -> None:
         self._pop(self._core.buffer(self._cpu, buffer), self._count(pages))
+
+    def write_pointer(self, buffer: Given) -> int:
+        ring = self._core.buffer(self._cpu, buffer)
+        if ring.producer is not self._cpu:
+            ring.scratch_users.add(self._cpu)
+        return ring.back_address
 
     def would_not_wait(self, call: str, buffer: Given, pages: Given) -> bool:
         cpu = self._cpu

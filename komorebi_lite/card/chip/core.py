@@ -15,8 +15,13 @@ from komorebi_lite.engine.faults import KernelFault
 
 _RUNTIME_LABELS = {address: label for label, address in grid.RUNTIME_WORDS.items()}
 
-TransferEnd = tuple[Region, Pieces, memoryview, tuple[Place]]
-"""Where some bytes lie, the bytes themselves, and their name in the trace."""
+
+class TransferEnd:
+    """Where some bytes lie, the bytes themselves, and their name in the trace."""
+
+    def __init__(self, region: Region, pieces: Pieces, held: memoryview, place: Place) -> None:
+        self.region, self.pieces, self.held = region, pieces, held
+        self.places: tuple[Place, ...] = (place,)
 
 
 class Core:
@@ -79,15 +84,15 @@ class Core:
     def transfer_end(self, cpu: Cpu, address: int, size: int, writing: bool) -> TransferEnd:
         """`touch` for a transfer. Those go to the same few pages again and again."""
         end = self._whole_pages.get(address)
-        if end is None or size != len(end[2]):
+        if end is None or size != end.region.page_bytes:
             region = self.region(cpu, address, size)
             pieces = region.pieces(address, size)
             place = Place(region.memory, self.number, region.holder, pieces[0][0])
-            end = region, pieces, self.l1[address : address + size], (place,)
+            end = TransferEnd(region, pieces, self.l1[address : address + size], place)
             if size == region.page_bytes and not isinstance(region, SharedBuffer):
                 self._whole_pages[address] = end
         try:
-            end[0].admit(cpu, end[1], writing, size)
+            end.region.admit(cpu, end.pieces, writing, size)
         except KernelFault as fault:
             raise self._straddle(cpu, address + size - 1) or fault from None
         return end

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
+from typing import Final
 
 from komorebi_lite.card import costs, grid
 from komorebi_lite.card.chip.accessor import Accessor
@@ -20,7 +21,8 @@ from komorebi_lite.card.trace import Place
 from komorebi_lite.engine.faults import counted, folded
 from komorebi_lite.numerics.formats import FORMATS
 
-_DRAM, _NOC = frozenset({"dram"}), frozenset({"noc"})
+_DRAM: Final = frozenset({"dram"})
+_NOC: Final = frozenset({"noc"})
 
 
 class InFlight:
@@ -107,7 +109,7 @@ class NocInterface:
         leaves = self._may_send_at()
         if isinstance(destination, InDram):
             landing = _landing_of(departure)
-            ends = (self._put_in_dram(destination, data, landing),)
+            ends: tuple[Place, ...] = (self._put_in_dram(destination, data, landing),)
             sent, done = network.write_dram(leaves, self.noc, cpu.core, ends[0].where, size)
         else:
             self._count_between_cores(cpu.core, [destination.core], size, departure)
@@ -282,7 +284,8 @@ class NocInterface:
         self, core: Core, address: int, size: int, access: Access
     ) -> tuple[memoryview, Place]:
         """Read bytes of L1 for a transfer, which inherits what is known about them."""
-        region, pieces, held, (place,) = core.transfer_end(self.cpu, address, size, False)
+        end = core.transfer_end(self.cpu, address, size, False)
+        region, pieces = end.region, end.pieces
         sources = region.read(access, pieces)
         access.origin = origin_of(sources)
         if len(sources) == 1 or len({write.content for write in sources}) == 1:
@@ -291,17 +294,18 @@ class NocInterface:
             len(pieces) > 1 or not sources or region.spoiled
         ):
             access.gaps = region.gaps_in(self.cpu, address, pieces)
-        return held, place
+        return end.held, end.places[0]
 
-    def _put(self, core: Core, address: int, data: memoryview, access: Access) -> tuple[Place]:
-        region, pieces, held, places = core.transfer_end(self.cpu, address, len(data), True)
-        region.write(access, pieces)
+    def _put(self, core: Core, address: int, data: memoryview, access: Access) -> tuple[Place, ...]:
+        end = core.transfer_end(self.cpu, address, len(data), True)
+        region = end.region
+        region.write(access, end.pieces)
         if access.gaps and isinstance(region, CircularBuffer):
             region.take_gaps(address, len(data), access.gaps)
         elif access.gaps:
             raise access.gaps[0][2].reaches(self.cpu, region.label)
-        held[:] = data
-        return places
+        end.held[:] = data
+        return end.places
 
     def _count_between_cores(self, source: int, cores: list[int], size: int, data: Access) -> None:
         self._trace.tally("l1_transfers", self.cpu.core).amount += 1

@@ -37,11 +37,8 @@ class Mover(Kernel):
 
     def get_write_ptr(self, buffer: int) -> int:
         """The L1 address of the page at the back of the buffer."""
-        cpu = self._enter()
-        ring = self._core.buffer(cpu, buffer)
-        if ring.producer is not cpu:
-            ring.scratch_users.add(cpu)
-        return ring.back_address
+        self._enter()
+        return self._buffer_calls.write_pointer(buffer)
 
     def get_read_ptr(self, buffer: int) -> int:
         """The L1 address of the page at the front of the buffer."""
