@@ -188,11 +188,11 @@ class Program:
         self.defines = dict(defines or {})
         self.depth = depth
         self.handlers = _handlers(handlers or {})
-        self.semaphores = list(semaphores)
+        self.semaphores = [operator.index(value) for value in semaphores]
         if depth not in range(1, 65):
             raise ValueError(f"depth {depth}: Komorebi holds 1 to 64 commands")
         if len(self.semaphores) > grid.SEMAPHORES or any(
-            operator.index(value) not in WORDS for value in self.semaphores
+            value not in WORDS for value in self.semaphores
         ):
             raise ValueError(f"semaphores are at most {grid.SEMAPHORES} 32-bit unsigned words")
 

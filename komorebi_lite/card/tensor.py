@@ -2,6 +2,7 @@
 
 import bisect
 import mmap
+import operator
 from typing import Any
 
 import numpy as np
@@ -149,7 +150,7 @@ class Tensor:
             self.bytes_at(number, 0, self.page_bytes)[:] = page.tobytes()
 
     def _shard_cores(self, shard_grid: tuple[int, int]) -> list[int]:
-        columns, rows = shard_grid
+        columns, rows = map(operator.index, shard_grid)
         if not (1 <= columns <= grid.COLUMNS and 1 <= rows <= grid.ROWS):
             raise ValueError(f"shard_grid {shard_grid} is not inside the 12 x 10 grid")
         if self.layout != "row" or len(self.shape) != 2 or self.pages > columns * rows:

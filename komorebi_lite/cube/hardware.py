@@ -49,7 +49,7 @@ class Pipe:
         """Queue a job, and give the time at which it ends."""
         self.clock.site = caller()
         self.clock.now = max(self.clock.now, ready)
-        self.clock.work(cycles, call, subject, amount)
+        self.clock.work(int(cycles), call, subject, int(amount))
         return self.clock.now
 
     def move(self, route: str, size_bytes: int, ready: int, subject: str, asker: int) -> int:

@@ -43,7 +43,7 @@ class Setup(NamedTuple):
     init: str
     """The call that made it, with any template arguments."""
     site: Site | None
-    options: tuple[int, ...] = ()
+    options: tuple[Given, ...] = ()
 
 
 class Configuration:

@@ -92,7 +92,7 @@ class Round:
     """The registers from one acquire to its release."""
 
     held: dict[int, Register] = field(default_factory=dict)
-    taken_blank: tuple[int, Site | None] | None = None
+    taken_blank: tuple[Given, Site | None] | None = None
 
 
 class Registers:
@@ -216,7 +216,7 @@ class Registers:
         )
 
     def _require_no_result_unused(
-        self, held: dict[int, Register], blank: int, taken_at: Site | None
+        self, held: dict[int, Register], blank: Given, taken_at: Site | None
     ) -> None:
         # Either alone is legal: a cleared register is a tile of zeros, and a result may be unused.
         if unused := [index for index, register in held.items() if not register.used]:

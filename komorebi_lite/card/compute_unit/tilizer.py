@@ -108,7 +108,9 @@ class Tilizer(Part):
         """Pack `rows` x `block_ct` registers as block `column` of rows of `full_ct` tiles."""
         cpu, ring = self._cpu, self._ring_of_rows(out)
         round = self._registers.packing("pack_untilize_dest")
-        self._require_packer_set(cpu.whole(column, "a block's number"), block_ct, full_ct)
+        column = cpu.whole(column, "a block's number")
+        block_ct, full_ct = self._width(block_ct), self._width(full_ct)
+        self._require_packer_set(column, block_ct, full_ct)
         self._configuration.require_format("pack", ring)
         rows, format = cpu.whole(rows, "a number of rows of tiles"), FORMATS[ring.format]
         if not rows:

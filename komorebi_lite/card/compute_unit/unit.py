@@ -54,13 +54,15 @@ class ComputeUnit:
         self.configuration.sources_changed |= "srca" in buffers or "srcb" in buffers
         self.pipeline.configure(call)
 
-    def set_up(self, unit: str, init: str, buffers: tuple[int, ...] = (), *options: Given) -> None:
+    def set_up(
+        self, unit: str, init: str, buffers: tuple[Given, ...] = (), *options: Given
+    ) -> None:
         for index in buffers:
             self.core.buffer(self.cpu, index)
         self.configuration.set_up(unit, init, *options)
         self.pipeline.configure(init.partition("(")[0])
 
-    def begin(self, unit: str, call: str, inits: list[str]) -> tuple[int, ...]:
+    def begin(self, unit: str, call: str, inits: list[str]) -> tuple[Given, ...]:
         """Check that the unit and the registers are ready, and give the init's options."""
         options = self.configuration.require(unit, call, inits).options
         self.registers.filling(call)

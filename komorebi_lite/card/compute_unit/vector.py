@@ -67,7 +67,7 @@ class VectorUnit(Part):
         )
 
     def _apply(
-        self, call: str, op: str, function: Callable[..., Tile], inputs: list[int], out: Given
+        self, call: str, op: str, function: Callable[..., Tile], inputs: list[Given], out: Given
     ) -> None:
         round = self._registers.filling(call)
         sources = [self._registers.source(index, round) for index in inputs]

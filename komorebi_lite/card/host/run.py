@@ -62,8 +62,10 @@ class Run:
         self.program = program
         self.cycles = 0
         """The host's clock since the load: card time, and what submitting and waiting cost."""
-        self._deadline_cycles = deadline * _CYCLES_PER_SECOND
-        self._machine = Machine(memory, program, wait * _CYCLES_PER_SECOND, self._deadline_cycles)
+        self._deadline_cycles = float(deadline) * _CYCLES_PER_SECOND
+        self._machine = Machine(
+            memory, program, float(wait) * _CYCLES_PER_SECOND, self._deadline_cycles
+        )
         driver: type[OneShot | CommandLoop] = OneShot if program.runs_once else CommandLoop
         self._loop = driver(self._machine, entry_points)
         self._host = Knowledge(HOST, ACTORS)
@@ -182,7 +184,7 @@ class Run:
 
     def _await(self, jobs: Sequence[Job], timeout: float) -> None:
         __tracebackhide__ = True
-        limit = self.cycles + timeout * _CYCLES_PER_SECOND
+        limit = self.cycles + float(timeout) * _CYCLES_PER_SECOND
         if not self._on_card(lambda: self._advance(jobs, limit)):
             self.cycles = int(limit)
             pending = [job.handle for job in jobs if job.event is None]

@@ -111,7 +111,7 @@ class Mover(Kernel):
     def core_noc(self, core: int, l1_address: int) -> int:
         """The NoC address of a byte in the L1 of the core with that number."""
         cpu = self._enter()
-        if cpu.whole(core, "a core number") >= grid.CORES:
+        if (core := cpu.whole(core, "a core number")) >= grid.CORES:
             raise cpu.fault("stray-address", f"there is no core {core}: the card has 0 to 119.")
         return self._noc_address(l1_address, grid.noc_xy(core))
 
@@ -148,7 +148,7 @@ class Mover(Kernel):
     def get_semaphore(self, index: int) -> int:
         """The L1 address of one of the program's semaphores, the same on every core."""
         cpu, declared = self._enter(), len(self._core.program.semaphores)
-        if cpu.whole(index, "a semaphore's number") >= declared:
+        if (index := cpu.whole(index, "a semaphore's number")) >= declared:
             raise cpu.fault(
                 "no-semaphore",
                 f"there is no semaphore {index}: the program has {declared}.",
@@ -219,7 +219,7 @@ class Mover(Kernel):
     def _noc_address(self, l1_address: int, *points: tuple[int, int]) -> int:
         cpu = self._enter()
         coordinates = [cpu.whole(value, "a NoC coordinate") for point in points for value in point]
-        for point in points:
+        for point in zip(coordinates[::2], coordinates[1::2], strict=True):
             addresses.core_at(cpu, *point)
         return addresses.encode(self._l1_address(l1_address), *coordinates)
 

@@ -31,6 +31,7 @@ class Runtime:
 
     def land_by_slot(self, core: int, index: int) -> CircularBuffer:
         """A core's buffer, whose slots other cores fill whoever holds the pages."""
+        core = self._cpu.whole(core, "a core number")
         ring = self._kernel._machine.core(core).buffer(self._cpu, index)
         ring.lands_by_slot = True
         return ring
@@ -50,7 +51,10 @@ class Runtime:
 
     def wait_for_any(self, wanted: Mapping[tuple[str, int], int]) -> bool:
         """Until one of these buffer calls, each with its buffer and its pages, would not wait."""
-        ends = [(self.buffer(index), call, pages) for (call, index), pages in wanted.items()]
+        ends = [
+            (self.buffer(index), call, self._cpu.whole(pages, "a number of pages"))
+            for (call, index), pages in wanted.items()
+        ]
         return self._kernel._timed("data", lambda: CircularBuffer.await_any(self._cpu, ends))
 
     def give_up(self, reason: str, where: str, why: str) -> bool:
