@@ -5,7 +5,9 @@ WORK ?= my-lessons
 
 .PHONY: lab test test-slow test-all
 
+# The lessons in Python need neither of the things that `warm` compiles, so it may fail.
 lab: .venv/has-course
+	-$(BIN)/komorebi-lite warm
 	$(BIN)/komorebi-course start $(WORK)
 
 test: .venv/has-dev
@@ -13,9 +15,11 @@ test: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+	$(BIN)/komorebi-lite warm
 	$(BIN)/pytest -n 2 -m "not slow"
 
 test-slow: .venv/has-dev
+	$(BIN)/komorebi-lite warm
 	$(BIN)/pytest -n 2 -m slow
 
 test-all: test test-slow

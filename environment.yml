@@ -21,3 +21,5 @@ dependencies:
       - ziglang>=0.17.1,<0.18; sys_platform in 'linux darwin win32' and platform_machine in 'x86_64 AMD64 aarch64 arm64 i686' and 'Darwin Kernel Version 1' not in platform_version and 'Darwin Kernel Version 20.' not in platform_version and 'Darwin Kernel Version 21.' not in platform_version
       - unicorn>=2.1.4,<3; sys_platform in 'linux darwin win32' and platform_machine in 'x86_64 AMD64 aarch64 arm64 i686' and 'Darwin Kernel Version 1' not in platform_version and 'Darwin Kernel Version 20.' not in platform_version and 'Darwin Kernel Version 21.' not in platform_version
       - pyelftools>=0.32
+      - mypy>=2.5,<2.6; sys_platform in 'linux darwin win32' and platform_machine in 'x86_64 AMD64 aarch64 arm64 i686' and 'Darwin Kernel Version 1' not in platform_version and 'Darwin Kernel Version 20.' not in platform_version and 'Darwin Kernel Version 21.' not in platform_version
+      - setuptools>=65

@@ -29,6 +29,11 @@ def add_seconds(tiles: int) -> float:
     return add(left, right).seconds
 
 
+def matmul_seconds(rows: int) -> float:
+    random = np.random.default_rng(0)
+    return matmul(random.normal(size=(rows, 512)), random.normal(size=(512, 512))).seconds
+
+
 def main() -> None:
     # First, while the peak is still this run's own.
     left, right = np.random.default_rng(0).normal(size=(2, 1024, 1024)).astype(np.float32)
@@ -46,6 +51,8 @@ def main() -> None:
     print(f"import komorebi_lite: {statistics.median(ratios):.2f} times import numpy")
     ratios = [add_seconds(10_240) / add_seconds(1_024) for _ in range(ROUNDS)]
     print(f"an add of 10,240 tiles: {statistics.median(ratios):.1f} times one of 1,024")
+    ratios = [matmul_seconds(5_120) / matmul_seconds(512) for _ in range(ROUNDS)]
+    print(f"a matmul of 40,960 tile products: {statistics.median(ratios):.1f} times one of 4,096")
 
 
 if __name__ == "__main__":

@@ -36,7 +36,8 @@ def test_a_wheel_made_from_the_sdist_starts_the_course_and_passes_lesson_21(tmp_
     run("site/bin/komorebi-course", "start", "--no-lab")
     built = {file.name for file in (ROOT / "course/notebooks").glob("*.ipynb")}
     assert {file.name for file in (tmp_path / "my-lessons").iterdir()} == built
-    assert "C++ kernels work" in run("site/bin/komorebi-lite", "warm")
+    warmed = run("site/bin/komorebi-lite", "warm")
+    assert "C++ kernels work" in warmed and "full speed" not in warmed, warmed
     place, *statuses = run(sys.executable, "-c", STUDENT).split()
     assert Path(place).is_relative_to(tmp_path)
     assert statuses == ["passed"] * 4

@@ -14,7 +14,7 @@ from komorebi_lite.cpp import compiler, load_ipython_extension, tools
 from tests.places import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-# What lacks a wheel is from PyPI's files for ziglang 0.17.1 and unicorn 2.1.4.
+# What lacks a wheel is from PyPI's files for ziglang 0.17.1, unicorn 2.1.4 and mypy 2.5.
 SYSTEMS = [
     ("linux", "x86_64", "6.8.0-45-generic", ""),
     ("linux", "aarch64", "5.15.153.1-microsoft-standard-WSL2", ""),
@@ -50,7 +50,9 @@ def test_the_extra_asks_only_for_wheels_that_exist(system, machine, release, lac
     there |= {"platform_release": release, "platform_version": version}
     extra = map(Requirement, PROJECT["optional-dependencies"]["cpp"])
     asked = {it.name for it in extra if not it.marker or it.marker.evaluate(there)}
-    assert asked - {"pyelftools"} == (set() if lack else {"ziglang", "unicorn"})
+    assert asked - {"pyelftools", "setuptools"} == (
+        set() if lack else {"ziglang", "unicorn", "mypy"}
+    )
 
 
 @each_system
@@ -76,5 +78,6 @@ def test_the_first_use_of_cpp_advises_only_an_install_that_can_work(
 def test_an_emulated_python_on_arm_is_given_the_packages_that_the_markers_skip(monkeypatch):
     monkeypatch.setattr(sysconfig, "get_platform", lambda: "win-amd64")
     monkeypatch.setattr(platform, "machine", lambda: "ARM64")
-    for requirement in PROJECT["optional-dependencies"]["cpp"]:
+    extra = PROJECT["optional-dependencies"]["cpp"]
+    for requirement in (it for it in extra if not it.startswith(("mypy", "setuptools"))):
         assert f'"{requirement.partition(";")[0]}"' in tools.why_unusable()

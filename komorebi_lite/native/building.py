@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
+from komorebi_lite.native import loading
 from komorebi_lite.native.loading import LIBRARY, MODULES, PRODUCTS, SOURCES, SUFFIX, folder
 
 # Not this processor's own instructions: an image or a home folder may go to another machine.
@@ -69,14 +70,14 @@ def _make_products(scratch: Path) -> list[Path]:
 
 
 def _make_modules(scratch: Path) -> list[Path]:
-    from mypyc.build import mypycify
-
     headers = Path(sysconfig.get_path("include"))
     if not (headers / "Python.h").exists():
         raise CannotCompile(
             "this Python came without its headers. On Debian or Ubuntu: "
             f"sudo apt install python{sysconfig.get_python_version()}-dev"
         )
+    from mypyc.build import mypycify
+
     (scratch / "mypy.ini").write_text(_MYPY_SETTINGS)
     said = io.StringIO()
     try:
@@ -114,7 +115,9 @@ def _compile(target: Path, arguments: Sequence[str]) -> Path:
 def _put_in_place(files: Sequence[Path]) -> None:
     """Machine code that does not work here would stop every import, so it is tried at once."""
     placed = [file.replace(folder() / file.name) for file in files]
-    trial = subprocess.run([sys.executable, "-P", "-c", _TRIAL], capture_output=True)
+    trial = subprocess.run(
+        [sys.executable, "-c", _TRIAL], cwd=loading.PACKAGE.parent, capture_output=True
+    )
     if trial.returncode:
         for file in reversed(placed):
             file.unlink()

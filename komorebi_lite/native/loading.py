@@ -12,7 +12,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1]
 SUFFIX = EXTENSION_SUFFIXES[0]
 PRODUCTS = f"products{SUFFIX}"
-LIBRARY = "komorebi_lite_native"
+LIBRARY = "_komorebi_lite"
 MODULES = f"{LIBRARY}__mypyc{SUFFIX}"
 """The library that holds all the compiled modules. Each has a stub that points into it."""
 
