@@ -91,9 +91,11 @@ def _kill_all(child: int) -> None:
     for process in [-1] if os.getpid() == 1 else [-child, *others]:
         with suppress(ProcessLookupError, PermissionError):
             os.kill(process, signal.SIGKILL)
-    while os.getpid() == 1 and (
-        orphans := {it.pid for it in psutil.Process().children()} - {child}
-    ):
+    if os.getpid() != 1:
+        return
+    # Its children become ours only once it has died. Left unreaped, they would count as processes.
+    os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+    while orphans := {it.pid for it in psutil.Process().children()} - {child}:
         for orphan in orphans:
             os.waitpid(orphan, 0)
 
