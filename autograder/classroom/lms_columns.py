@@ -33,8 +33,9 @@ class Column:
 def columns_of(listing: Listing) -> Iterator[Column]:
     for at, text in enumerate(listing.header):
         if listing.lms in _FORMS and (found := _FORMS[listing.lms].fullmatch(text.strip())):
-            # Canvas has the maxima in a row, whose name it translates.
-            texts = [found.groupdict().get("maximum") or "", *(it[at] for it in listing.others)]
+            # Canvas has the maxima in a row with no ID, whose name it translates.
+            rows = (it for it in listing.others if not "".join(it[1:3]).strip())
+            texts = [found.groupdict().get("maximum") or "", *(it[at] for it in rows)]
             maximum = next((it for it in map(number_in, texts) if it is not None), None)
             yield Column(found["title"], found["heading"], maximum, at)
 
@@ -57,7 +58,10 @@ def remember_columns(folder: CourseFolder, listing: Listing) -> Iterator[str]:
                 heading, [name, title, title.partition(" ")[2], f"lesson {int(name.split('_')[0])}"]
             )
         )
-        if len(own := [it for it in columns if heading(it.title) in titles]) == 1:
+        if (
+            len(own := [it for it in columns if heading(it.title) in titles]) == 1
+            and own[0].maximum
+        ):
             found[name] = astuple(own[0])
             yield f"{name} will be exported as {own[0].heading}."
     if columns:

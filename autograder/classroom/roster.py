@@ -32,6 +32,7 @@ _TEST_LOGIN = re.compile(r"[0-9a-f]{40}|.*_previewuser")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 _IDENTIFIER = re.compile(r"(?P<word>\D*?)\s*(?P<number>\d+)\D*")
+_PARTICIPANT = re.compile(r"[^\W\d]{8,}[/ ]\D*\d+")
 _MAXIMUM = re.compile(r"\d[\d.,]*[.,]\d+|.+(\n.+)+")
 """In Moodle's worksheet: a number with decimals, or a scale with a line for each step."""
 
@@ -60,6 +61,11 @@ def read_listing(file: Path) -> Listing:
         is_comment = lms != BRIGHTSPACE and row[0].startswith("#")
         if row == header or is_comment or not _is_student(values, lms):
             listing.others.append(row)
+        elif _PARTICIPANT.fullmatch(values.get("number", "")):
+            raise ClassroomError(
+                f"{file.name} looks like Moodle's worksheet, with rows or columns changed. "
+                "Download it again, and give it as it is."
+            )
         elif rounded := next(filter(_ROUNDED.fullmatch, values.values()), None):
             raise ClassroomError(
                 f"{file.name}: a spreadsheet has rounded an ID to {rounded}. "

@@ -201,6 +201,7 @@ def test_a_roster_reads_the_same_however_a_spreadsheet_saved_it(tmp_path, saved)
         (ROSTER.replace("007", "1.23457E+11"), "rounded an ID"),
         (ROSTER.partition("\n")[2], "no header row"),
         ("Name,Email\nMüller, Zoë,zoe@example.edu", "more cells than the header"),
+        ("Bewertung,ID,E-Mail\n,Teilnehmer/in7,a@example.edu", "looks like Moodle's worksheet"),
         (zipped({"sheet.xml": ""}), "Save it as CSV"),
     ],
 )

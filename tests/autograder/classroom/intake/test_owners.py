@@ -240,6 +240,18 @@ def test_a_groups_stand_in_gives_way_to_its_members_who_share_the_mark_by_hand(r
     assert (totals(room)["bo"], totals(room)["cy"]) == (12, 8)
 
 
+def test_a_stand_in_left_beside_its_graded_student_goes_but_its_mark_stays(room, bring):
+    """Version 0.1.0 left a folder so after a second import."""
+    bring([f"Team C_11_{FILE}/a.ipynb"])
+    bring([], [MOODLE], download=None)
+    room.hand_in("sam2", room.file("submitted", "team-c").read_bytes())
+    room.run("autograde")
+    mark(room, "team-c", 5)
+    assert set(bring([])[1]) == {"sam2"}
+    assert room.scores() == {"sam2": 12}
+    assert list(room.root.glob(f"replaced/team-c/*/{SUMS}.ipynb"))
+
+
 def test_an_old_download_stays_with_the_members_of_its_time(bring):
     bring([f"Team B_11_{FILE}/a.ipynb"], [MOODLE])
     regrouped = MOODLE.replace("-,Team A", "-,Team B").replace("+,Team B", "+,Team A", 1)
