@@ -17,6 +17,7 @@ from sqlalchemy.exc import OperationalError
 
 from autograder.classroom import allowances
 from autograder.classroom.folder import CourseFolder
+from autograder.classroom.gradescope.packing import write_autograder
 from autograder.classroom.grading import batch
 from autograder.classroom.intake.importing import import_work
 from autograder.classroom.intake.moving import retire
@@ -47,6 +48,8 @@ SomeAssignments = Annotated[
 ]
 SomeStudents = Annotated[list[str], typer.Option(help="A name, username, email address or ID.")]
 Undo = Annotated[bool, typer.Option("--undo", help="Take it back.")]
+Seconds = Annotated[float, typer.Option(min=0.1, help="CPU time for one cell.")]
+Memory = Annotated[int, typer.Option(min=500, help="Megabytes for one notebook.")]
 Lessons = Annotated[
     list[str] | None, typer.Option("--lessons", help="Such as 1-5,21; all if left out.")
 ]
@@ -134,8 +137,8 @@ def autograde(
     jobs: Annotated[int, typer.Option("--jobs", "-j", min=1, help="Students at a time.")] = min(
         os.cpu_count() or 1, 8
     ),
-    seconds: Annotated[float, typer.Option(min=0.1, help="CPU time for one cell.")] = 60,
-    memory: Annotated[int, typer.Option(min=500, help="Megabytes for one notebook.")] = 4000,
+    seconds: Seconds = 60,
+    memory: Memory = 4000,
     force: Annotated[bool, typer.Option("--force", help="Also what has not changed.")] = False,
     unconfined: Annotated[
         bool, typer.Option("--unconfined", help="Run students' code without bubblewrap.")
@@ -239,6 +242,25 @@ def report(assignments: Assignments = None) -> None:
         found = Report(folder, sheets, _among(people, []))
         write_whole(folder.root / "report.html", found.html())
         _say([*found.lines(), "\nThis is also in report.html."])
+
+
+@app.command()
+def gradescope(
+    lessons: Annotated[list[str], typer.Argument(help="Names, numbers or ranges.")],
+    to: Annotated[Path, typer.Option(dir_okay=False, help="The zip to write.")] = Path(
+        "autograder.zip"
+    ),
+    seconds: Seconds = 60,
+    memory: Memory = 4000,
+) -> None:
+    """Write an autograder for one Gradescope assignment."""
+    with _plain_errors():
+        folder, course = CourseFolder(Path()), installed_course()
+        if folder.settings["version"] != course.version:
+            raise ClassroomError(
+                f"{other_version(folder, course)}\nMove on with `komorebi-grade init . --upgrade`."
+            )
+        _say(write_autograder(folder, folder.assignments(lessons), Limits(seconds, memory), to))
 
 
 @contextmanager
