@@ -237,7 +237,7 @@ def excuse(assignments: SomeAssignments, student: SomeStudents, undo: Undo = Fal
 
 @app.command()
 def report(assignments: Assignments = None) -> None:
-    """Show pass rates, common mistakes, repairs, and what needs a person's look."""
+    """Show pass rates, common mistakes, answers that are alike, and what needs a person's look."""
     with _results(assignments) as (folder, sheets, people):
         found = Report(folder, sheets, _among(people, []))
         write_whole(folder.root / "report.html", found.html())

@@ -17,6 +17,11 @@ td:not(:last-child) {{ white-space: nowrap }}
 td:last-child {{ width: 60%; overflow-wrap: anywhere }}
 pre {{ white-space: pre-wrap; margin: .2rem 0; font-size: .85rem }}
 td p {{ margin: 0 0 .5rem }}
+summary {{ cursor: pointer }}
+.sides {{ display: grid; grid-template-columns: 1fr 1fr; gap: 1rem; width: min(96vw, 90rem) }}
+.sides {{ margin: .5rem 0 1rem calc(50% - min(48vw, 45rem)) }}
+.sides div {{ overflow-x: auto }} .sides pre {{ white-space: pre; font-size: .75rem }}
+mark {{ background: {BLUE}33; color: inherit }}
 .good {{ color: {BLUE} }} .bad {{ color: {ORANGE} }} .quiet {{ color: {GREY} }}
 """
 

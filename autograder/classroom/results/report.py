@@ -11,6 +11,7 @@ from typing import Any
 from autograder.classroom.folder import LOG, CourseFolder, read_json, record_of
 from autograder.classroom.notes import LIMIT, LOOK, REPAIRED, TAMPERING, Note
 from autograder.classroom.people import Person
+from autograder.classroom.results.alike import Alike
 from autograder.classroom.results.pages import page, table
 from autograder.classroom.results.score_sheets import Script, Sheet, cautions
 from autograder.judging.panel import BLUE, meter
@@ -48,6 +49,7 @@ class Report:
         self._standings: dict[str, list[Standing]] = {}
         self._notes: dict[str, list[str]] = defaultdict(list)
         self._notes[LOOK] += cautions(sheets)
+        self._alike = Alike(folder, [sheet.name for sheet in sheets])
         for sheet in sheets:
             records = {it: record_of(folder, sheet.name, it) for it in sheet.scripts}
             scripts = sheet.scripts.values()
@@ -71,6 +73,7 @@ class Report:
             for it in standings:
                 yield f"  {it.exercise}: {it.share}"
                 yield from (f"      {mistake}" for mistake in it.mistakes)
+        yield from self._alike.lines()
         for heading, notes in self._sections():
             yield f"\n{heading}"
             yield from (f"  {note}" for note in notes)
@@ -80,6 +83,7 @@ class Report:
         for title, standings in self._standings.items():
             rows = [_row(standing) for standing in standings]
             body += [f"<h2>{escape(title)}</h2>", table(["Exercise", "Passed", "Mistakes"], rows)]
+        body += self._alike.html()
         for heading, notes in self._sections():
             body += [
                 f"<h2>{heading}</h2><ul>",
