@@ -58,6 +58,10 @@ class Group:
 
 
 def groups_in(question: Question) -> Iterator[Group]:
+    solution = question.solution.traits
+    asked = {line for trait in solution.keys() - question.given for line in solution[trait]}
+    if len(asked) < FEWEST_LINES / 2:
+        return
     long_enough = (it for it in question.answers if len(it.lines) >= FEWEST_LINES)
     answers, students = [question.solution, *long_enough], len(question.answers)
     own = [it.traits.keys() - question.given - it.brought for it in answers]

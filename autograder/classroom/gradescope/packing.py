@@ -4,7 +4,6 @@ import base64
 import hashlib
 import io
 import json
-import re
 import stat
 import sys
 import zipfile
@@ -22,6 +21,7 @@ from autograder.sandbox.limits import Limits
 COURSE = "course"
 """The zip's course folder. It needs no secret, since each master holds its own seeds."""
 _DISTRIBUTION, _PACKAGES = "komorebi-lite", ("autograder", "course", "komorebi_lite")
+_PINNED = ("numpy", "ml_dtypes", "greenlet", "ipython", "nbgrader", "ziglang", "unicorn")
 _SCRIPTS = ("setup.sh", "run_autograder")
 _FOR_THIS_MACHINE = (".so", ".pyd")
 _WHEEL = "Wheel-Version: 1.0\nGenerator: komorebi-grade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -72,8 +72,8 @@ def _course_files(folder: CourseFolder, names: Sequence[str], limits: Limits) ->
 
 def _installed_requirements() -> Iterator[str]:
     """Another NumPy or compiler could give other numbers, and so other marks."""
-    for requirement in metadata.requires(_DISTRIBUTION) or []:
-        for found in metadata.distributions(name=re.split(r"[^\w.-]", requirement)[0]):
+    for name in _PINNED:
+        for found in metadata.distributions(name=name):
             yield f"{found.name}=={found.version.partition('+')[0]}\n"
             break
 
