@@ -239,7 +239,7 @@ def excuse(assignments: SomeAssignments, student: SomeStudents, undo: Undo = Fal
 def report(assignments: Assignments = None) -> None:
     """Show pass rates, common mistakes, answers that are alike, and what needs a person's look."""
     with _results(assignments) as (folder, sheets, people):
-        found = Report(folder, sheets, _among(people, []))
+        found = Report(folder, sheets, people.counted(_among(people, [])))
         write_whole(folder.root / "report.html", found.html())
         _say([*found.lines(), "\nThis is also in report.html."])
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from html import escape
 from typing import Any
@@ -50,14 +50,18 @@ class Report:
         self._notes: dict[str, list[str]] = defaultdict(list)
         self._notes[LOOK] += cautions(sheets)
         self._alike = Alike(folder, [sheet.name for sheet in sheets])
-        for sheet in sheets:
-            records = {it: record_of(folder, sheet.name, it) for it in sheet.scripts}
+        for whole in sheets:
+            counted = {it.id: whole.scripts[it.id] for it in people if it.id in whole.scripts}
+            sheet = replace(whole, scripts=counted)
+            if left := ", ".join(sorted(whole.scripts.keys() - counted)):
+                self._notes[LOOK].append(f"{sheet.name}: stand-ins, in no total: {left}.")
+            records = {it: record_of(folder, sheet.name, it) for it in whole.scripts}
             scripts = sheet.scripts.values()
             mean = sum(it.total / (it.possible or 1) for it in scripts) / max(len(scripts), 1)
             mean *= sheet.possible
             title = f"{sheet.title}: {len(scripts)} graded, mean {mean:.3g} of {sheet.possible:g}"
             self._standings[title] = [_standing(it, sheet, records) for it in sheet.exercises]
-            for student, script in sheet.scripts.items():
+            for student, script in whole.scripts.items():
                 for kind, text in [*records[student].get("notes", []), *_notes_on(script)]:
                     self._notes[kind].append(f"{student}, {sheet.name}: {text}")
             handed_in = {*folder.submitters(sheet.name), *sheet.excused}
@@ -102,8 +106,8 @@ def _standing(exercise: str, sheet: Sheet, records: dict[str, Any]) -> Standing:
     marked = {it: s for it, s in sheet.scripts.items() if exercise in s.points.keys() - s.unmarked}
     passed = sum(script.scores[exercise] >= script.points[exercise] for script in marked.values())
     alike = defaultdict(list)
-    for record in records.values():
-        if mistake := _mistake(record.get("exercises", {}).get(exercise, {})):
+    for student in sheet.scripts:
+        if mistake := _mistake(records[student].get("exercises", {}).get(exercise, {})):
             alike[re.sub(r"-?\d[\d.,]*", "", mistake)].append(mistake)
     counts = Counter({texts[0]: len(texts) for texts in alike.values()})
     mistakes = [f"{count} × {text}" for text, count in counts.most_common(_COMMONEST)]

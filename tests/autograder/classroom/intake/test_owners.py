@@ -230,6 +230,8 @@ def test_a_groups_stand_in_gives_way_to_its_members_who_share_the_mark_by_hand(r
     mark(room, "team-b", 5)
     bring([], [MOODLE], download=None)
     assert "not on the roster: team-b" in room.run("export")
+    report = room.run("report")
+    assert "0 graded" in report and "stand-ins, in no total: team-b" in report
     assert totals(room) == dict.fromkeys(["ann", "bo", "cy", "sam1", "sam2"], 0)
     assert set(bring([])[1]) == {"bo", "cy"}
     assert room.file("submitted", "cy").with_name("timestamp.txt").exists()
