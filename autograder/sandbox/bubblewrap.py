@@ -34,7 +34,9 @@ def bubblewrap(course: Course, private: Iterable[Path]) -> Confinement:
     for place in dict.fromkeys(shown):
         command += ["--ro-bind-try", place, place]
     command += _way_to_python(shown)
-    for folder in _as_seen(private, shown):
+    # pip compiles every file that it installs, the solutions too.
+    compiled = [lesson.folder / "__pycache__" for lesson in course.lessons.values()]
+    for folder in _as_seen([*private, *compiled], shown):
         command += ["--tmpfs", folder, "--remount-ro", folder]
     command += _hiding(course, "lesson.py", "wrong.py")
     last = ["--remount-ro", "/", "--chdir", "/tmp"]
