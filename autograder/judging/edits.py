@@ -36,6 +36,7 @@ OPERATOR, BRACKETS, PLACE, ORDER, ONE, NAME, EXTRA, TERM = KINDS = (
     "a missing term",
 )
 """What to look at, in the order in which edits are tried."""
+_LONGEST_PART = 40
 
 
 class Edit(NamedTuple):
@@ -44,6 +45,8 @@ class Edit(NamedTuple):
     line: int
     kind: str
     changes: list[tuple[ast.AST, str, Any]]
+    part: str = ""
+    """Words that narrow the kind to one part of the line."""
 
 
 def edits_of(function: ast.FunctionDef) -> Iterator[Edit]:
@@ -63,11 +66,21 @@ def edits_of(function: ast.FunctionDef) -> Iterator[Edit]:
                     for kind, new in _expressions(child, names, constants):
                         others = [*children[:at], new, *children[at + 1 :]]
                         change = (parent, field, others if children is value else new)
-                        yield Edit(child.lineno, kind, [change])
+                        yield Edit(child.lineno, kind, [change], _part(kind, child, new))
     read = [it for it in used if isinstance(it.ctx, ast.Load) and it.id in names | constants]
     for one, other in combinations(read, 2):
         if one.lineno == other.lineno and one.id != other.id:
-            yield Edit(one.lineno, ORDER, [(one, "id", other.id), (other, "id", one.id)])
+            changes = [(one, "id", other.id), (other, "id", one.id)]
+            yield Edit(one.lineno, ORDER, [*changes], f"`{one.id}` and `{other.id}`")
+
+
+def _part(kind: str, old: ast.expr, new: ast.expr) -> str:
+    if kind == TERM and isinstance(new, ast.BinOp):
+        return f"`{ast.unparse(new.right)}` is left out"
+    if kind == NAME and isinstance(old, ast.Name):
+        return f"one `{old.id}` stands where another name belongs"
+    text = ast.unparse(old)
+    return f"see `{text}`" if len(text) <= _LONGEST_PART else ""
 
 
 def _is_fixed(parent: ast.AST, field: str) -> bool:

@@ -3,6 +3,7 @@
 import copy
 import io
 import math
+import re
 import reprlib
 import time
 import warnings
@@ -24,13 +25,18 @@ VISIBLE_SEED = 0
 _PRINTED_CHARACTERS = 4000
 # A slower case leaves no time to try edits of the answer.
 _SEARCHED_SECONDS = 0.1
+_OTHER_SEEDS = (1, 2, 3, 4)
 _OF_WRONG_TYPES = (TypeError, ValueError, AttributeError, IndexError)
 
 Limits = Mapping[str, Mapping[str, float]]
 """An exercise's stored budgets, by case and then by unit."""
 
 
-class Clue(str):
+class Guess(str):
+    """A cause that rests on one wrong value alone, which may fit it by chance."""
+
+
+class Clue(Guess):
     """A cause that only says how a result differs, and not what made it differ."""
 
 
@@ -63,6 +69,7 @@ class Trial:
     printed: str = ""
     seconds: float = 0.0
     is_explained: bool = False
+    is_guessed: bool = False
 
     def budget(
         self,
@@ -140,7 +147,7 @@ class Exercise:
         return Attempt(Verdict(self.id, status, hidden, proof, cases, costs), trials, gap)
 
     def located(self, attempt: Attempt, answers: Sequence[Any], limits: Limits) -> Attempt:
-        """A visible attempt, with the faulty line added to its first failure, if one is found."""
+        """A visible attempt whose first failure gains its faulty line, and loses a chance guess."""
         failed = next((it for it in attempt.trials if it.failure), None)
         if (
             not (failed and failed.failure)
@@ -160,6 +167,8 @@ class Exercise:
                     return False
             return True
 
+        if failed.is_guessed and self._is_chance(failed.case, failed.failure, answers, limits):
+            failed.failure.cause, failed.is_explained = "", False
         line = faulty_line(
             answers, lambda: passes(failed.case), lambda: passes(*self.cases), failed.is_explained
         )
@@ -168,6 +177,16 @@ class Exercise:
         cases = attempt.verdict.cases
         cases = tuple(replace(it, cause=cause) if it.name == failed.case else it for it in cases)
         return replace(attempt, verdict=replace(attempt.verdict, cases=cases))
+
+    def _is_chance(
+        self, case: str, failure: Failure, answers: Sequence[Any], limits: Limits
+    ) -> bool:
+        """Whether the answer keeps failing this case on other values, and never in that way."""
+        trials = [self._trial(case, limits, seed) for seed in _OTHER_SEEDS]
+        for trial in trials:
+            self._try(trial, answers, self.cases[case])
+        causes = [_kind(it.failure.cause) for it in trials if it.failure]
+        return len(causes) > len(trials) / 2 and _kind(failure.cause) not in causes
 
     def _trial(self, case: str, limits: Limits | None, seed: int) -> Trial:
         number = list(self.cases).index(case)
@@ -195,6 +214,7 @@ class Exercise:
         if trial.failure:
             cause = " ".join(filter(None, [slip_in(answers), trial.failure.cause]))
             trial.is_explained = bool(cause) and not isinstance(trial.failure.cause, Clue)
+            trial.is_guessed = isinstance(trial.failure.cause, Guess)
             trial.failure.cause = cause or leftover_in(answers)
         trial.printed, trial.seconds = printed.getvalue(), time.thread_time() - start
         return ""
@@ -231,6 +251,11 @@ class _Head(io.StringIO):
     def write(self, text: str) -> int:
         super().write(text[: _PRINTED_CHARACTERS - self.tell()])
         return len(text)
+
+
+def _kind(cause: str) -> str:
+    """Its words, without the numbers that change from one draw to the next."""
+    return re.sub(r"[^A-Za-z]", "", cause)
 
 
 def _rounded_up(value: float) -> int:

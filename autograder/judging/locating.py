@@ -1,7 +1,8 @@
 """Finding a failed answer's faulty line, by trying small edits until every case passes.
 
-The learner is told the line and the kind of slip, never the edit. How far the search gets depends
-on the computer, so it only adds words to a failure, and no mark ever rests on it.
+The learner is told the line, the kind of slip and the part at fault, never the mended line. How far
+the search gets depends on the computer, so it only adds words to a failure, and no mark rests on
+it.
 """
 
 import ast
@@ -57,7 +58,7 @@ def faulty_line(
     edits = [(function, edit) for function, tree in trees.items() for edit in edits_of(tree)]
     edits = [it for it in edits if not (is_explained and it[1].kind in (ONE, NAME, TERM))]
     edits.sort(key=lambda it: KINDS.index(it[1].kind) if it[1].kind in KINDS else 0)
-    found: dict[tuple[str, int], list[str]] = {}
+    found: dict[tuple[str, int], dict[str, str]] = {}
     for function, edit in edits:
         if (now := time.thread_time()) > end:
             break
@@ -69,14 +70,15 @@ def faulty_line(
             if passes_failed_case():
                 clock.limit = end
                 if passes_all():
-                    found.setdefault(place, []).append(edit.kind)
+                    words = f"{edit.kind}: {edit.part}" if edit.part else edit.kind
+                    found.setdefault(place, {})[edit.kind] = words
     return _words(found) if 0 < len(found) <= _MOST_LINES else ""
 
 
-def _words(found: dict[tuple[str, int], list[str]]) -> str:
+def _words(found: dict[tuple[str, int], dict[str, str]]) -> str:
     places = [
         f"line {line} of your cell, `{linecache.getline(file, line).strip()}` "
-        f"(look at {', or at '.join(kinds[:2])})"
+        f"(look at {'; or at '.join([*kinds.values()][:2])})"
         for (file, line), kinds in found.items()
     ]
     return (

@@ -1,13 +1,13 @@
 """Comparing an answer's result with the right one, and naming the likely cause of a difference."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from autograder import Clue, Failure
+from autograder import Clue, Failure, Guess
 from course.kit.differences import difference, tile_difference
 from komorebi_lite.numerics.tiles import TILE, padded_shape
 
@@ -29,11 +29,24 @@ def expect_value(
     if got is None and expected is not None:
         raise Failure(f"{question} gave None.", cause="Is a `return` missing?")
     if not _same(got, expected):
-        causes = (cause for cause, value in (suspects or {}).items() if _same(got, value))
+        causes = (Guess(why) for why, value in (suspects or {}).items() if _same(got, value))
         raise Failure(
             f"{question} gave {_short(got)}, but should give {_short(expected)}.",
-            cause=next(causes, "") or Clue(difference(got, expected)),
+            cause=next(causes, None) or Clue(difference(got, expected)),
         )
+
+
+def expect_choices(asked: Sequence[tuple[Any, Any, str, Mapping[str, Any]]]) -> None:
+    """`expect_value` on each of these arguments, for a function with only a few possible results.
+
+    One wrong result would fit many suspects by chance, so a suspect must fit them all.
+    """
+    cleared = {
+        why for got, *_, suspects in asked for why, it in suspects.items() if not _same(got, it)
+    }
+    for got, expected, question, suspects in asked:
+        left = {why: value for why, value in suspects.items() if why not in cleared}
+        expect_value(got, expected, question, left)
 
 
 def expect_tiles(

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 import komorebi_lite as km
 
 _SEQUENCES = (list, tuple, range)
+_SMALL = 16
+_UNITS = (32, 100, 1000, 1024, 2048)
 
 
 def difference(got: Any, expected: Any) -> str:
@@ -85,7 +87,10 @@ def _of_numbers(got: float, expected: float) -> str:
     if min(got, expected) > 0:
         if math.isclose(got * expected, 1):
             return "It is 1 divided by the right value."
-        if (factor := max(got, expected) / min(got, expected)).is_integer():
+        factor = max(got, expected) / min(got, expected)
+        # Many numbers are multiples of a small one, so there only a unit's factor means anything.
+        is_telling = min(got, expected) not in range(_SMALL) or factor in _UNITS
+        if factor.is_integer() and is_telling:
             return f"It is exactly {factor:,.0f} times too {size}."
     return ""
 

@@ -105,10 +105,13 @@ def partition(items: int, rank: int, count: int) -> Partition:
     if items < 0:
         raise ValueError(f"cannot share out {items} items")
     if not 0 <= rank < count:
-        advice = "" if rank < 0 else ". In a command's group, it is core.me() - command.first"
+        advice = (
+            ". If you gave a core's number, give core.me() - command.first. If you gave a row or "
+            "a column, check how you worked it out"
+        )
         raise ValueError(
             f"rank {rank} is not in a group of {count}: in partition(items, rank, count), the "
-            f"rank goes from 0 to count - 1{advice}"
+            f"rank goes from 0 to count - 1{advice * (rank >= 0)}"
         )
     share, extra = divmod(items, count)
     return Partition(rank * share + min(rank, extra), share + (rank < extra))

@@ -161,7 +161,22 @@ class CoreProgram(NamedTuple):
 
 
 class Program:
-    """What `Session.load` starts on every core. Making one runs and compiles nothing."""
+    """What `Session.load` starts on every core. Making one runs and compiles nothing.
+
+    name: what messages and pictures call it.
+    kernels: a function or a C++ file for each role that you use, as in
+        {"reader": reader, "compute": compute, "writer": writer}. Or a folder of C++ files.
+    buffers: the circular buffers in each core's L1, as in [km.Buffer(0, "bfloat16", pages=2)].
+    args: a function of a core's number. It gives that core's runtime arguments, as three lists of
+        words: for the reader, the writer and compute. A command's words go to `submit` instead.
+    compile_args: words that are the same on every core, by role, as in {"writer": [2]}.
+    compute: settings of the compute unit, as in
+        {"math_fidelity": "HiFi2", "fp32_dest_acc_en": True}.
+    defines: macros for C++ kernels, as in {"SCALE": 8}.
+    depth: how many commands can be in flight at once, from 1 to 64.
+    handlers: a number for each name that `submit` may be given, as in {"add": 1}.
+    semaphores: the first value of each semaphore. [0, 0] gives every core two, both holding 0.
+    """
 
     runs_once = False
     """Whether it is launched in tt-metal's way, with no commands."""

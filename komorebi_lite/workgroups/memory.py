@@ -1,6 +1,8 @@
 """An array as a kernel sees it: one number at a time, each access counted and checked."""
 
+import linecache
 import operator
+import re
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from komorebi_lite.workgroups.shapes import Index
 from komorebi_lite.workgroups.turns import Touch, Turns, site_of
 
 _NUMBERS = (np.number, float, int, np.bool_)
+_BARRIER = re.compile(r"[^#]*barrier\(")
 
 
 class _Cell:
@@ -106,6 +109,12 @@ class Accessor:
             advice = "Give each place one owner, or finish the job in a second launch."
         elif (does, did) == ("writes", "wrote"):
             why, advice = "No barrier lies between.", "Give each place one owner."
+        elif line := self._barrier_between(earlier, now):
+            why = f"The barrier on line {line} does not separate them."
+            advice = (
+                "An item that has passed it can start the loop's next turn while another is still "
+                "in this one. Put a second barrier at the end of the loop's body."
+            )
         else:
             why, advice = "No barrier lies between.", "Put a barrier between the two accesses."
         if (does, did) == ("writes", "wrote"):
@@ -119,6 +128,14 @@ class Accessor:
             advice=advice,
         )
         self._turns.report(fault, self.name)
+
+    def _barrier_between(self, one: Touch, other: Touch) -> int | None:
+        """The line of a barrier that stands between two accesses which met all the same."""
+        if one[2].co_filename != other[2].co_filename or not self._turns.has_passed_a_barrier():
+            return None
+        (file, first), (_, last) = sorted(map(site_of, (one, other)))
+        lines = (it for it in range(first + 1, last) if _BARRIER.match(linecache.getline(file, it)))
+        return next(lines, None)
 
     def _find(self, key: Any, call: str) -> _Cell:
         index = key if isinstance(key, tuple) else (key,)

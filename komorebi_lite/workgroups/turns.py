@@ -57,6 +57,9 @@ class Turns:
             self.tracing = not self.trace.dropped
         return self.turn, task.actor, frame.f_code, frame.f_lasti
 
+    def has_passed_a_barrier(self) -> bool:
+        return self.phase_start > self.group_start
+
     def in_another_group(self, touch: Touch) -> bool:
         return touch[0] < self.group_start
 

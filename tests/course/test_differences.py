@@ -34,3 +34,8 @@ def test_unrelated_values_get_no_guess():
     left, right = np.random.default_rng(0).integers(1, 9, (2, 32, 32))
     assert difference(17, 5) == tile_difference(left, right) == ""
     assert "transpose" in tile_difference(left.T, left)
+
+
+def test_a_multiple_of_a_small_number_is_taken_for_chance():
+    assert difference(3, 9) == ""
+    assert "3 times too small" in difference(300, 900)

@@ -154,7 +154,7 @@ def reader_by_columns(job, m, n, k):
         (compute_of(first_step=2), "tile 0 ", "only the last K step"),
         (reader_of(reader_by_columns), "tile 1 ", "result is transposed"),
         ({"writer": writer_by_columns}, "tile 1 ", "result is transposed"),
-        (reader_of(lambda j, m, n, k: (m * j.Kt + k, k * j.Kt + n)), "tile 0 ", "Kt tiles wide"),
+        (reader_of(lambda j, m, n, k: (m * j.Kt + k, k * j.Kt + n)), "tile 0 ", "Nt tiles wide"),
         (reader_of(lambda j, m, n, k: (m * j.Nt + k, k * j.Nt + n)), "page 15 ", "wrong stride"),
     ],
 )

@@ -17,7 +17,13 @@ from course.given.measuring import Measured
 from course.kit.compare import expect_tiles
 from course.kit.judges.lineage import Stored, how_it_was_made
 from course.kit.judges.matmul import Matrix, classic_mistakes, operands
-from course.kit.judges.slips import loop_too_long, slip_behind, slip_with_sums
+from course.kit.judges.slips import (
+    slip_behind,
+    slip_with_loops,
+    slip_with_sums,
+    swapped_arguments,
+    uncovered,
+)
 from course.kit.judges.waiting import what_it_waited_for
 from course.kit.provenance import expect_clean, expect_own, expect_own_host, expect_through
 from komorebi_lite.card.host.recording import Loaded
@@ -104,7 +110,7 @@ def judge_program(
             expect_own_host(load.site)
             if slip := _slip_with_inputs(loads, inputs) or _slip_with_sizes(error, load, inputs):
                 raise Failure.of(error, cause=slip) from None
-            if slip := slip_behind(error, load.trace) or loop_too_long(
+            if slip := slip_behind(error, load.trace) or slip_with_loops(
                 load.trace, expected, products
             ):
                 raise Failure.of(error, cause=slip) from None
@@ -248,13 +254,15 @@ def _explain(
     try:
         expect_tiles(built.run.values, expected, suspects, tolerance)
     except Failure as wrong:
+        if swapped := swapped_arguments(built.run.trace):
+            raise Failure(f"{wrong} In this case {sizes}.", swapped, wrong.tile_map) from None
         slip = _slip_with_output(built.run, expected, products, tolerance)
         is_short = built.run.count("tile_products") < products
         made = "" if is_short else _followed_back(built, wrong.tile_map)
         # What the trace shows replaces a guess from one tile, but not a match of the whole result.
         suspect = suspects.get(wrong.cause, np.nan)
         is_whole = np.all(np.abs(built.run.values - suspect) <= tolerance)
-        guess = wrong.cause if is_whole or not made else ""
+        guess = wrong.cause if (is_whole and wrong.cause not in made) or not made else ""
         cause = f"{slip or guess} {made}".strip()
         raise Failure(f"{wrong} In this case {sizes}.", cause, wrong.tile_map) from None
 
@@ -283,13 +291,8 @@ def _slip_with_output(run: Measured, expected: Matrix, products: int, tolerance:
             return f"The right result is in {tensor.label}, but you returned something else."
     if (made := run.count("tile_products")) < products:
         found = f"The card made {counted(made, 'tile product')}, and this needs {products:,}."
-        first, count = run.event.group
-        if count > 1 and len(run.trace.origins) < _tile_count(expected):
-            return (
-                f"{found} The command reached cores {first} to {first + count - 1}, and "
-                f"{len(run.cores)} of them multiplied. Do the shares of those cores cover the "
-                "whole output? km.partition gives a start and a length."
-            )
+        if run.event.group[1] > 1 and len(run.trace.origins) < _tile_count(expected):
+            return f"{found} {uncovered(run)}"
         return (
             f"{found} Check the loops' counts: a tile or a block that is only partly filled "
             "counts too."

@@ -155,7 +155,40 @@ def how_it_was_made(
         found = f"{opening}, but it lacks {_spelt(missing)}."
     else:
         return ""
+    if stride := _stride(replay, a, b, terms, right):
+        return stride
     return f"{found} {_unused(replay, a, b) or _misplaced(replay, terms, right)}".strip()
+
+
+def wrong_stride(name: str, used: int, width: int) -> str:
+    """It gives the stride as a number, since several of a program's sizes may equal it."""
+    return (
+        f"{name} was read with a stride of {used}. But in DRAM a row of {name} is "
+        f"{'Kt' if name == 'A' else 'Nt'} tiles wide, which is {width} here."
+    )
+
+
+def _stride(
+    replay: _Replay,
+    a: Stored,
+    b: Stored,
+    terms: list[tuple[_Tile, _Tile]],
+    right: list[tuple[_Tile, _Tile]],
+) -> str:
+    """One other stride gives every tile that the sum got from an input, and all that were read."""
+    if len(terms) != len(right) or a.is_transposed or b.is_transposed:
+        return ""
+    for side, (name, matrix) in enumerate((("A", a), ("B", b))):
+        width = -(-matrix.tensor.shape[-1] // TILE)
+        pages = [it[side].row * width + it[side].column for it in terms]
+        read = {it.row * width + it.column for it in replay.fetched if it.name == name}
+        for used in range(2, width):
+            if pages == [it[side].row * used + it[side].column for it in right] and read == {
+                row * used + column for row, column in matrix.positions
+            }:
+                found = wrong_stride(name, used, width)
+                return _look(f"{found} Look at the stride that this line uses", replay.lines(name))
+    return ""
 
 
 def _spelt(terms: list[tuple[_Tile, _Tile]]) -> str:

@@ -10,7 +10,7 @@ import komorebi_lite as km
 from autograder import Failure, Trial
 from course.given.host import Outcome
 from course.kit.compare import expect_tiles, whole_numbers
-from course.kit.judges.lineage import Stored, how_it_was_made
+from course.kit.judges.lineage import Stored, how_it_was_made, wrong_stride
 from course.kit.provenance import expect_clean, expect_through, lost_result, shared_source
 from komorebi_lite.numerics.tiles import TILE, from_pages, padded_shape
 
@@ -76,12 +76,12 @@ def classic_mistakes(a: Matrix, b: Matrix, stride_advice: str = _STRIDE) -> dict
         "The numbers inside each tile of B are the wrong way round: look at `transpose` in the "
         "init.": summed(lefts, rights.swapaxes(2, 3)),
     }
-    for name, stride in (("Mt", Mt), ("Kt", Kt), ("Nt", Nt)):
+    for stride in (Mt, Kt, Nt):
         if stride != Kt:
-            words = f"A was read as if it were {name} tiles wide. {stride_advice}"
+            words = f"{wrong_stride('A', stride, Kt)} {stride_advice}"
             mistakes[words] = summed(_strided(lefts, stride, 1), rights)
         if stride != Nt:
-            words = f"B was read as if it were {name} tiles wide. {stride_advice}"
+            words = f"{wrong_stride('B', stride, Nt)} {stride_advice}"
             mistakes[words] = summed(lefts, _strided(rights, stride, 1))
     words = f"B was read along a row of its tiles, not down a column. {stride_advice}"
     mistakes[words] = summed(lefts, _strided(rights, 1, Kt))

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 import komorebi_lite as km
@@ -12,6 +13,9 @@ from course.given.host import Outcome
 from course.kit.compare import expect_tiles, whole_numbers
 from course.kit.differences import difference
 from course.kit.provenance import expect_clean, expect_own, expect_through
+
+# So many random numbers in a row never match by chance.
+_RUN = 8
 
 
 def some_tiles(trial: Trial, count: int) -> NDArray[np.float32]:
@@ -44,7 +48,24 @@ def expect_moved(
         held, wanted = [int(it[0]) for it in found], list(map(int, pages))
         told = f"The output holds the source's pages {held[:16]}, and should hold {wanted[:16]}."
         mistaken[f"{told} {difference(held, wanted)}"] = stack(held)
+    elif shifted := _shifted(tiles, next(it for at, it in enumerate(made) if not len(found[at]))):
+        mistaken[shifted] = outcome.values
     expect_tiles(outcome.values, stack(pages), mistaken)
     expect_own(outcome.trace, own)
     expect_clean(outcome.trace)
     expect_through(outcome.trace, outcome.tensors["out"], "dram")
+
+
+def _shifted(tiles: NDArray[Any], tile: NDArray[Any]) -> str:
+    """A tile that begins with the middle of one of the source's."""
+    stored, start = (
+        it.reshape(-1, 2, 16, 2, 16).swapaxes(2, 3).reshape(-1, 1024) for it in (tiles, tile)
+    )
+    runs = sliding_window_view(stored, _RUN, axis=1)
+    for page, place in np.argwhere((runs == start[0, :_RUN]).all(axis=2))[:1]:
+        if place:
+            return (
+                f"A copy started {2 * place:,} bytes inside the source's page {page}. Addresses "
+                "count bytes, and a bfloat16 tile has 2,048."
+            )
+    return ""

@@ -1,17 +1,20 @@
 """Causes that a run of a sliced or multicast matmul shows. Each is "" if the run shows none."""
 
+import ast
+import inspect
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
 import komorebi_lite as km
 from course.given.measuring import Measured
 from course.kit.judges.matmul import Matrix, as_tiles
-from komorebi_lite.card.grid import COLUMNS
+from komorebi_lite.card.grid import COLUMNS, ROWS
 from komorebi_lite.engine.faults import counted
-from komorebi_lite.engine.sites import quote
+from komorebi_lite.engine.sites import quote, source
 from komorebi_lite.engine.trace import Span
 
 _FIRST_SLICE = "Turn pack_reconfig_l1_acc off for the first slice of every block."
@@ -35,16 +38,13 @@ def slip_with_sums(run: Measured, expected: Matrix) -> str:
 
 def slip_behind(error: Exception, trace: km.CardTrace) -> str:
     """For a run that ended with an error."""
+    if swapped := swapped_arguments(trace):
+        return swapped
     if "adds to page" in str(error):
         return f"The packer was adding before the page had a first value. {_FIRST_SLICE}"
     said = " ".join([str(error), *getattr(error, "__notes__", [])])
     if beside := re.search(r"rank (\d+) is not in a group.*kernel of core (\d+)", said):
-        rank, core = map(int, beside.groups())
-        if rank == core % COLUMNS:
-            return (
-                f"Core {core} is in column {rank}, beside the rectangle. It gets the command too. "
-                "Give it an empty share, before you call km.partition."
-            )
+        return _rank_outside(*map(int, beside.groups()))
     sends = [it for it in _transfers(trace) if it.subject[0].memory == "buffer"]
     sends = [it for it in sends if it.subject[1][0].memory == "buffer"]
     if isinstance(error, km.CommandTimeout):
@@ -56,9 +56,77 @@ def slip_behind(error: Exception, trace: km.CardTrace) -> str:
     return ""
 
 
-def loop_too_long(trace: km.CardTrace, expected: Matrix, products: int) -> str:
-    """For a run that hung when all its work was done: whoever still waits wants too much."""
+def _rank_outside(rank: int, core: int) -> str:
+    """Each way in which that core could have come by that rank."""
+    row, column = divmod(core, COLUMNS)
+    ways = []
+    if rank == column:
+        ways.append(
+            "If it is beside the rectangle, it gets the command too: give it an empty share, "
+            "before you call km.partition."
+        )
+    if rank in (row, column):
+        ways.append("The row is a rank among the cores down, and the column among those across.")
+    if rank != row and any(rank == core // across for across in range(2, COLUMNS)):
+        ways.append(
+            f"Dividing its number by your rectangle's width could give {rank}. But core numbers "
+            f"wrap at the card's width: use divmod(core.me(), {COLUMNS})."
+        )
+    place = f"Core {core} is in row {row}, column {column}, and gave the rank {rank}."
+    return " ".join([place, *ways]) if ways else ""
+
+
+def uncovered(run: Measured) -> str:
+    """For a run on several cores that left some of the output unwritten."""
+    first, count = run.event.group
+    last = first + count - 1
+    reached = f"The command reached cores {first} to {last}, and {len(run.cores)} multiplied."
+    across = len({core % COLUMNS for core in run.cores})
+    down = count // across
+    is_cut_off = max(run.cores) // COLUMNS == last // COLUMNS < down - 1 < ROWS
+    if is_cut_off and across > 1 and count == down * across:
+        return (
+            f"{reached} That is {down} x {across} cores, but core numbers wrap at {COLUMNS}, so "
+            f"such a rectangle ends at core {COLUMNS * (down - 1) + across - 1}. The group's count "
+            f"must be {COLUMNS} * (down - 1) + across."
+        )
+    if count > 2 * COLUMNS and max(run.cores) < first + COLUMNS:
+        return (
+            f"{reached} No core below the first row had any work. km.partition gives a start and a "
+            "length: does each share end at start + length?"
+        )
+    return (
+        f"{reached} Either the group leaves out a core that has a share, or the shares do not "
+        "cover the output. A share ends at its start plus its length."
+    )
+
+
+def swapped_arguments(trace: km.CardTrace) -> str:
+    """A call to the card in which two variables each stand in the place named for the other."""
+    for site in sorted({span.site for span in trace.spans if span.site}):
+        with suppress(SyntaxError):
+            match ast.parse(source(site)).body:
+                case [ast.Expr(ast.Call(ast.Attribute(attr=call), given))] if method := getattr(
+                    km.Compute, call, getattr(km.Reader, call, None)
+                ):
+                    names = [*inspect.signature(method).parameters][1:]
+                    pairs = list(zip(names, map(ast.unparse, given), strict=False))
+                    for name, value in pairs:
+                        if name != value and (value, name) in pairs:
+                            return f"{call} takes `{name}` before `{value}`:\n  {quote(site)}"
+    return ""
+
+
+def slip_with_loops(trace: km.CardTrace, expected: Matrix, products: int) -> str:
+    """For a run that hung when every product was made."""
     pages = int(np.prod(as_tiles(expected).shape[:2]))
+    packs = trace.calls("pack_tile")
+    if trace.count("tile_products") == products == packs * pages and 1 < packs != pages > 1:
+        return (
+            f"Compute made {counted(packs, 'sum')} of {pages} products, and the output needs "
+            f"{pages} sums of {packs}. So the counts of its two loops are exchanged. Compare the "
+            "order of its arguments in the host and in the kernel."
+        )
     stuck = [it for it in trace.spans if it.state == "stuck" and it.call.startswith("cb_")]
     is_done = len(trace.origins) == pages and trace.count("tile_products") == products
     if not is_done or len({it.actor for it in stuck}) != 1 or stuck[0].call != "cb_wait_front":

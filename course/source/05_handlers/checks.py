@@ -1,3 +1,5 @@
+import math
+
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import DEADLINE_SECONDS
@@ -80,11 +82,13 @@ def piggy_bank(trial, writer, handlers, shares):
 )
 def calculator(trial, writer, handlers, keys):
     unknown = int(trial.rng.choice([n for n in range(1, 240) if n not in handlers.values()]))
-    pile, script = [], []
+    pile, never_popped, script = [], [], []
     for key in keys.split():
         if key == "push":
             pile.append(int(trial.rng.integers(3, 99)))
-            script.append((key, pile[-1:], pile[-1], {}))
+            never_popped.append(pile[-1])
+            suspects = {"That is the bottom of the pile. The top is the last item.": pile[0]}
+            script.append((key, pile[-1:], pile[-1], suspects))
         elif key == "unknown":
             suspects = {"An unknown number needs an `else` that reports ERROR.": 0}
             suspects["ERROR was not set, or was overwritten."] = pile[-1]
@@ -94,7 +98,9 @@ def calculator(trial, writer, handlers, keys):
         else:
             top, below = pile.pop(), pile.pop()
             pile.append(top + below if key == "add" else top * below)
+            never_popped.append((sum if key == "add" else math.prod)(never_popped[-2:]))
             suspects = {
+                "`add` and `multiply` must take their two numbers off the pile.": never_popped[-1],
                 "Does the pile last between commands, and survive an error?": ERROR,
                 "`add` and `multiply` have changed places.": top * below + top + below - pile[-1],
             }

@@ -13,6 +13,12 @@ ANSWERS = [
     Wrong("handlers-piggy-bank", "no branch matched", edits={": BALANCE": ": 4"}),
     Wrong("handlers-piggy-bank", "set a result", edits={"core.result(taken)": ""}),
     Wrong("handlers-piggy-bank", "what is left", edits={"result(taken)": "result(pence)"}),
+    Wrong("handlers-calculator", "bottom of the pile", edits={"pile[-1]": "pile[0]"}),
+    Wrong(
+        "handlers-calculator",
+        "off the pile",
+        edits={"pile.pop() * pile.pop()": "pile[-1] * pile[-2]"},
+    ),
     Wrong("handlers-calculator", "between commands", edits={LOOP: f"{LOOP}\n        pile = []"}),
     Wrong("handlers-calculator", "empty list", edits={" and len(pile) >= 2": ""}),
     Wrong(

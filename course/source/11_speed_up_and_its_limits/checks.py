@@ -73,11 +73,18 @@ def fewest_cores(trial, answer, hump, spare, needs_all=False):
     def fewest(meets):
         return next(filter(meets, counts), None)
 
+    def to_the_length(n):
+        shares = (km.partition(len(rows), rank, n) for rank in range(n))
+        return fixed + max(rows[start:length].sum() for start, length in shares) <= limit
+
     suspects = {
         "The fixed cost is part of the time.": fewest(lambda n: slowest[n] <= limit),
         "Finishing exactly on the limit is allowed.": fewest(lambda n: fixed + slowest[n] < limit),
         "That goes by the average core. The slowest sets the time.": fewest(
             lambda n: fixed + rows.sum() / n <= limit
+        ),
+        "km.partition gives a start and a length, so a slice ends at start + length.": fewest(
+            to_the_length
         ),
     }
     shown = f"[100] * {CORES}" if needs_all else rows.tolist()

@@ -9,6 +9,7 @@ ANSWERS = [
     Wrong(
         "speed-fit", "not in cores", edits={"1 / cores - 1 / other_cores": "other_cores - cores"}
     ),
+    Wrong("speed-fewest-cores", "start + length", edits={"start + length]": "length]"}),
     Wrong("speed-fewest-cores", "fixed cost is part", edits={"fixed + slowest": "slowest"}),
     Wrong("speed-fewest-cores", "reach 120 cores", edits={"range(1, 121)": "range(1, 120)"}),
     Wrong("speed-fewest-cores", "average core", edits={SLOWEST: "sum(row_cycles) / count"}),

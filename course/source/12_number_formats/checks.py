@@ -42,7 +42,8 @@ def round_bits(trial, round_pattern, past_half):
         pattern = (top << dropped) + half + past_half * int(trial.rng.integers(1, half))
         if past_half:
             suspects = {
-                "The dropped bits are worth more than half, and were just cut off.": top,
+                "The dropped bits are worth more than half a unit, so this must round up. Half "
+                "is 1 << (dropped - 1).": top,
                 "The dropped bits are worth less than half a unit, 1 << (dropped - 1).": top + 1,
             }
         else:

@@ -4,7 +4,7 @@ ANSWERS = [
     Wrong("format-gap", "before the point", edits={"(bits - 1)": "bits"}),
     Wrong("format-gap", "even when it is negative", edits={"math.floor": "int"}),
     Wrong("format-round-bits", "even neighbour", edits={" and top % 2 == 1": ""}),
-    Wrong("format-round-bits", "just cut off", edits={"(dropped - 1)": "dropped"}),
+    Wrong("format-round-bits", "Half is 1 << (dropped - 1)", edits={"(dropped - 1)": "dropped"}),
     Wrong("format-encode-block", "negative number's", edits={"abs(value)": "value"}),
     Wrong("format-encode-block", "does not fit", edits={"2**bits - 1": "2**bits"}),
     Wrong("format-encode-block", "towards zero", edits={"round(": "int("}),

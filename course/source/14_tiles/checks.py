@@ -59,6 +59,9 @@ def offset(trial, byte_offset, faces):
             ),
             "That counts numbers. The offset is in bytes.": place,
             f"This tile has {faces} faces across, not 2.": two_across * size,
+            "Inside a face, a row is `face` numbers long, not `side`.": (
+                (place + row % face * (side - face)) * size
+            ),
         }
         question = f"byte_offset({row}, {column}, {side}, {face}, {size})"
         expect_value(byte_offset(row, column, side, face, size), place * size, question, suspects)

@@ -9,6 +9,7 @@ def tilize(m, side, face):
 ANSWERS = [
     Wrong("tiles-count", "round up", edits={" + side - 1": ""}),
     Wrong("tiles-count", "no extra tile", edits={" + side - 1": " + side"}),
+    Wrong("tiles-offset", "not `side`", edits={"row % face * face": "row % face * side"}),
     Wrong("tiles-offset", "in bytes", edits={" * item_bytes": ""}),
     Wrong("tiles-offset", "3 faces across", edits={"(side // face)": "2"}),
     Wrong("tiles-offset", "no faces", code="byte_offset = lambda r, c, s, f, n: (r * s + c) * n"),

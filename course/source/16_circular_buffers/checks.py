@@ -37,9 +37,12 @@ def predicted(trial, pointers, turns, sizes=(64, 1088, 2048)):
         suspects = {
             "After the last page comes the first again.": at(turns + 1, turns, ring=100),
             "Reserving and waiting move no pointer.": at(turns + 2, turns + 1),
+            "Reserving does not move the write pointer. Only a push does.": at(turns + 2, turns),
+            "Waiting does not move the read pointer. Only a pop does.": at(turns + 1, turns + 1),
             "The write pointer comes first: it is at the back.": at(turns, turns + 1),
         }
         question = f"After {(turns + 1) * block} pages pushed and {turns * block} popped, "
+        question += "and then one more reserve and one more wait, "
         question += f"pointers({base}, {size}, {pages}, calls)"
         expect_value(pointers(base, size, pages, calls), at(turns + 1, turns), question, suspects)
 

@@ -6,6 +6,8 @@ NEXT = "n = 3 * n + 1 if n % 2 else n // 2"
 KEEPS_THE_POINTER = "n, address = command.a0, core.get_write_ptr(BELT)"
 
 ANSWERS = [
+    Wrong("buffer-pointers", "Only a push", edits={'"push"': '"reserve"'}),
+    Wrong("buffer-pointers", "Only a pop", edits={'"pop"': '"wait"'}),
     Wrong("buffer-pointers", "comes the first again", edits={" % pages": ""}),
     Wrong("buffer-pointers", "move no pointer", edits={'"push"': '"reserve"', '"pop"': '"wait"'}),
     Wrong("buffer-repair-bill", "read twice", edits={f"{PRICE}\n            {POP}": PRICE}),

@@ -1,6 +1,6 @@
 from itertools import accumulate
 
-from autograder import exercise
+from autograder import Failure, exercise
 from course.given import moving
 from course.kit.judges.moving import expect_moved, some_tiles
 
@@ -20,6 +20,13 @@ def reverse(trial, writer, commands):
     tiles = sum(count for count, _ in commands)
     source = some_tiles(trial, tiles)
     outcome = moving.run(source, commands, writer=writer)
+    if len(commands) > 1 and {page for _, page in outcome.trace.origins} == set(
+        range(max(count for count, _ in commands))
+    ):
+        raise Failure(
+            f"Only the first {len(outcome.trace.origins)} of {tiles} pages were written.",
+            cause="Every command wrote from page 0. A command's pages start at `first`.",
+        )
     pages = [first + n for count, first in commands for n in reversed(range(count))]
     suspects = {"The tiles were stored in the order in which they came.": range(tiles)}
     expect_moved(trial, outcome, source, pages, suspects, own=["writer"])

@@ -5,6 +5,7 @@ SECOND = "core.noc_async_write_page(count + n, out, address)"
 SQUARE = "column, out, address)"
 
 ANSWERS = [
+    Wrong("write-reversed", "start at `first`", edits={"first + count": "count"}),
     Wrong("write-reversed", "order in which they came", edits={"count - 1 - n": "n"}),
     Wrong("write-reversed", "page 5", edits={"count - 1 - n": "count - n"}),
     Wrong("write-reversed", "at get_read_ptr", edits={"get_read_ptr": "get_write_ptr"}),
@@ -13,6 +14,7 @@ ANSWERS = [
     Wrong("write-repair-spare", "still reading it", edits={SECOND: BARRIER, BARRIER: SECOND}),
     Wrong("write-repair-spare", "Nothing was written", edits={SECOND: ""}),
     Right("write-repair-spare", edits={"write_barrier": "writes_flushed"}),
+    Wrong("write-chessboard", "1,024 bytes inside", edits={"core.get_tile_size(IN)": "1024"}),
     Wrong("write-chessboard", "stripes", edits={"(row + column)": "(row * columns + column)"}),
     Wrong("write-chessboard", "Every square is light", edits={"(row + column)": "0"}),
     Wrong("write-chessboard", "wait once", edits={SQUARE: f"{SQUARE}; {BARRIER}"}),

@@ -5,6 +5,7 @@ ACQUIRE = "core.tile_regs_acquire()"
 SUB_INIT = "core.sub_init(LEFT, RIGHT)"
 
 ANSWERS = [
+    Wrong("tile-change", "meant register 3", edits={"LEFT, 0, 0, 3": "LEFT, 3, 0, 0"}),
     Wrong("tile-change", "left minus right", edits={"(RIGHT, LEFT": "(LEFT, RIGHT"}),
     Wrong("tile-change", "takes register 3", edits={"0, 0, 3)": "0, 0, 0)"}),
     Wrong("tile-change", "Call sub_init", edits={"sub_init": "add_init"}),

@@ -6,6 +6,7 @@ import numpy as np
 from autograder import exercise
 from course.given import ragged
 from course.kit import expect_own, expect_value
+from course.kit.compare import expect_choices
 from course.kit.judges.builds import RUNNING_PROBLEM, judge_matmul, judge_running_problem
 from course.kit.judges.matmul import as_tiles, judge_product, random_shape, summed
 
@@ -99,11 +100,18 @@ def cheaper(p, q, r, s):
 )
 def brackets(trial, cheaper_first, largest, upset):
     """With `upset`, only sizes for which the padding changes the winner are asked."""
-    asked = 0
-    while asked < 30:
+    asked = []
+    while len(asked) < 30:
         sizes = trial.rng.integers(1, largest, 4).tolist()
         expected = cheaper(*(math.ceil(size / 32) for size in sizes))
         if (expected != cheaper(*sizes)) == upset:
-            asked += 1
-            suspects = {"That is the cheaper way without padding. Count in tiles.": cheaper(*sizes)}
-            expect_value(cheaper_first(*sizes), expected, f"cheaper_first{tuple(sizes)}", suspects)
+            # The same sizes from the other end exchange the two ways, and leave a tie a tie.
+            is_tie = expected == cheaper(*(math.ceil(size / 32) for size in sizes[::-1]))
+            suspects = {
+                "That is the cheaper way without padding. Count in tiles.": cheaper(*sizes),
+                'The two ways cost the same, and a tie gives "right".': (
+                    "left" if is_tie else expected
+                ),
+            }
+            asked.append((cheaper_first(*sizes), expected, f"cheaper_first{(*sizes,)}", suspects))
+    expect_choices(asked)

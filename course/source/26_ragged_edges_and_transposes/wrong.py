@@ -19,6 +19,7 @@ ANSWERS = [
     Wrong("ragged-transposed", "look at `transpose`", edits={", transpose=1": ""}),
     Wrong("ragged-transposed", "turned but not moved", edits={"n * Kt + k": "k * Nt + n"}),
     Wrong("ragged-transposed", "both Kt tiles wide", edits={"n * Kt + k": "n * Nt + k"}),
+    Wrong("ragged-brackets", "a tie gives", edits={"s < q": "s <= q"}),
     Wrong("ragged-brackets", "Count in tiles", edits={"(size + 31) // 32": "size"}),
     Wrong("ragged-brackets", "should give", edits={" + p * r * s": "", " + p * q * s": ""}),
     Right("ragged-brackets", edits={"(size + 31) // 32": "int(np.ceil(size / 32))"}),

@@ -5,6 +5,7 @@ import numpy as np
 from autograder import exercise
 from course.given import matmul, naive
 from course.kit import expect_own, expect_value
+from course.kit.compare import expect_choices
 from course.kit.judges.matmul import judge_product, random_shape
 from komorebi_lite.numerics.formats import format_named
 
@@ -47,6 +48,7 @@ def diagnosis(cycles, **limits):
     {"one core": {"most": 1}, "a few cores": {"most": 5}, "much of the card": {"most": 120}},
 )
 def diagnose(trial, answer, most):
+    asked = []
     for _ in range(30):
         cores = int(trial.rng.integers(most // 3, most)) + 1
         products = int(trial.rng.integers(1000, 9000))
@@ -63,7 +65,8 @@ def diagnose(trial, answer, most):
             "The cores share the products.": verdict(arithmetic=64 * products),
         }
         question = f"diagnose{products, moved, cores, cycles}"
-        expect_value(answer(products, moved, cores, cycles), verdict(), question, suspects)
+        asked.append((answer(products, moved, cores, cycles), verdict(), question, suspects))
+    expect_choices(asked)
 
 
 @exercise(

@@ -102,7 +102,7 @@ km.views.tiles((4 * 32, 3 * 32), marks={"K step 1": [3, 4, 5]}, title="B's strip
 #
 # | Argument | Meaning |
 # |---|---|
-# | `rt`, `ct` | how many rows and columns of tiles the sub-block has |
+# | `ct`, `rt` | how many columns and rows of tiles the sub-block has. The columns come first |
 # | `i` | the position of the first tile of A. The other `rt - 1` are below it |
 # | `kt` | the stride of A's strip, which the call needs to find those |
 # | `j` | the position of the first tile of B. The other `ct - 1` follow it |

@@ -102,6 +102,10 @@ def best_block(Mt, Kt, Nt, pages):
     blocks = [(h + 1, w + 1) for h, w in np.ndindex(Mt, Nt) if 2 * Kt * (h + w + 2) <= pages]
     return min(blocks, key=lambda b: Mt * -(-Nt // b[1]) + Nt * -(-Mt // b[0]))
 """
+ROWS_FIRST = {
+    "shape = {": "rt, ct = len(ys), len(xs); shape = {",
+    ", 0, **shape)": ", 0, 0, rt, ct, depth)",
+}
 
 ANSWERS = [
     Wrong("blocks-predict-reads", "round up", edits={ROUNDED_UP: "Mt // height, Nt // width"}),
@@ -128,6 +132,7 @@ ANSWERS = [
         "whole numbers",
         code="def best_block(Mt, Kt, Nt, pages): return (pages / (4 * Kt),) * 2",
     ),
+    Wrong("build-blocks", "`ct` before `rt`", edits=ROWS_FIRST),
     Wrong("build-blocks", "A wider block reads A less", code=course_answer("build-any-shape")),
     Wrong("build-blocks", "left DRAM 2.0 times", edits={"= 4, 4": "= 2, 2"}),
     Wrong("build-blocks", "several tiles with matmul_block", edits=TILE_BY_TILE),
@@ -146,6 +151,11 @@ ANSWERS = [
     Wrong("build-blocks", "ignores its index", edits={", out_of_order_output=True": ""}),
     Wrong("build-blocks", "never multiplied", edits={"k * width": "k * min(3, width)"}),
     Right("build-blocks", edits={"2 * Kt * WIDTH": "Kt * Nt"}, code=B_STAYS),
+    Wrong(
+        "build-slices",
+        "a row of A is Kt tiles wide",
+        edits={"a, Kt, rows, ks": "a, len(ks), rows, ks"},
+    ),
     Wrong("build-slices", "No buffer may grow with K", code=course_answer("build-blocks")),
     Wrong("build-slices", "each pack replaced", edits={ADD: ""}),
     Wrong("build-slices", "first slice", edits={ADD: "if ks[0]: core.pack_reconfig_l1_acc(1)"}),

@@ -40,7 +40,12 @@ def fetch(core: km.Reader, source: int, page: int, slot: int) -> None:
 #
 # The receiver has no call to make. Bytes just appear in its L1, and nothing tells it so. For that
 # we need a **semaphore**: one word of L1 that other cores can change, and that its owner can wait
-# on. The program declares them, here with `semaphores=[0, 0]`, and every core has its own set.
+# on. The host declares them, with a list that gives the *first value* of each. `relay.run` does this:
+#
+#     program = km.Program("relay", kernels=kernels, buffers=buffers, semaphores=[0, 0])
+#
+# The list has two items, so there are two semaphores, numbered 0 and 1. Both hold 0 when the program
+# is loaded. Every core has its own set.
 #
 # | Call | What it does |
 # |---|---|

@@ -278,7 +278,8 @@ check("sharing-predict", tile_journeys)
 # where your compute kernel expects it. If you leave spare pages between tiles, multicast those too.
 #
 # 1. *The host* declares four semaphores: "ready" and "arrived" for the rows, and another pair for
-#    the columns. It keeps the rectangle inside one panel, and gives every core in it some work.
+#    the columns. Add `semaphores=[0, 0, 0, 0]` to your `km.Program(...)`: the list gives the first
+#    value of each. The host keeps the rectangle inside one panel, and gives every core in it some work.
 # 2. *The reader* finds its two teams. For each slice it reserves pages in both buffers, as before.
 # 3. The first core of a row fetches the slice of A. The first core of a column fetches the slice of
 #    B. Core 0 does both, and most cores do neither.

@@ -73,6 +73,10 @@ def tune(trial, choices, K, percent):
 
 PERCENT = 1.5
 ANOTHER = (range(2, 15), range(1, 12), range(7, 30))
+TOO_LARGE = (
+    "In this shape a block can be larger than the pages reserved for it. Is the number of blocks "
+    "for each core rounded up?"
+)
 PROBLEMS = {"tall": (80, 6, 4), "wide": (4, 6, 72), "deep": (6, 48, 6), "square": (16, 16, 16)}
 
 
@@ -82,8 +86,11 @@ PROBLEMS = {"tall": (80, 6, 4), "wide": (4, 6, 72), "deep": (6, 48, 6), "square"
         "one tile": {"tiles": (1, 1, 1)},
         "both panels": {"tiles": (21, 3, 25)},
         "another shape": {"tiles": ANOTHER},
-        "a very tall output": {"tiles": (801, 2, 2)},
+        "a very tall output": {"tiles": (801, 2, 1)},
         "a very wide output": {"tiles": (2, 1, 385)},
+        # No usual block divides these among the cores, and the slices are full.
+        "rows that do not share out evenly": {"tiles": (89, 16, 1)},
+        "columns that do not share out evenly": {"tiles": (1, 8, 107)},
         "bell-curve numbers": {"tiles": (3, 4, 5), "rough": True},
         "bell-curve numbers and a long K": {"tiles": (2, 256, 2), "rough": True},
         RUNNING_PROBLEM: {"tiles": ()},
@@ -93,7 +100,12 @@ def build_planned(trial, matmul, tiles, rough=False):
     if rough:
         judge_roughly(trial, matmul, tiles, PERCENT)
         return
-    built = judge_step(trial, matmul, tiles)
+    try:
+        built = judge_step(trial, matmul, tiles)
+    except km.KernelFault as fault:
+        if fault.rule != "not-reserved" or "share out" not in trial.case:
+            raise
+        raise Failure.of(fault, TOO_LARGE) from None
     if trial.case == "both panels":
         expect_both_panels(built)
     if trial.case == RUNNING_PROBLEM:

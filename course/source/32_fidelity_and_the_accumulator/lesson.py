@@ -325,7 +325,11 @@ check("precision-tune", CHOICES)
 #
 # 1. Let the rectangle be up to 12 across. Give each panel its own team for A, as in lesson 31's last
 #    exercise. The first core of each team fetches.
-# 2. Give every core the same number of blocks, whatever the shape.
+# 2. Give every core the same number of blocks, whatever the shape, because a team does its
+#    handshakes together. First find how many `turns` a core needs: `Mt` divided by
+#    `down * height`, rounded *up*, where `height` is the most rows that a block may have. Then
+#    `km.partition` the rows into `down * turns` parts. The core in row `y` takes parts `y`,
+#    `y + down`, and so on. Do the same for the columns.
 # 3. Run the check, and read the error for the long K. Change the settings until it is small enough.
 # 4. Move your choices of cores, block and depth into one function of `Mt`, `Kt` and `Nt`. The host
 #    and the kernels can all call it. Then you have one place to tune for the medals.
@@ -510,8 +514,8 @@ check("build-planned", matmul)
 #    rectangle. So "the first core of the row" is no longer always the one with `x == 0`.
 # 2. Shares of 5 and 4 rows, cut into blocks of 4, give one core two blocks and another only one. Cut
 #    in the other order: first decide how many blocks each core makes, and then how large they are.
-# 3. If each of `down` cores makes `turns` blocks, `km.partition` the rows into `down * turns` parts.
-#    The core in row `y` takes parts `y`, `y + down`, and so on. Do the same for the columns.
+# 3. With 45 rows, 10 cores down and blocks of up to 4 rows, each core needs 2 turns. With only 1,
+#    some blocks would have 5 rows, and would not fit in their pages.
 # 4. With K = 8,192 and a depth of 4, each partial sum is rounded to bfloat16 64 times. Use deeper
 #    slices, or keep the sums in float32.
 # 5. A tile of `"bfp8_b"` is not 2,048 bytes. Use `core.get_tile_size(buffer)` wherever you step

@@ -35,6 +35,13 @@ def turns(tiles, size, rank, count):
     start, length = km.partition(tiles, rank, count)
     return cut(range(start, start + length), size)
 """
+FIXED_BLOCKS = {"min(8, -(-Mt // 10)), min(8, -(-Nt // 12))": "4, 4"}
+ROUNDED_DOWN = {"-(-tiles // (size * count))": "max(1, tiles // (size * count))"}
+NARROW = {
+    '"bfp8_b"': '"bfloat16"',
+    '_en": True': '_en": False',
+    "max(2, min(Kt // 4, 32 // (height + width)))": "8",
+}
 ROWS_OF_FOUR = {"range(height), 2": "range(height), 1", "range(width), 2": "range(width), 4"}
 LOFI = {'"HiFi2"': '"LoFi"'}
 
@@ -53,6 +60,8 @@ ANSWERS = [
     Wrong("build-planned", "each pack rounds the sum", code=BOTH_PANELS),
     Wrong("build-planned", "crosses from one", edits={"edge + 6": "12", "6 * (x // 6)": "0"}),
     Wrong("build-planned", "same number of blocks", code=UNEQUAL_TURNS),
+    Wrong("build-planned", "rounded up?", edits=FIXED_BLOCKS | ROUNDED_DOWN),
+    Wrong("build-planned", "registers held bfloat16", edits=NARROW),
     Wrong("build-planned", "was the host", code="matmul = lambda a, b: sliced.run(a, b).values"),
     Right("build-planned", code=FIRST_DESIGN),
     Wrong("build-bronze", "1 core multiplied", code=course_answer("build-slices")),

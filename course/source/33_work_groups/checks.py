@@ -6,6 +6,7 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.kit import expect_value, whole_numbers
 from course.kit.compare import expect_elements
+from course.kit.judges.flat import naming_strides
 from course.kit.judges.sizes import different_sizes
 from komorebi_lite import workgroups as wg
 
@@ -41,7 +42,8 @@ def flat(trial, kernel, sizes=None):
     sizes = sizes or different_sizes(trial.rng, 2, 10)
     a, b, out = operands(trial, *sizes)
     arrays = {"a": a.ravel(), "b": b.ravel(), "out": out.ravel()}
-    launch = wg.parallel_for(wg.range(out.shape), kernel, sizes=sizes, **arrays)
+    with naming_strides(sizes):
+        launch = wg.parallel_for(wg.range(out.shape), kernel, sizes=sizes, **arrays)
     if np.isnan(out).all() and launch.reads["out"].any():
         raise Failure(
             "The result was added to the old value in `out`.",

@@ -8,6 +8,7 @@ from autograder import Failure, exercise
 from course.given import forum
 from course.kit import whole_numbers
 from course.kit.compare import expect_elements
+from course.kit.judges.flat import naming_strides
 from course.kit.judges.sizes import different_sizes
 from komorebi_lite import workgroups as wg
 
@@ -57,7 +58,8 @@ def cause_of(out, a, b):
 def judge(trial, kernel, sizes):
     m, k, n = sizes
     a, b = whole_numbers(trial.rng, (m, k), 9) / 2, whole_numbers(trial.rng, (k, n), 9) / 2
-    out, launch = forum.run(kernel, a, b)
+    with naming_strides(sizes):
+        out, launch = forum.run(kernel, a, b)
     if not np.array_equal(out, a @ b):
         expect_elements(out, a @ b, cause_of(out, a, b))
     loads = 2 * TS**2 * np.prod([-(-size // TS) for size in sizes])

@@ -77,7 +77,7 @@ km.views.explore(barriers, after_load=[True, False], after_use=[True, False])
 # wrong until the next turn of the loop. By default, the emulator applies the rule and ignores
 # the numbers:
 
-# %% raises="KernelFault" says="No barrier lies between"
+# %% raises="KernelFault" says="does not separate them"
 add_neighbours(after_use=False)
 
 # %% [markdown]

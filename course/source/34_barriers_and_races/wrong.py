@@ -27,8 +27,8 @@ ANSWERS = [
     Wrong("races-first-draft", "Store after the loop", edits={"    out[": "        out["}),
     Wrong("races-first-draft", "Race", edits={LAST_BARRIER: "    out["}),
     Wrong("races-oblong", "K numbers long", edits={"i * k": "i * m"}),
-    Wrong("races-oblong", "Out of bounds", edits={"r) * n": "r) * k"}),
-    Wrong("races-oblong", "Out of bounds", edits={"i * n": "i * m"}),
+    Wrong("races-oblong", "n numbers long, not k", edits={"r) * n": "r) * k"}),
+    Wrong("races-oblong", "n numbers long, not m", edits={"i * n": "i * m"}),
     Wrong("races-oblong", "walk along K", edits={"0, k, TS": "0, n, TS"}),
     Wrong("races-any-shape", "partial tile", edits={"0, k, TS": "0, k // TS * TS, TS"}),
     Wrong(

@@ -53,6 +53,9 @@ def centring(trial, step, Wt=None):
             x - first_columns
         ),
         "The sum was divided by 32, but a row has 32 numbers in each of its tiles.": x - Wt * means,
+        "The mean is 32 times too large. Wt counts tiles, so a row has 32 * Wt numbers.": (
+            x - 32 * means
+        ),
     }
     outcome = rows.run(step, x, commands=2)
     expect_tiles(outcome.values, x - means, suspects, tolerance=0.15)

@@ -30,6 +30,7 @@ ANSWERS = [
     Wrong("softmax-padding", "next multiple", edits={"-len(scores) % 32": "32 - len(scores)"}),
     Wrong("softmax-padding", "no padding", edits={"-len(scores) %": "32 - len(scores) %"}),
     Wrong("softmax-padding", "differ in length", edits={"-len(scores) % 32": "22"}),
+    Wrong("softmax-repair-centring", "32 times too large", edits={"(32 * Wt)": "Wt"}),
     Wrong("softmax-repair-centring", "reduce_uninit", edits={"core.reduce_uninit()": ""}),
     Right(
         "softmax-repair-centring",

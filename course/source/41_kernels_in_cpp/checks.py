@@ -60,6 +60,13 @@ def send_rows(core):
             core.cb_push_back(0, 1)
 
 
+ADDED_TO_THE_VALUE = {
+    0: "The address must move on by 4 bytes at each turn.",
+    1: "`*` acts before `+`, so `i` was added to the value, and not to the pointer.",
+    4: "`*` acts before `+`, so `4 * i` was added to the value, and not to the address.",
+}
+
+
 @exercise(
     "cpp-repair-pointer",
     {"one page": {"counts": [1], "words": 16}, "two commands": {"counts": None, "words": None}},
@@ -81,6 +88,12 @@ def repair_pointer(trial, writer, counts, words):
                     sent.view(np.uint8)[:, :words].sum()
                 ),
                 "Only every fourth word was added.": sent[:, ::4].sum() % 2**32,
+                **{
+                    f"Only the first word of each page was read, again and again. {why}": (
+                        (sent[:, :1] + step * np.arange(words)).sum() % 2**32
+                    )
+                    for step, why in ADDED_TO_THE_VALUE.items()
+                },
             }
             expect_value(event.result, int(sent.sum() % 2**32), "The kernel", suspects)
     expect_clean(run.trace)

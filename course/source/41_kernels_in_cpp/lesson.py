@@ -352,7 +352,7 @@ check("metal-repair-by-printing", window_reader)  # noqa: F821
 # | In your Python | For tt-metal |
 # |---|---|
 # | `core.me()`, `km.partition`, a core's NoC position | runtime arguments. `device.worker_core_from_logical_core(core)` gives a position's `.x` and `.y` |
-# | `tensor.page_bytes` in a kernel | `get_tile_size(LEFT)` |
+# | `core.get_tile_size(LEFT)`, or 2,048 written out | `get_tile_size(LEFT)` |
 # | `semaphores=[0, 0]` | a `ttnn.SemaphoreDescriptor(id=0, core_ranges=cores, initial_value=0)` for each |
 # | `compute={"math_fidelity": "LoFi"}` | `ttnn.ComputeConfigDescriptor(math_fidelity=ttnn.MathFidelity.LoFi)` |
 # | a tensor in `"bfp8_b"` | `to_card(device, a, ttnn.bfloat8_b)`; its page is 1,088 bytes |

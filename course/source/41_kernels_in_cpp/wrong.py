@@ -80,6 +80,7 @@ ANSWERS = [
     Wrong("metal-repair-by-printing", "Print each number", edits={"32_t row_": "8_t row_"}),
     Wrong("metal-repair-by-printing", "not a C++ kernel", code="window_reader = print"),
     Right("metal-repair-by-printing", edits={TOP_LEFT: TOP_LEFT + r'; DPRINT("{}\n", top)'}),
+    Wrong("cpp-repair-pointer", "added to the value", edits={"address + 4 * i)": "address) + i"}),
     Wrong("cpp-repair-pointer", "not a multiple of 4", edits={"4 * i": "i"}),
     Wrong(
         "cpp-repair-pointer",
@@ -88,6 +89,7 @@ ANSWERS = [
     ),
     Wrong("cpp-repair-pointer", "single bytes", edits={WORD: "*(volatile uint8_t*)(address + i)"}),
     Right("cpp-repair-pointer", edits={WORD: "km::l1(address)[i]"}),
+    Wrong("build-metal", "two loops are exchanged", edits={"[Mt * Nt, Kt]": "[Kt, Mt * Nt]"}),
     Wrong("build-metal", "Komorebi's way", code=IN_PYTHON),
     Wrong("build-metal", "writer kernel is still Python", code=PYTHON_WRITER),
     Wrong("build-metal", "call ttnn.generic_op", code="def metal_matmul(a, b): return a @ b"),

@@ -254,7 +254,11 @@ class CircularBuffer(Region):
             self._claim_front(cpu)
         if self.consumer is not cpu or self.popped + tile >= self.waited:
             if tile and not hint:
-                hint = f"Tile {tile} needs a wait for {tile + 1} pages at once. "
+                hint = (
+                    f"The call took {tile} as a tile's position. If you meant register {tile}, it "
+                    "is in the wrong place: the register comes after the positions. If you meant "
+                    f"the tile, it needs a wait for {tile + 1} pages at once. "
+                )
             raise self._not_waited(cpu, f"tile {tile}", hint)
         return self._first_slot(cpu, self.popped, tile + 1) + tile
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from autograder import Failure, exercise
+from autograder import Failure, Guess, exercise
 from autograder.lessons.rehearsal import fresh_shell, run_cell
 
 SQUARES = """def f(n):
@@ -35,7 +35,11 @@ def located(cell):
     ("right", "wrong", "words"),
     [
         ("total +=", "total =", "line 5 of your cell, `total = k * k` (look at an operator"),
-        ("k * k", "k * n", "line 5 of your cell, `total += k * n` (look at which name"),
+        (
+            "k * k",
+            "k * n",
+            "line 5 of your cell, `total += k * n` (look at which name is used: one `n`",
+        ),
         ("        total +=", "    total +=", "indentation"),
     ],
 )
@@ -45,3 +49,18 @@ def test_the_line_is_quoted_though_some_edits_loop_for_ever(right, wrong, words)
 
 def test_an_edit_that_mends_only_the_first_case_is_not_offered():
     assert "probably" not in located("def f(n):\n    return 13")
+
+
+@pytest.mark.parametrize(("is_steady", "cause"), [(True, "It is doubled."), (False, "")])
+def test_a_guess_stays_only_if_it_fits_other_values_too(is_steady, cause):
+    drawn = []
+
+    @exercise("same", {"any": {}})
+    def same(trial, answer):
+        drawn.append(n := int(trial.rng.integers(1, 10**6)))
+        raise Failure("Wrong.", Guess("It is doubled.") if answer(n) == 2 * n else "")
+
+    answers = [lambda n: n + (n if is_steady else drawn[0])]
+    attempt = same.attempt(answers, {})
+    assert attempt.verdict.cases[0].cause == "It is doubled."
+    assert same.located(attempt, answers, {}).verdict.cases[0].cause == cause
