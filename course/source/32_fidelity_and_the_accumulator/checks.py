@@ -74,8 +74,8 @@ def tune(trial, choices, K, percent):
 PERCENT = 1.5
 ANOTHER = (range(2, 15), range(1, 12), range(7, 30))
 TOO_LARGE = (
-    "In this shape a block can be larger than the pages reserved for it. Is the number of blocks "
-    "for each core rounded up?"
+    "Either a block is larger than the pages reserved for it, or an address steps too far. Is the "
+    "number of blocks for each core rounded up?"
 )
 PROBLEMS = {"tall": (80, 6, 4), "wide": (4, 6, 72), "deep": (6, 48, 6), "square": (16, 16, 16)}
 
@@ -103,7 +103,7 @@ def build_planned(trial, matmul, tiles, rough=False):
     try:
         built = judge_step(trial, matmul, tiles)
     except km.KernelFault as fault:
-        if fault.rule != "not-reserved" or "share out" not in trial.case:
+        if fault.rule != "not-reserved" or trial.case == "one tile":
             raise
         raise Failure.of(fault, TOO_LARGE) from None
     if trial.case == "both panels":

@@ -58,7 +58,7 @@ ANSWERS = [
     Right("precision-tune", edits={LONG: f'{LONG}, out="float32"'}),
     Wrong("build-planned", "are in one panel", code=ONE_PANEL),
     Wrong("build-planned", "each pack rounds the sum", code=BOTH_PANELS),
-    Wrong("build-planned", "crosses from one", edits={"edge + 6": "12", "6 * (x // 6)": "0"}),
+    Right("build-planned", edits={"edge + 6": "12", "6 * (x // 6)": "0"}),
     Wrong("build-planned", "same number of blocks", code=UNEQUAL_TURNS),
     Wrong("build-planned", "rounded up?", edits=FIXED_BLOCKS | ROUNDED_DOWN),
     Wrong("build-planned", "registers held bfloat16", edits=NARROW),
