@@ -64,6 +64,9 @@ def faulty_line(
             break
         if edit.kind in found.get(place := (function.__code__.co_filename, edit.line), ()):
             continue
+        # A name whose value happens to be 1 can stand in for a simpler edit of the same line.
+        if place in found and edit.kind in (NAME, TERM):
+            continue
         clock.limit = min(end, now + each)
         # Some edits do not compile, such as one that moves `continue` out of its loop.
         with suppress(SyntaxError, ValueError), _edited(function, trees[function], edit, clock):

@@ -253,11 +253,17 @@ class CircularBuffer(Region):
         if self._onlookers and cpu in self._onlookers:
             self._claim_front(cpu)
         if self.consumer is not cpu or self.popped + tile >= self.waited:
-            if tile and not hint:
+            held = self.waited - self.popped
+            if not hint and 1 < held <= tile:
                 hint = (
-                    f"The call took {tile} as a tile's position. If you meant register {tile}, it "
-                    "is in the wrong place: the register comes after the positions. If you meant "
-                    f"the tile, it needs a wait for {tile + 1} pages at once. "
+                    f"It holds tiles 0 to {held - 1}. Either the position is too large, or the "
+                    f"wait must be for {tile + 1} pages at once. "
+                )
+            elif not hint and tile:
+                hint = (
+                    f"The call took {tile} as a position in the buffer. If you meant register "
+                    f"{tile}, that comes after the positions. With one page at a time, the "
+                    f"position is always 0; tile {tile} needs a wait for {tile + 1} pages. "
                 )
             raise self._not_waited(cpu, f"tile {tile}", hint)
         return self._first_slot(cpu, self.popped, tile + 1) + tile
