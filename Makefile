@@ -20,7 +20,7 @@ test: .venv/has-dev
 
 test-slow: .venv/has-dev
 	$(BIN)/komorebi-lite warm
-	$(BIN)/pytest -n 2 -m slow
+	$(BIN)/pytest -n 2 --dist worksteal -m slow
 
 test-all: test test-slow
 

@@ -15,12 +15,15 @@ from autograder.judging.verdict import PASSED, verdicts_in
 from autograder.lessons.rehearsal import fresh_shell
 from course import COURSE
 
+# These showed a fault on purpose, for something that a card allows: a multicast across the panels.
+NOW_LEGAL = {("31_sharing_operands", "demo-7")}
+
 
 def solved_notebooks(release):
     return json.loads(lzma.decompress((release / "solved.json.xz").read_bytes()))
 
 
-def problems(cells):
+def problems(lesson, cells):
     kept = {exercise for lesson in COURSE.lessons.values() for exercise in lesson.points}
     shell = fresh_shell()
     for cell in cells:
@@ -29,7 +32,9 @@ def problems(cells):
         error = result.error_before_exec or result.error_in_exec
         outputs = [{"data": output.data} for output in shown.outputs]
         said = f"{error!r} {shown.stdout} {[it['data'].get('text/plain') for it in outputs]}"
-        if cell["role"] != "check":
+        if (lesson, cell["id"]) in NOW_LEGAL:
+            is_right = not error
+        elif cell["role"] != "check":
             is_right = (type(error).__name__ if error else "") == cell["raises"]
         elif cell["id"] in kept:
             statuses = [verdict.status for verdict in verdicts_in({"outputs": outputs})]
@@ -43,5 +48,5 @@ def problems(cells):
 if __name__ == "__main__":
     release, *lessons = sys.argv[1:]
     solved = solved_notebooks(Path(release))
-    found = [f"{lesson}, {it}" for lesson in lessons for it in problems(solved[lesson])]
+    found = [f"{lesson}, {it}" for lesson in lessons for it in problems(lesson, solved[lesson])]
     sys.exit("\n".join(found) or 0)

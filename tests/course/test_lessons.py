@@ -18,6 +18,8 @@ PARTS = {
     for part in map(part_of, LESSONS)
 }
 ONE_A_PART = (1, 9, 21, 25, 33, 39)
+# The heavy lessons are neighbours, so they are dealt out.
+VERIFIERS = 10
 BINDER_MEGABYTES = 600
 PEAK_MEMORY = """
 import resource, sys
@@ -49,9 +51,9 @@ def test_each_solution_passes_after_setup_alone_and_the_built_files_are_current(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("part", PARTS)
-def test_checks_pass_right_answers_on_each_seed_and_explain_each_wrong_one(part):
-    author("verify", *PARTS[part])
+@pytest.mark.parametrize("first", range(VERIFIERS))
+def test_checks_pass_right_answers_on_each_seed_and_explain_each_wrong_one(first):
+    author("verify", *(str(lesson.number) for lesson in LESSONS[first::VERIFIERS]))
 
 
 @pytest.mark.parametrize(
