@@ -21,10 +21,10 @@ ONE_A_PART = (1, 9, 21, 25, 33, 39)
 # The heavy lessons are neighbours, so they are dealt out.
 VERIFIERS = 10
 BINDER_MEGABYTES = 600
+# Not getrusage, whose peak a new process inherits from the one that started it.
 PEAK_MEMORY = """
-import resource, sys
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-print(peak >> (20 if sys.platform == "darwin" else 10))
+import pathlib, re
+print(int(re.search(r"VmHWM:\\s+(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]) >> 10)
 """
 
 
