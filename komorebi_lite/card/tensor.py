@@ -89,7 +89,8 @@ class Tensor:
         self.bank_bytes = -(-self.pages // grid.BANKS) * self.aligned_page_bytes
         self._memory = memory
         self.address = memory.place(self)
-        self._banks = memoryview(bytearray(0 if self.cores else grid.BANKS * self.bank_bytes))
+        self._dram = memoryview(bytearray(0 if self.cores else grid.BANKS * self.bank_bytes))
+        """Its pages in order, whichever bank each is in."""
         self._store(raw)
 
     def __repr__(self) -> str:
@@ -134,8 +135,7 @@ class Tensor:
         if self.cores:
             held, start = self._memory.l1(self.cores[page]), self._l1_address(page) + offset
         else:
-            held, start = self._banks, page % grid.BANKS * self.bank_bytes + offset
-            start += page // grid.BANKS * self.aligned_page_bytes
+            held, start = self._dram, page * self.aligned_page_bytes + offset
         return held[start : start + size]
 
     def raw_pages(self) -> NDArray[np.uint8]:

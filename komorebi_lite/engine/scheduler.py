@@ -97,7 +97,8 @@ class Task:
         self._log = engine.trace.log
         self._log.totals.setdefault((core, actor), defaultdict(lambda: [0, 0]))
         engine.tasks.append(self)
-        engine.at(0, self._resume)
+        self._go_on: Callable[[], None] = self._resume
+        engine.at(0, self._go_on)
 
     @property
     def finished(self) -> bool:
@@ -139,7 +140,7 @@ class Task:
         """Let everything earlier than this task's clock happen first."""
         engine = self.engine
         if (engine.queue and engine.queue[0][0] <= self.now) or self.now > engine.horizon:
-            engine.at(self.now, self._resume)
+            engine.at(self.now, self._go_on)
             engine.hub.switch()
 
     def block(self, reason: Any) -> None:
@@ -151,7 +152,7 @@ class Task:
         """Let a blocked task go on."""
         if self.waiting_for is not None:
             self.waiting_for = None
-            self.engine.at(time, self._resume)
+            self.engine.at(time, self._go_on)
 
     def interrupt(self, error: BaseException) -> None:
         """Raise an error in a blocked task, now."""

@@ -34,7 +34,7 @@ class SpanLog:
     ) -> None:
         self.made += 1
         if self.made <= self.cap:
-            self.fields.extend([start, end, core, actor, state, call, site, subject, amount])
+            self.fields.extend((start, end, core, actor, state, call, site, subject, amount))
         else:
             self.count_kept()
             self._count(end - start, core, actor, state, call, subject)

@@ -88,7 +88,7 @@ def _make_modules(scratch: Path) -> list[Path]:
     return [
         _compile(
             scratch / f"{it.name}{SUFFIX}",
-            ["-O2", *(f"-I{each}" for each in [headers, *it.include_dirs]), *it.sources]
+            ["-O3", *(f"-I{each}" for each in [headers, *it.include_dirs]), *it.sources]
             + _to_find_python(),
         )
         # The library goes last: once it is in place, the stubs are used.

@@ -1,4 +1,4 @@
-// Tile products with the bits of numerics/datapath.py, for numbers of ordinary size.
+// Tile products and sums with the bits of numerics/datapath.py, for numbers of ordinary size.
 //
 // The steps are those of numerics/shortcuts.py, which explains them. Here each row of a result
 // goes through all of them while it is in the CPU's registers.
@@ -133,4 +133,21 @@ extern "C" bool add_products(const float* lefts, const float* rights, float* des
         return add_batch_with_avx2(batch);
 #endif
     return add_batch(batch);
+}
+
+// As numerics/page_sums.py: one bfloat16 page plus or minus another.
+extern "C" bool add_pages(const unsigned short* first, const unsigned short* second,
+                          unsigned short* sum, bool subtract) {
+    alignas(64) float a[SIZE], b[SIZE];
+    for (int i = 0; i < SIZE; i++) {
+        a[i] = as<float>(unsigned(first[i]) << 16);
+        b[i] = as<float>(unsigned(second[i]) << 16 ^ unsigned(subtract) << 31);
+    }
+    if (!within(a, SIZE, 40) || !within(b, SIZE, 40)) return false;
+    for (int i = 0; i < SIZE; i++) {
+        float aligner = larger(power_of(a[i]), power_of(b[i])) * ALIGNER;
+        float total = aligner + a[i] * OUTWARD + b[i] * OUTWARD - aligner;
+        sum[i] = (as<unsigned>(total) + 0x8000) >> 16;
+    }
+    return true;
 }

@@ -1,4 +1,4 @@
-"""`shortcuts.matmul` as machine code, from `native/products.cpp`, where that has been compiled."""
+"""The two commonest shortcuts as machine code, where `native/products.cpp` has been compiled."""
 
 import ctypes
 from functools import cache
@@ -6,7 +6,10 @@ from functools import cache
 import numpy as np
 
 from komorebi_lite.native.loading import PRODUCTS, built
-from komorebi_lite.numerics.formats import Floats
+from komorebi_lite.numerics import page_sums
+from komorebi_lite.numerics.formats import FORMATS, Floats
+
+_Page = ctypes.c_char * FORMATS["bfloat16"].tile_bytes
 
 
 @cache
@@ -14,7 +17,7 @@ def library() -> ctypes.PyDLL | None:
     if (path := built(PRODUCTS)) is None:
         return None
     loaded = ctypes.PyDLL(str(path))
-    loaded.add_products.restype = ctypes.c_bool
+    loaded.add_products.restype = loaded.add_pages.restype = ctypes.c_bool
     return loaded
 
 
@@ -32,3 +35,11 @@ def matmul(
     if code.add_products(*operands, total, len(lefts), phases, wide, avx2):
         return np.frombuffer(memoryview(total), np.float32).reshape(dest.shape)
     return None
+
+
+def add_pages(first: bytes, second: bytes, subtract: bool) -> bytes | None:
+    """`page_sums.add_pages`, which also stands in for it."""
+    if (code := library()) is None:
+        return page_sums.add_pages(first, second, subtract)
+    total = _Page()
+    return total.raw if code.add_pages(first, second, total, subtract) else None

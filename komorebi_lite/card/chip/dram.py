@@ -18,13 +18,19 @@ class DramTraffic:
     def __init__(self, cpu: Cpu, machine: Machine, tensor: Tensor, way: str) -> None:
         self.region = machine.dram_region(tensor)
         self._cpu, self._tensor, trace = cpu, tensor, machine.trace
+        self._stored: memoryview = tensor._dram
+        self._stride: int = tensor.aligned_page_bytes
         self._transfers = trace.tally(f"dram_{way}s", cpu.core, tensor.address)
         self._bytes = trace.tally(f"dram_{way}_bytes", cpu.core, tensor.address)
         self._banks = [trace.tally("bank_bytes", cpu.core, bank) for bank in range(grid.BANKS)]
 
+    def bytes_at(self, page: int, offset: int, size: int) -> memoryview:
+        start = page * self._stride + offset
+        return self._stored[start : start + size]
+
     def move(self, page: int, offset: int, size: int) -> tuple[Pieces, Place]:
         tensor, page_bytes = self._tensor, self.region.page_bytes
-        if offset + size > page_bytes and offset + size > tensor.aligned_page_bytes:
+        if offset + size > self._stride:
             raise self._cpu.fault(
                 "overrun",
                 f"{size:,} bytes from byte {offset:,} of page {page} run past the end of the page: "

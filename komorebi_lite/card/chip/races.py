@@ -60,6 +60,9 @@ class Access:
         return any(end.precedes(knowledge) for end in self.landings)
 
 
+_NO_WRITES: Final[list[tuple[int, Access]]] = []
+
+
 class Region:
     """A stretch of memory cut into pages: a buffer, a tensor, or the semaphores."""
 
@@ -103,7 +106,7 @@ class Region:
     def writes_to(self, page: int) -> list[tuple[int, Access]]:
         """The writes whose bytes the page holds, each with their mask."""
         writes = self.writes.get(page)
-        return [] if writes is None else writes
+        return _NO_WRITES if writes is None else writes
 
     def admit(self, cpu: Cpu, pieces: Pieces, writing: bool, size: int) -> None:
         """Refuse an access to pages that are not this CPU's. Only buffers have owners."""
@@ -131,13 +134,15 @@ class Region:
         """Record a write. Two writes of the same bytes (`unchanged`) may come in either order."""
         knowledge = access.cpu.knowledge
         for page, mask in pieces:
-            if readers := self.whole_reads.get(page):
+            readers = self.whole_reads.get(page)
+            if readers is not None:
                 for read in readers.values():
                     if not read.precedes(knowledge):
                         raise self.race(access.cpu, "overwrites", page, read, wrote=False)
                 if mask == WHOLE_PAGE:
                     readers.clear()
-            if reads := self.partial_reads.get(page):
+            reads = self.partial_reads.get(page)
+            if reads is not None:
                 for covered, read in reads.values():
                     if covered & mask and not read.precedes(knowledge):
                         raise self.race(access.cpu, "overwrites", page, read, wrote=False)
@@ -152,7 +157,7 @@ class Region:
                     raise self.race(access.cpu, "overwrites", page, write, True, access.kind)
                 if access.kind == "store" and _same_scalar_loop(write, access):
                     mask |= written
-                elif written & ~mask:
+                elif mask != WHOLE_PAGE and written & ~mask:
                     kept.append((written & ~mask, write))
             kept.append((mask, access))
             self.writes[page] = kept

@@ -86,7 +86,7 @@ class NocInterface:
             access.origin = origin_of(sources) | _DRAM if sources else _DRAM
             if size >= tensor.page_bytes:
                 access.content = (tensor.dtype, tensor.layout)
-            data = tensor.bytes_at(page, offset, size)
+            data = traffic.bytes_at(page, offset, size)
             done = network.read_dram(cpu.now, self.noc, cpu.core, start.where, size)
         else:
             data, start = self._take(self.machine.core(source.core), source.address, size, access)
@@ -265,7 +265,7 @@ class NocInterface:
                 "a transfer copies bytes and converts nothing, so the numbers come out as noise.",
                 "Give the buffer and the tensor the same format.",
             )
-        target = tensor.bytes_at(page, offset, len(data))
+        target = traffic.bytes_at(page, offset, len(data))
         region.write(access, pieces, unchanged=page in region.writes and target == data)
         target[:] = data
         tensor.from_host[page] = False

@@ -17,8 +17,8 @@ from komorebi_lite.card.compute_unit.unpacker import Operand, Unpacker
 from komorebi_lite.card.trace import TileStep, tile_step
 from komorebi_lite.engine.faults import Unsupported
 from komorebi_lite.engine.sites import quote
+from komorebi_lite.numerics.machine_code import add_pages
 from komorebi_lite.numerics.matrix_unit import elementwise, reduce
-from komorebi_lite.numerics.page_sums import add_pages
 from komorebi_lite.numerics.tiles import FACE, TILE
 
 _COPY, _MATMUL, _TRANSPOSE = (frozenset({name}) for name in ("copy", "matmul", "transpose"))

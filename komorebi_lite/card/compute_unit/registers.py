@@ -1,7 +1,6 @@
 """The destination registers: whose turn it is to use them, and what each holds."""
 
 from collections import deque
-from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -87,12 +86,12 @@ class Register:
             self.hold(matmul(lefts, rights, _floats(self._tile), self._phases, self._wide))
 
 
-@dataclass(slots=True)
 class Round:
     """The registers from one acquire to its release."""
 
-    held: dict[int, Register] = field(default_factory=dict)
-    taken_blank: tuple[Given, Site | None] | None = None
+    def __init__(self) -> None:
+        self.held: dict[int, Register] = {}
+        self.taken_blank: tuple[Given, Site | None] | None = None
 
 
 class Registers:

@@ -40,7 +40,7 @@ class Kernel:
     if not TYPE_CHECKING:
 
         def __setattr__(self, name: str, value: Any) -> None:
-            if not name.startswith("_") and hasattr(type(self), name):
+            if name[0] != "_" and hasattr(type(self), name):
                 raise self._enter().fault(
                     "assigned-call",
                     f"assigns to core.{name}, which is a call and not a variable.",

@@ -1,14 +1,16 @@
-"""The compiled tile products against the integer datapath."""
+"""The compiled products and sums against the integer datapath."""
 
 import numpy as np
 import pytest
 
-from komorebi_lite.numerics import machine_code
+from komorebi_lite.numerics import datapath, machine_code
+from komorebi_lite.numerics.packing import pack
 from tests.komorebi_lite.numerics.test_shortcuts import (
     KINDS,
     every_mode,
     every_width,
     operands,
+    page,
     plain_matmul,
 )
 
@@ -43,3 +45,17 @@ def test_a_number_of_unusual_size_is_left_to_the_datapath(odd, place):
     arrays = operands("normal", False, 2, 0)
     arrays[place].flat[-1] = odd
     assert machine_code.matmul(*arrays, 4, False) is None
+    pages = page(arrays[place].reshape(-1, 32, 32)[-1]), page(np.ones((32, 32), np.float32))
+    assert machine_code.add_pages(*pages[:: -1 if place else 1], False) is None
+
+
+@pytest.mark.parametrize("subtract", [False, True], ids=["add", "sub"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_sum_of_pages_has_the_datapaths_bits(kind, subtract):
+    for seed in range(30):
+        (a,), (b,), dest = operands(kind, False, 1, seed)
+        b[0], b[1] = a[0], -a[1]
+        expected = datapath.add(a, -b if subtract else b, np.zeros_like(dest), False)
+        assert machine_code.add_pages(page(a), page(b), subtract) == pack(
+            expected, "bfloat16", False
+        )
