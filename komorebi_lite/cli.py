@@ -40,9 +40,12 @@ def run(script: Path, args: list[str]) -> None:
 
 def warm() -> None:
     """Compile the emulator, to make it faster, and one small C++ kernel, to prove the tools."""
+    import compileall
+
     from komorebi_lite.cpp import CppKernel, compiler
     from komorebi_lite.native import building
 
+    compileall.compile_dir(Path(__file__).parent, quiet=2)
     if not building.is_built():
         print("Compiling the emulator, once. This takes a minute or two...", flush=True)
         try:

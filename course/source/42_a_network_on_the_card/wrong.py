@@ -43,9 +43,9 @@ def network_writer(core):
             core.cb_pop_front(OUT, width)
 """
 
-# Gold by another design: HiFi4, with the writer fetching half of the weights.
+# Gold by another design: HiFi2, with the writer fetching half of the weights.
 BOTH_MOVERS = {
-    '"LoFi"': '"HiFi4"',
+    '"LoFi"': '"HiFi2"',
     "{B1: b1, W1: w1, W2: w2, B2: b2}": "{W1: w1}",
     "for m in range(core.me(), Mt, command.count):": """
         for buffer, address in {B1: b1, W2: w2, B2: b2}.items():
