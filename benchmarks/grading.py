@@ -5,6 +5,7 @@ keeps its default, synchronous, commits. Ours runs confined. Linux only: memory 
 """
 
 import argparse
+import compileall
 import random
 import resource
 import shutil
@@ -100,6 +101,9 @@ def main() -> None:
     parser.add_argument("--students", type=int, default=10)
     parser.add_argument("--no-large", action="store_true", help="leave out the larger class")
     options = parser.parse_args()
+    # pip leaves bytecode, but not for an editable install, and a sandbox can write none.
+    for package in ("autograder", "course", "komorebi_lite"):
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=2)
     small, large = options.students, options.students * 10
     with tempfile.TemporaryDirectory() as scratch:
         empty = Path(scratch, "class")

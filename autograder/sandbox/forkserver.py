@@ -29,10 +29,13 @@ from autograder.sandbox.limits import (
 _LARGEST_FILE_BYTES = 256 * 2**20
 _SECONDS_BETWEEN_LOOKS = 0.1
 _PR_SET_DUMPABLE = 4
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def serve(kind: str, control: socket.socket, memory_bytes: int) -> None:
     """Each message brings a session's two sockets; the next ends it, and learns how it died."""
+    # Imports, and then calls that cross to the other side, make many objects and little garbage.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     course = installed_course()
     run = importlib.import_module(f"autograder.sandbox.{kind}").prepare(course)
     for module in course.preload:
