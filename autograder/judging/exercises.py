@@ -170,7 +170,11 @@ class Exercise:
         if failed.is_guessed and self._is_chance(failed.case, failed.failure, answers, limits):
             failed.failure.cause, failed.is_explained = "", False
         line = faulty_line(
-            answers, lambda: passes(failed.case), lambda: passes(*self.cases), failed.is_explained
+            answers,
+            lambda: passes(failed.case),
+            lambda: passes(*self.cases),
+            failed.is_explained,
+            str(failed.failure),
         )
         gap = "\n" if "\n" in failed.failure.cause else " "
         failed.failure.cause = cause = f"{failed.failure.cause}{gap}{line}".strip()

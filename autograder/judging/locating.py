@@ -43,11 +43,13 @@ def faulty_line(
     passes_failed_case: Callable[[], bool],
     passes_all: Callable[[], bool],
     is_explained: bool,
+    message: str,
 ) -> str:
     """Words that quote the line, or "" if no edit is found, or edits of many lines would do.
 
     Another name or number can make up for a mistake elsewhere, so those edits are not set against
-    a cause that the judge has named.
+    a cause that the judge has named. Nor is a number in another call set against a call that the
+    failure's `message` quotes: reserving a second page can hide a wrong pointer.
     """
     start, clock = time.thread_time(), _Clock()
     trees = {it: tree for it in own_functions(answers) if (tree := _tree_of(it))}
@@ -57,6 +59,8 @@ def faulty_line(
     end, each = start + SECONDS, _LEAST_SECONDS + _SLOWER * (time.thread_time() - start)
     edits = [(function, edit) for function, tree in trees.items() for edit in edits_of(tree)]
     edits = [it for it in edits if not (is_explained and it[1].kind in (ONE, NAME, TERM))]
+    spared = {it: _other_calls(it, tree, message) for it, tree in trees.items()}
+    edits = [(it, edit) for it, edit in edits if edit.kind != ONE or edit.line not in spared[it]]
     edits.sort(key=lambda it: KINDS.index(it[1].kind) if it[1].kind in KINDS else 0)
     found: dict[tuple[str, int], dict[str, str]] = {}
     for function, edit in edits:
@@ -76,6 +80,15 @@ def faulty_line(
                     words = f"{edit.kind}: {edit.part}" if edit.part else edit.kind
                     found.setdefault(place, {})[edit.kind] = words
     return _words(found) if 0 < len(found) <= _MOST_LINES else ""
+
+
+def _other_calls(function: FunctionType, tree: ast.FunctionDef, message: str) -> set[int]:
+    """If the message quotes a line that is a call and nothing more, the other such lines."""
+    statements = (node for node in ast.walk(tree) if isinstance(node, ast.Expr))
+    calls = {node.lineno for node in statements if isinstance(node.value, ast.Call)}
+    file = function.__code__.co_filename
+    quoted = {line for line in calls if linecache.getline(file, line).strip() in message}
+    return calls - quoted if quoted else set()
 
 
 def _words(found: dict[tuple[str, int], dict[str, str]]) -> str:

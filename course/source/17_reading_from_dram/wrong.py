@@ -7,6 +7,7 @@ LISTED = 'core.l1(core.get_write_ptr(LIST), "uint32", count)'
 ANSWERS = [
     Wrong("read-column", "along a row", edits={"row * width + column": "row + column"}),
     Wrong("read-column", "not the count", edits={"row * width": "row * count"}),
+    Wrong("read-column", "That is the front page", edits={"get_write_ptr": "get_read_ptr"}),
     Wrong("read-column", "still in flight", edits={BARRIER: ""}),
     Wrong("read-repair-pair", "wait once", edits={FIRST_READ: f"{FIRST_READ}; {BARRIER}"}),
     Wrong("read-repair-pair", "same place", edits={"core.get_tile_size(IN)": "1024"}),

@@ -109,8 +109,9 @@ km.views.tiles((4 * 32, 3 * 32), marks={"K step 1": [3, 4, 5]}, title="B's strip
 # | `register` | the first of `rt * ct` registers, which hold the sums row by row |
 # | `transpose` | 0 for us |
 #
-# `matmul_block_init` takes the two buffers and the last four arguments. Call it again whenever one
-# of those changes.
+# Its init is `core.matmul_block_init(LEFT, RIGHT, transpose, ct, rt, kt)`. It takes the place of
+# `matmul_init`, after the same `compute_kernel_hw_startup`. Call it again whenever one of its
+# arguments changes.
 #
 # Here is the block from the pictures. It is small enough to be a single sub-block. The course's
 # `blocked.run` supplies the host, the reader and the waits, and calls our function when the strips

@@ -3,7 +3,7 @@
 #
 # *Part 4. Tiling · lesson 32 of 42 · relies on [lesson 13](13_rounding_and_tolerances.ipynb), [lesson 21](21_the_matrix_unit.ipynb) and [lesson 31](31_sharing_operands.ipynb)*
 #
-# Every speed-up so far was free: the answer stayed the same, to the last bit. The ones that remain
+# The speed-ups so far moved the data in better ways, and made the same products. The ones that remain
 # have a price. They make the arithmetic cheaper by making it rougher. **How much accuracy does each
 # one cost, and is the slowest setting really the most accurate?**
 

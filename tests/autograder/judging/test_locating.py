@@ -64,3 +64,14 @@ def test_a_guess_stays_only_if_it_fits_other_values_too(is_steady, cause):
     attempt = same.attempt(answers, {})
     assert attempt.verdict.cases[0].cause == "It is doubled."
     assert same.located(attempt, answers, {}).verdict.cases[0].cause == cause
+
+
+def test_a_number_in_one_call_is_not_blamed_for_an_error_in_another():
+    cell = """def f(n):
+    room = []
+    room.extend([0] * 1)
+    room.insert(0, room[1])
+    return n * (n + 1) * (2 * n + 1) // 6
+"""
+    said = located(cell)
+    assert "probably on line 4" in said and "line 3" not in said
