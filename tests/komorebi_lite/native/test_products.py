@@ -59,3 +59,16 @@ def test_a_sum_of_pages_has_the_datapaths_bits(kind, subtract):
         assert machine_code.add_pages(page(a), page(b), subtract) == pack(
             expected, "bfloat16", False
         )
+
+
+def test_what_is_not_a_whole_tile_never_reaches_the_machine_code():
+    lefts, rights, dest = operands("normal", False, 2, 0)
+    for call, *args in [
+        (machine_code.add_pages, 0, 19, False),
+        (machine_code.add_pages, page(dest), b"short", False),
+        (machine_code.matmul, lefts, rights[:1], dest, 4, False),
+        (machine_code.matmul, lefts, rights, dest[0], 4, False),
+        (machine_code.matmul, lefts, rights, dest, 5, False),
+    ]:
+        with pytest.raises((TypeError, ValueError)):
+            call(*args)
