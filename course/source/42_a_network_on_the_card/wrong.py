@@ -43,12 +43,12 @@ def network_writer(core):
             core.cb_pop_front(OUT, width)
 """
 
-# Gold by another design: HiFi2, with the writer fetching half of the weights.
+# Gold by another design: HiFi4, with the writer fetching the biases.
 BOTH_MOVERS = {
-    '"LoFi"': '"HiFi2"',
-    "{B1: b1, W1: w1, W2: w2, B2: b2}": "{W1: w1}",
+    '"LoFi"': '"HiFi4"',
+    "{B1: b1, W1: w1, W2: w2, B2: b2}": "{W1: w1, W2: w2}",
     "for m in range(core.me(), Mt, command.count):": """
-        for buffer, address in {B1: b1, W2: w2, B2: b2}.items():
+        for buffer, address in {B1: b1, B2: b2}.items():
             fetch(core, buffer, address, 0, KEPT[buffer])
         for m in range(core.me(), Mt, command.count):""",
 }
