@@ -81,10 +81,7 @@ class ComputeUnit:
             self.backlog.resume_packer()
 
     def wait(self) -> None:
-        if self.backlog.packs or not self.registers.wait_can_end():
-            self.backlog.pack(self._take_registers, ready=self.registers.wait_can_end)
-        else:
-            self._take_registers()
+        self.backlog.pack(self._take_registers, ready=self.registers.wait_can_end)
 
     def release(self) -> None:
         self.backlog.pack(self._release_registers)

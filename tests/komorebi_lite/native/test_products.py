@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from komorebi_lite.numerics import datapath, machine_code
-from komorebi_lite.numerics.packing import pack
+from komorebi_lite.numerics import machine_code
 from tests.komorebi_lite.numerics.test_shortcuts import (
     KINDS,
+    assert_sums_have_the_datapaths_bits,
     every_mode,
     every_width,
     operands,
@@ -52,13 +52,7 @@ def test_a_number_of_unusual_size_is_left_to_the_datapath(odd, place):
 @pytest.mark.parametrize("subtract", [False, True], ids=["add", "sub"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_sum_of_pages_has_the_datapaths_bits(kind, subtract):
-    for seed in range(30):
-        (a,), (b,), dest = operands(kind, False, 1, seed)
-        b[0], b[1] = a[0], -a[1]
-        expected = datapath.add(a, -b if subtract else b, np.zeros_like(dest), False)
-        assert machine_code.add_pages(page(a), page(b), subtract) == pack(
-            expected, "bfloat16", False
-        )
+    assert_sums_have_the_datapaths_bits(machine_code.add_pages, kind, subtract)
 
 
 def test_what_is_not_a_whole_tile_never_reaches_the_machine_code():

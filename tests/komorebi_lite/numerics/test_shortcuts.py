@@ -78,14 +78,18 @@ def page(values):
     return (tilize(values).view(np.uint32) >> 16).astype(np.uint16).tobytes()
 
 
-@pytest.mark.parametrize("subtract", [False, True], ids=["add", "sub"])
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_sum_of_pages_has_the_datapaths_bits(kind, subtract):
+def assert_sums_have_the_datapaths_bits(add, kind, subtract):
     for seed in range(30):
         (a,), (b,), dest = operands(kind, False, 1, seed)
         b[0], b[1] = a[0], -a[1]
         expected = datapath.add(a, -b if subtract else b, np.zeros_like(dest), False)
-        assert add_pages(page(a), page(b), subtract) == pack(expected, "bfloat16", False)
+        assert add(page(a), page(b), subtract) == pack(expected, "bfloat16", False)
+
+
+@pytest.mark.parametrize("subtract", [False, True], ids=["add", "sub"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_sum_of_pages_has_the_datapaths_bits(kind, subtract):
+    assert_sums_have_the_datapaths_bits(add_pages, kind, subtract)
 
 
 @every_mode
