@@ -9,17 +9,17 @@ from komorebi_lite.card.grid import COLUMNS, L1_DATA_BYTES, ROWS
 
 TOP, SUMS = 17, 24
 # Each slice costs a handshake and a pack of the whole block. But nothing is multiplied until the
-# first has arrived, so past this depth the wait grows by more than those costs shrink.
-DEEPEST = 8
-# A block that leaves room only for thinner slices spends its time packing.
-THINNEST = 4
+# first has arrived, so past this length the wait grows by more than those costs shrink.
+LONGEST = 8
+# A block that leaves room only for shorter slices spends its time packing.
+SHORTEST = 4
 
 
 class Plan(NamedTuple):
     height: int
     """A block of the output is at most `height` x `width` tiles."""
     width: int
-    depth: int
+    length: int
     """A slice is at most this many tiles of K."""
     down: int
     """The cores at work form a rectangle, `down` x `across`, whose corner is core 0."""
@@ -39,8 +39,8 @@ def buffers(plan: Plan, precision: Precision) -> list[km.Buffer]:
     """Two slices of each input, the block's sums in float32, and rows on their way out."""
     block = plan.height * plan.width
     inputs = [
-        km.Buffer(LEFT, precision.inputs, pages=2 * plan.height * plan.depth, name="left"),
-        km.Buffer(RIGHT, precision.inputs, pages=2 * plan.depth * plan.width, name="right"),
+        km.Buffer(LEFT, precision.inputs, pages=2 * plan.height * plan.length, name="left"),
+        km.Buffer(RIGHT, precision.inputs, pages=2 * plan.length * plan.width, name="right"),
     ]
     in_place = precision.out == "float32"
     outputs = [
@@ -64,9 +64,9 @@ def choose(Mt: int, Kt: int, Nt: int, precision: Precision, l1_bytes: int = L1_D
     while True:
         height, width = ceil(Mt / (ROWS * turns_down)), ceil(Nt / (COLUMNS * turns_across))
         down, across = min(ROWS, ceil(Mt / height)), min(COLUMNS, ceil(Nt / width))
-        thinnest = 1 if height == width == 1 else min(Kt, THINNEST)
-        for depth in range(min(Kt, DEEPEST), thinnest - 1, -1):
-            if fits(plan := Plan(height, width, depth, down, across), precision, l1_bytes):
+        shortest = 1 if height == width == 1 else min(Kt, SHORTEST)
+        for length in range(min(Kt, LONGEST), shortest - 1, -1):
+            if fits(plan := Plan(height, width, length, down, across), precision, l1_bytes):
                 return plan
         if height == width == 1:
             raise ValueError(f"{l1_bytes:,} bytes of L1 cannot hold even a block of one tile")

@@ -65,20 +65,20 @@ def share_slice(
 
 
 def reader(core: km.Reader) -> None:
-    depth = core.get_compile_time_arg_val(0)
+    length = core.get_compile_time_arg_val(0)
     for job, rows, columns in blocks(core):
         team = teams(core.me(), job)[1]
-        for ks in turns(job.Kt, depth):
-            share_slice(core, team, RIGHT, depth * job.width, job.b, job.Nt, (ks, columns))
+        for ks in turns(job.Kt, length):
+            share_slice(core, team, RIGHT, length * job.width, job.b, job.Nt, (ks, columns))
         write_part(core, job, TOP, rows, columns)
 
 
 def writer(core: km.Writer) -> None:
-    depth = core.get_compile_time_arg_val(0)
+    length = core.get_compile_time_arg_val(0)
     for job, rows, columns in blocks(core):
         team = teams(core.me(), job)[0][::-1]
-        for ks in turns(job.Kt, depth):
-            share_slice(core, team, LEFT, job.height * depth, job.a, job.Kt, (rows, ks))
+        for ks in turns(job.Kt, length):
+            share_slice(core, team, LEFT, job.height * length, job.a, job.Kt, (rows, ks))
         write_part(core, job, OUT, rows, columns)
 
 
@@ -95,7 +95,7 @@ def write_part(core: Mover, job: Job, buffer: int, rows: range, columns: range) 
 
 
 def compute(core: km.Compute) -> None:
-    depth = core.get_compile_time_arg_val(0)
+    length = core.get_compile_time_arg_val(0)
     # A float32 output is summed where it lies: a trip through the unpacker would keep only 11 bits.
     in_place = core.get_tile_size(OUT) == FLOAT32_TILE_BYTES
     core.compute_kernel_hw_startup(
@@ -106,15 +106,15 @@ def compute(core: km.Compute) -> None:
         sums = {buffer: part for buffer, part in sums.items() if part}
         for buffer, part in sums.items():
             core.cb_reserve_back(buffer, len(part) * job.width)
-        for ks in turns(job.Kt, depth):
-            core.cb_wait_front(LEFT, job.height * depth)
-            core.cb_wait_front(RIGHT, depth * job.width)
+        for ks in turns(job.Kt, length):
+            core.cb_wait_front(LEFT, job.height * length)
+            core.cb_wait_front(RIGHT, length * job.width)
             # The first slice overwrites what the last block left, and the others add to it.
             core.pack_reconfig_l1_acc(ks[0] > 0)
             for buffer, part in sums.items():
                 multiply_slice(core, job, buffer, part, (len(rows), len(columns)), ks)
-            core.cb_pop_front(LEFT, job.height * depth)
-            core.cb_pop_front(RIGHT, depth * job.width)
+            core.cb_pop_front(LEFT, job.height * length)
+            core.cb_pop_front(RIGHT, length * job.width)
         if not in_place:
             round_block(core, job, len(rows), len(columns))
 
@@ -187,7 +187,7 @@ def run(
         kernels={"reader": reader, "compute": compute, "writer": writer},
         buffers=planning.buffers(plan, precision),
         # The command's ten words are all taken.
-        compile_args={role: [plan.depth] for role in ROLES},
+        compile_args={role: [plan.length] for role in ROLES},
         compute={"math_fidelity": precision.fidelity, "fp32_dest_acc_en": precision.wide},
         semaphores=[0] * 8,
     )

@@ -74,24 +74,24 @@ def tiling(m: int, k: int, n: int, dtype: str = "bfloat16", out_pages: int = 8) 
 def slices(m: int, k: int, n: int, height: int = 4, width: int = 4) -> Explorer:
     """What stays in L1 and what streams past, for one block of a product: `slices(256, 768, 256)`.
 
-    The sizes are in elements, and the block's in tiles. The sliders are the `depth` of a slice of
-    K, and which `slice` is being multiplied. `.at(depth=4, slice=1)` is a static picture.
+    The sizes are in elements, and the block's in tiles. The sliders are the `length` of a slice of
+    K, and which `slice` is being multiplied. `.at(length=4, slice=1)` is a static picture.
     """
     down, deep, across = _in_tiles(m, k, n)
     if not (0 < height <= down and 0 < width <= across):
         raise ValueError(f"a block is 1 x 1 to {down} x {across} tiles, not {height} x {width}")
     page = format_named("bfloat16").tile_bytes
 
-    def draw(depth: int = min(4, deep), slice: int = min(2, deep - 1)) -> Picture:
-        if not (0 < depth <= deep and slice >= 0):
-            raise ValueError(f"depth is 1 to {deep}, and slices count from 0")
-        count = math.ceil(deep / depth)
+    def draw(length: int = min(4, deep), slice: int = min(2, deep - 1)) -> Picture:
+        if not (0 < length <= deep and slice >= 0):
+            raise ValueError(f"length is 1 to {deep}, and slices count from 0")
+        count = math.ceil(deep / length)
         slice = min(slice, count - 1)
-        start, end, ahead = (min(deep, depth * (slice + step)) for step in range(3))
+        start, end, ahead = (min(deep, length * (slice + step)) for step in range(3))
         words = (
             f"The block stays in L1, and now holds the sums of {end} of {deep} K steps. Whole "
             f"strips in two copies would take {2 * (height + width) * deep:,} pages, and two "
-            f"slices take {2 * (height + width) * depth:,}."
+            f"slices take {2 * (height + width) * length:,}."
         )
         drawing = Drawing(f"Slice {slice} of slices 0 to {count - 1}", words)
         cell = min(20, (INNER - 60) / (deep + 2 * across), 250 / max(down, deep))
@@ -106,12 +106,15 @@ def slices(m: int, k: int, n: int, height: int = 4, width: int = 4) -> Explorer:
             (start, end, 1.0, (series(0), series(1))),
             (end, ahead, 0.35, (series(0), series(1))),
         ):
-            offset, length = cell * first, cell * (last - first)
-            drawing.rect(lefts[0] + offset, top, length, cell * height, hues[0], strength)
-            drawing.rect(lefts[1], top + offset, cell * width, length, hues[1], strength)
+            offset, extent = cell * first, cell * (last - first)
+            drawing.rect(lefts[0] + offset, top, extent, cell * height, hues[0], strength)
+            drawing.rect(lefts[1], top + offset, cell * width, extent, hues[1], strength)
         drawing.rect(lefts[2], top, cell * width, cell * height, series(2))
         for x, shape, part in zip(
-            lefts, shapes.values(), ((depth, height), (width, depth), (width, height)), strict=True
+            lefts,
+            shapes.values(),
+            ((length, height), (width, length), (width, height)),
+            strict=True,
         ):
             _rule(drawing, x, top, cell, shape, part)
         drawing.y = top + 12 + cell * max(down, deep)
@@ -119,13 +122,13 @@ def slices(m: int, k: int, n: int, height: int = 4, width: int = 4) -> Explorer:
         drawing.paragraph(key, 13, MUTED)
         drawing.y += 8
         parts = [
-            (f"streaming: 2 slices of A, {height} × {depth} tiles", 2 * height * depth * page),
-            (f"streaming: 2 slices of B, {depth} × {width} tiles", 2 * depth * width * page),
+            (f"streaming: 2 slices of A, {height} × {length} tiles", 2 * height * length * page),
+            (f"streaming: 2 slices of B, {length} × {width} tiles", 2 * length * width * page),
             (f"staying: the partial sums, {height} × {width} tiles", height * width * page),
         ]
         return drawing.finish(f"{words} {l1_bar(drawing, parts)}")
 
-    return explore(draw, depth=range(1, deep + 1), slice=range(deep))
+    return explore(draw, length=range(1, deep + 1), slice=range(deep))
 
 
 def _in_tiles(m: int, k: int, n: int) -> list[int]:

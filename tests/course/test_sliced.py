@@ -42,7 +42,7 @@ def test_a_chosen_plan_fits_l1_and_the_card(precision):
     for Mt, Kt, Nt in (2 ** np.random.default_rng(0).uniform(0, 11, (50, 3))).astype(int).tolist():
         plan = planning.choose(Mt, Kt, Nt, precision)
         assert planning.fits(plan, precision)
-        assert plan.down <= min(10, Mt) and plan.across <= min(12, Nt) and plan.depth <= Kt
+        assert plan.down <= min(10, Mt) and plan.across <= min(12, Nt) and plan.length <= Kt
 
 
 def test_an_empty_matrix_and_a_plan_off_the_card_are_refused():

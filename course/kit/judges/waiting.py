@@ -91,8 +91,8 @@ def _faster_input(run: Measured, trace: km.CardTrace, busiest: int, times_read: 
     first = next((it.end for it in products if it.core == busiest), trace.events[0].start)
     before = (first - trace.events[0].start) / run.cycles
     steps.append(
-        f"{before:.0%} of the time passed before that core's first product. Thinner slices start "
-        "sooner, and deeper ones need fewer barriers and handshakes."
+        f"{before:.0%} of the time passed before that core's first product. Shorter slices start "
+        "sooner, and longer ones need fewer barriers and handshakes."
     )
     return " ".join(steps)
 
@@ -115,7 +115,7 @@ def _less_overhead(run: Measured, trace: km.CardTrace, busiest: int) -> str:
     packing = trace.count("unit_cycles", busiest, "pack") / run.cycles
     if products < 4 * packs and packing > 1 - _NEARLY_ALL:
         return (
-            f"That core packed a tile after every {products / packs:.1f} products. Deeper slices "
+            f"That core packed a tile after every {products / packs:.1f} products. Longer slices "
             "of K need fewer packs."
         )
     ends = [span.end for span in trace.spans if span.actor == "compute" and span.state == "work"]

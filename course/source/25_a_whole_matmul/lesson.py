@@ -8,7 +8,7 @@
 # know that your tensors are matrices. It has only numbered pages. **Which page comes next?**
 #
 # At the end of this lesson you write a whole matmul, host included, in an empty cell. Keep it: the
-# rest of Part 4 makes *your* program faster, one step at a time.
+# rest of Part 4 makes *your* program faster, one step at a time. Allow about an hour.
 
 # %% role="setup"
 import numpy as np
@@ -95,7 +95,7 @@ assert square == [0, 0, 0, 0] and oblong == 15
 # wide. In a square test the two are the same number, so no square test, however large, could ever
 # have told them apart.
 #
-# Nothing crashed, either. A wrong stride usually lands on a real page, full of reasonable numbers.
+# Nothing crashed, either. A wrong stride usually gives a page that exists, and its numbers look normal.
 # So **test with M, K and N all different**. The checks from here on do.
 #
 # ## Three kernels, one order
@@ -110,7 +110,7 @@ assert square == [0, 0, 0, 0] and oblong == 15
 # | writer | stores one tile | where the output's tiles go |
 #
 # A page in a circular buffer carries no label. Compute cannot tell which tile it is making, and the
-# writer cannot tell which it has been handed. The only thing that holds them together is an agreed
+# writer cannot tell which it has been handed. So all three must follow the same
 # *order*. Ours is the order of the rehearsal: the output row by row, each row from left to right,
 # and K from 0 upwards within each tile.
 #
@@ -209,18 +209,20 @@ check("whole-predict-pages", pairs_for)
 # Write `matmul(a, b)`, and the three kernels that it runs.
 #
 # **What it must do.** `a` is an M × K NumPy array and `b` is K × N. Today all three sizes are
-# multiples of 32. Return the product as an M × N array. The card does all the arithmetic, and all
-# the calls are yours: use none of the course's functions. `LEFT`, `RIGHT` and `OUT` are there if
-# you want them.
+# multiples of 32. Return the product as an M × N array. The check uses small whole numbers, so the
+# result must be exact. The card does all the arithmetic. Use none of the course's functions, such as
+# `accumulate` or `fetch_pair`. `LEFT`, `RIGHT` and `OUT` are there if you want them.
 #
 # **A plan.** Any correct design passes. This is the simplest.
 #
-# 1. *The host* counts the tiles. It puts A, B and an output of zeros in DRAM, as bfloat16 tiles. It
-#    makes a program with three kernels and three small buffers, and sends one command to one core.
+# 1. *The host* counts the tiles. It puts A, B and an output of zeros in DRAM, as bfloat16 in the
+#    layout `"tile"`. It makes a program with three kernels and three small buffers. It sends one
+#    command to one core, with six words: the three sizes *in tiles*, and the three tensors' addresses.
 #    It waits, stops the run, and reads the output.
 # 2. *The reader* goes through the output's tiles in order. For each one it sends the `Kt` pairs of
 #    tiles that you listed in exercise 1.
-# 3. *Compute* makes one round for each output tile. A round adds up `Kt` products, and packs once.
+# 3. *Compute* begins with the start-up and the init, as `one_tile_only` does. Then it makes one round
+#    for each output tile. A round adds up `Kt` products, and packs once.
 # 4. *The writer* stores each tile that reaches it in the next page of the output.
 #
 # This takes about 50 lines, and perhaps half an hour. Run the check as often as you like: it names
@@ -312,8 +314,8 @@ check("build-first", matmul)
 # 1. Begin with the host, and with kernels that only loop over `core.commands()`. The host needs
 #    `km.Buffer`, `km.Program`, `km.Session`, `session.tensor`, `session.load`, `run.submit`,
 #    `run.wait`, `run.stop` and `read`. `help(km.Program)` explains one, and so on.
-# 2. A kernel knows only what the command tells it. Send six words: the three sizes *in tiles*, and
-#    the `address` of each tensor. Ask for each tensor in the layout `"tile"`.
+# 2. A tensor's `address` is one word. Each kernel gets all six from `command.args`, and
+#    `core.accessor` turns an address into an accessor.
 # 3. The reader, for one pair: reserve a page in each buffer, start the two reads, wait at the
 #    barrier, and push both pages. A read needs a page number, an accessor and a write pointer.
 # 4. Compute starts the hardware up, with `SrcOrder.Reverse`, and calls `matmul_init`, once. A round

@@ -51,11 +51,12 @@ km.views.tiles(a.shape)
 #   Each is 0 × 0, so no harm is done.
 #
 # That leaves two small jobs, and both are the host's. It must round the sizes *up* when it counts
-# tiles, and cut the extra rows and columns off the result. In Python, `(size + 31) // 32` rounds
-# up. `size // 32` drops the last tile, and with it real data.
+# tiles: `(size + 31) // 32` does that, while `size // 32` drops the last tile. And it must cut the
+# extra rows and columns off the result. `session.tensor` adds the padding, but `read()` does not
+# remove it.
 #
-# The third point holds only while the padding is zero. A tensor fresh from the host
-# is clean, but one that another kernel made may not be: add 1 to every tile, or take its
+# The third point is true only while the padding is zero. It is zero in a tensor from the host,
+# but perhaps not in one that another kernel made: add 1 to every tile, or take its
 # exponential, and the padding turns to ones. We can imitate that by padding by hand.
 
 
@@ -73,7 +74,7 @@ for in_a, in_b in ((0, 0), (1, 0), (1, 1)):
 assert np.unique(got - a @ b).tolist() == [28]
 
 # %% [markdown]
-# One clean side is enough, since zero times any ordinary number is zero. With both sides dirty,
+# Zeros in one of the two are enough, since zero times any ordinary number is zero. With ones in both,
 # every result is 28 too large, not only those near an edge.
 #
 # ## What the padding costs
@@ -91,7 +92,7 @@ km.views.lines({"64 × 96 × N": (widths, cycles)}, x="N", y="cycles")
 assert cycles[0] == cycles[2] < cycles[3] == cycles[5]
 
 # %% [markdown]
-# The 33rd column takes as many tile products as the first 32 together, and the next 31 are free. So
+# The 33rd column takes as many tile products as the first 32 together, and the next 31 add none. So
 # if you may choose a size, choose a multiple of 32. The losses along the three sizes also multiply.
 # For our ragged product:
 
@@ -101,7 +102,7 @@ done = outcome.trace.count("tile_products") * 32**3
 print(f"{useful:,} useful multiply-adds of {done:,}: {1 - useful / done:.0%} wasted")
 
 # %% [markdown]
-# ## B on its side
+# ## When B is transposed
 #
 # The **transpose** of a matrix, written Bᵀ or `b.T`, has its rows and columns exchanged. You will
 # meet it constantly. PyTorch stores a layer's weights as N × K, one row for each output, so the
@@ -137,7 +138,7 @@ km.views.matrices(
 # **Compute turns each tile.** `matmul_init(LEFT, RIGHT, transpose=1)` makes the unpacker transpose
 # every *right* tile on its way in. There is no such switch for the left one.
 #
-# What does it cost? Here is the running problem with B stored on its side.
+# What does it cost? Here is the running problem with B stored as its transpose.
 
 # %%
 mine.chart(26)
@@ -285,7 +286,7 @@ check("build-any-shape", matmul)
 # %% [markdown] role="hints"
 # 1. The kernels need no change. Which two jobs does the host have?
 # 2. Round each size up when you count its tiles. Try your rounding on 31, 32 and 33.
-# 3. `read()` gives the output with its padding. Return only its first M rows and N columns.
+# 3. Of the array that `read()` gives, return only the first M rows and N columns.
 
 # %% [markdown]
 # ### Exercise 3 · Write: A times the transpose of B

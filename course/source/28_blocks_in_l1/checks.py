@@ -113,7 +113,7 @@ def build_slices(trial, matmul, tiles, timed=False):
     except km.L1BudgetError as error:
         if not timed:
             raise
-        cause = "No buffer may grow with K. Size the input buffers by a slice's depth, not by Kt."
+        cause = "No buffer may grow with K. Size the input buffers by a slice's length, not by Kt."
         raise Failure.of(error, cause=cause) from None
     expect_blocks(trial, built)
     if timed:

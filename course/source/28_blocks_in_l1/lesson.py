@@ -3,12 +3,11 @@
 #
 # *Part 4. Tiling · lesson 28 of 42 · relies on [lesson 27](27_counting_bytes.ipynb)*
 #
-# Your reader fetches each tile of A eighteen times. Meanwhile the core's L1, with room for about 700
-# tiles, stands nearly empty. The obvious thing is to keep tiles there and use them again. A large
-# matrix will not fit, though. **With room for only some of the tiles, which should you keep?**
+# Your reader fetches each tile of A eighteen times, while the core's L1, with room for about 700
+# tiles, is nearly empty. We could keep tiles there and use them again. But a large matrix will not
+# fit. **With room for only some of the tiles, which should you keep?**
 #
-# The lesson has two halves, and your matmul gains something in each. You can take a break between
-# them.
+# This lesson takes two sittings of about an hour. In each, your matmul gains one thing.
 
 # %% role="setup"
 import numpy as np
@@ -37,40 +36,29 @@ km.views.tiles(
     title="Three ways to pick 16 tiles of an output",
 )
 
-# %%
-for height, width in ((1, 16), (2, 8), (4, 4)):
-    print(f"{height} × {width:2}: {height + width} rows and columns to fetch")
-print("one tile at a time: 32")
-
 # %% [markdown]
-# The same arithmetic, and the square needs less than half of what the line does. A rectangle of
-# output tiles that are made together is a **block**. (Lesson 23 used the word for a run of pages.
-# From here on it has two dimensions.) It needs `height` rows of A and `width` columns of B, all
-# `Kt` tiles long. We call those its two **strips**. So a block
+# The line needs 17 rows and columns, and the square only 8. A rectangle of output tiles that are
+# made together is a **block**. (In lesson 23 a block was a run of pages.) It needs `height` rows of
+# A and `width` columns of B, all `Kt` tiles long. Those are its two **strips**. So a block
 #
 # - fetches `(height + width) * Kt` tiles, and
 # - makes `height * width * Kt` products.
 #
-# The cost grows with the block's edge, and the work with its area. Each tile of A is used `width`
-# times for one fetch, and each tile of B `height` times. That is **reuse**, and it is the idea
-# behind every fast matmul, on every kind of processor.
+# Each tile of A is used `width` times for one fetch, and each tile of B `height` times. That is
+# **reuse**, and every fast matmul depends on it. All of A is fetched once for each *column of
+# blocks*, and all of B once for each *row of blocks*.
 #
-# Try it on the running problem. Find a block that needs under 1,000 reads, and see what stops you
-# from going further. `copies` is how many of each strip the buffers hold: with two, the reader can
-# fill one while compute uses the other.
+# Find a block that needs under 1,000 reads for the running problem. `copies` is how many of each
+# strip the buffers hold. With two, the reader can fill one while compute uses the other.
 
 # %%
 km.views.tiling(640, 384, 576)
 
 # %% [markdown]
-# Notice that the reads fall in jumps. All of A is fetched once for each *column of blocks*, and all
-# of B once for each *row of blocks*. A narrow block left over at the edge counts as a whole column.
+# ## Strips in L1
 #
-# ## The kernels
-#
-# The reader will bring both strips into L1. Each strip is laid out row by row, like a small matrix
-# with a stride of its own. For a block of 2 × 3 with `Kt` = 4, these are the positions from the
-# front of each buffer:
+# The reader lays out each strip row by row, like a small matrix with a stride of its own. For a
+# block of 2 × 3 with `Kt` = 4, these are the tiles' positions from the front of each buffer:
 
 # %%
 km.views.tiles((2 * 32, 4 * 32), marks={"K step 1": [1, 5]}, title="A's strip, in LEFT")
@@ -79,22 +67,22 @@ km.views.tiles((2 * 32, 4 * 32), marks={"K step 1": [1, 5]}, title="A's strip, i
 km.views.tiles((4 * 32, 3 * 32), marks={"K step 1": [3, 4, 5]}, title="B's strip, in RIGHT")
 
 # %% [markdown]
-# So the tile in row `y` of A's strip, at K step `k`, is at position `y * Kt + k`. The tile in column
-# `x` of B's strip is at `k * width + x`.
+# At K step `k`, row `y` of A's strip is at position `y * Kt + k`. Column `x` of B's strip is at
+# `k * width + x`. There are three rules for strips.
 #
-# The reader reserves room for both strips, starts all their reads, and waits at one barrier.
-# Compute waits for both strips, and picks tiles out of them by position. It pops nothing until the
-# block is finished. To keep a tile in L1 means only this: do not pop it yet.
-#
-# **Always reserve, push, wait for and pop the pages of a full block**, even for a smaller block at
-# the edge of the output. The spare pages stay unused. Then every strip starts at the same places in
-# its buffer, and none runs over the buffer's end. This is lesson 23's rule.
+# 1. **A buffer's pointers move only at a push or a pop.** So `get_write_ptr` gives the first reserved
+#    page, however many reads you have started. Position `p` is `p * core.get_tile_size(buffer)`
+#    bytes after it. The writer counts from `get_read_ptr` in the same way.
+# 2. **To keep a tile in L1, do not pop it.** Compute pops the strips when the whole block is finished.
+# 3. **Always reserve, push, wait for and pop the pages of a full block.** A block at the edge of the
+#    output may be smaller. Its loops and strides use its own size, and its spare pages stay unused.
+#    Then no strip runs past the end of its buffer, as in lesson 23.
 #
 # ## Sub-blocks
 #
 # A 4 × 4 block has 16 sums, and a round has only 8 registers. So compute cuts the block again, into
 # **sub-blocks**, and makes one in each round. We use 2 × 2, because a setting in lesson 32 leaves
-# only four registers.
+# only four registers. At an edge, a sub-block may have only one row or one column.
 #
 # One call makes one K step for a whole sub-block:
 #
@@ -113,9 +101,8 @@ km.views.tiles((4 * 32, 3 * 32), marks={"K step 1": [3, 4, 5]}, title="B's strip
 # `matmul_init`, after the same `compute_kernel_hw_startup`. Call it again whenever one of its
 # arguments changes.
 #
-# Here is the block from the pictures. It is small enough to be a single sub-block. The course's
-# `blocked.run` supplies the host, the reader and the waits, and calls our function when the strips
-# are there. In the first picture K step 1 starts at position 1, and in the second at position 3.
+# Here is the block from the pictures, as a single sub-block. The course's `run_one_block` calls our
+# function when the strips are in L1. K step 1 starts at position 1 in `LEFT`, and at 3 in `RIGHT`.
 
 
 # %%
@@ -143,20 +130,17 @@ print(small.trace.calls("matmul_block"), "calls,", small.trace.count("tile_produ
 assert np.array_equal(small.values, a @ b) and small.trace.count("tile_products") == 24
 
 # %% [markdown]
-# Six calls of `matmul_tiles` would unpack twelve tiles for each K step. `matmul_block` unpacks five.
-# This is reuse again, one level down. Blocks save trips from DRAM to L1, and sub-blocks save trips
-# from L1 to the matrix unit.
+# For each K step, six calls of `matmul_tiles` would unpack twelve tiles. `matmul_block` unpacks five.
 #
 # We packed the registers backwards, and the result is still right. With `out_of_order_output=True`,
 # the third argument of `pack_tile` says *which* of the reserved pages gets the tile. So compute can
 # reserve a whole block of `OUT`, and put each sub-block's tiles in their places. The writer then
-# receives the block row by row, and need not know about sub-blocks.
+# receives the block row by row.
 #
 # ## Measure it
 #
-# `blocked.run` is the course's matmul in blocks. A taller or wider block
-# never means more traffic. Before you run this, guess which of these will be fastest. The last is
-# the whole output as one block, so it reads each tile just once.
+# `blocked.run` is the course's matmul in blocks. Guess which block is fastest. The last is the whole
+# output, so it reads each tile only once.
 
 # %%
 runs = {
@@ -179,32 +163,9 @@ assert runs["20 × 18"].cycles > runs["4 × 4"].cycles > 0.93 * runs["2 × 2"].c
 assert ladder.floor() / runs["4 × 4"].cycles > 0.85
 
 # %% [markdown]
-# Larger blocks move the point to the right, but it soon stops rising. At 2 × 2 we have already met the
-# flat part of the roof. The unit is busy, and on one core it does not help to save more bytes.
-#
-# The block with the least traffic is even a little *slower*. Compute cannot start until the first
-# strips have arrived, and here the first strips are everything. With modest blocks, only the first
-# fetch shows. The later ones happen during the arithmetic. Here is a corner of the problem:
-
-# %%
-km.views.timeline(blocked.run(ladder.A[:256], ladder.B[:, :256], block=(4, 4)).event)
-
-# %% [markdown]
-# At last it is the reader that waits for compute. We keep the 4 × 4 block. It is about as fast as
-# 2 × 2 and close to the floor, and it gives the banks half as much to do.
-#
-# ## A mistake on purpose
-#
-# The largest block ran with one copy of its strips. Let us ask for the usual two.
-
-# %% raises="L1BudgetError" says="too many"
-blocked.run(ladder.A, ladder.B, block=(20, 18), copies=2)
-
-# %% [markdown]
-# The program is refused before any kernel starts, and the message lists what takes the room. The strips take
-# `copies * (height + width) * Kt` pages. Notice the `Kt` in that. We return to it in the second half.
-#
-# ## Exercises on blocks
+# Larger blocks move the point to the right, but from 2 × 2 it is at the flat part of the roof. The
+# matrix unit is busy, so saving more bytes does not help one core. The largest block is even a little
+# *slower*, because compute cannot start until the first strips have arrived. We keep 4 × 4.
 #
 # ### Exercise 1 · Predict: tiles read
 #
@@ -230,51 +191,20 @@ check("blocks-predict-reads", tiles_read)
 #    those.
 
 # %% [markdown]
-# ### Exercise 2 · Tune: the best block that fits
-#
-# L1 has `pages` pages to spare for the strips, and you want two copies of each. Return two
-# whole numbers, `(height, width)`, for a block that fits, and that reads at most a tenth more tiles than the best block that
-# fits. The matrices may be far from square.
-
-
-# %% answer="blocks-best-fit"
-def best_block(Mt: int, Kt: int, Nt: int, pages: int) -> tuple[int, int]:
-    # BEGIN SOLUTION
-    lines = pages // (2 * Kt)
-
-    def reads(block):
-        height, width = block
-        return Mt * np.ceil(Nt / width) + Nt * np.ceil(Mt / height)
-
-    return min(((height, lines - height) for height in range(1, lines)), key=reads)
-    # STARTER
-    # return 1, 1
-    # END SOLUTION
-
-
-# %% points=2
-check("blocks-best-fit", best_block)
-
-# %% [markdown] role="hints"
-# 1. The room limits `height + width`. To what?
-# 2. A square is a good guess, but not when the output has only two rows. There are few enough
-#    candidates to try them all, with your formula from exercise 1.
-
-# %% [markdown]
-# ### Exercise 3 · Build: blocks
+# ### Exercise 2 · Build: blocks
 #
 # Make your `matmul(a, b)` work a block at a time.
 #
-# **What it must do.** It is still right for any shape. It reads at most a quarter more from DRAM
-# than blocks of 4 × 4 tiles need. It multiplies with `matmul_block`, several tiles to a call. All
-# the calls are your own.
+# **What it must do.** It is still right for any shape, but K is short enough for whole strips. It
+# reads at most 25% more from DRAM than blocks of 4 × 4 tiles need. It multiplies with
+# `matmul_block`, several tiles to a call. It uses none of the course's functions.
 #
 # **A plan.** Any correct design passes.
 #
 # 1. Choose a block size. Write one plain function that lists the blocks of an output. All three
 #    kernels loop over that list, so they agree on the order.
 # 2. *The host* makes the buffers larger: two strips of A, two strips of B, and two blocks of output.
-# 3. *The reader* brings both strips of a block, with one barrier.
+# 3. *The reader* reserves room for both strips, starts all their reads, waits at one barrier, and pushes.
 # 4. *Compute* waits for both strips and reserves a block of output. It makes one round for each
 #    sub-block, and packs each tile into its place. Then it pops the strips and pushes the block.
 # 5. *The writer* waits for a block, and stores each of its tiles in the right page.
@@ -321,15 +251,15 @@ def reader(core: km.Reader) -> None:
             core.cb_push_back(RIGHT, Kt * WIDTH)
 
 
-def multiply(core: km.Compute, height: int, depth: int, width: int) -> None:
-    """`height` x `depth` tiles of LEFT times `depth` x `width` of RIGHT, packed into OUT."""
+def multiply(core: km.Compute, height: int, length: int, width: int) -> None:
+    """`height` x `length` tiles of LEFT times `length` x `width` of RIGHT, packed into OUT."""
     for ys in cut(range(height), 2):
         for xs in cut(range(width), 2):
-            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": depth}
+            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": length}
             core.matmul_block_init(LEFT, RIGHT, **shape)
             core.tile_regs_acquire()
-            for k in range(depth):
-                core.matmul_block(LEFT, RIGHT, ys[0] * depth + k, k * width + xs[0], 0, **shape)
+            for k in range(length):
+                core.matmul_block(LEFT, RIGHT, ys[0] * length + k, k * width + xs[0], 0, **shape)
             core.tile_regs_commit()
             core.tile_regs_wait()
             for register, place in enumerate(y * width + x for y in ys for x in xs):
@@ -400,10 +330,8 @@ check("build-blocks", matmul)
 #    the smaller blocks at the edges.
 # 2. A strip is a rectangle of a matrix. One helper can fetch either strip, if you give it the
 #    buffer, the tensor's address and stride, and the rows and columns to fetch.
-# 3. `get_write_ptr` moves only when you push. Add 2,048 bytes for each tile that you have already
-#    asked for.
-# 4. Use the size of a *full* block in every reserve, push, wait and pop. Use the size of *this*
-#    block in every loop and every stride.
+# 3. In that helper, call `get_write_ptr` once. Add one tile's bytes to the address after each read.
+# 4. Take a block of 3 × 1 at the edge. Which of your numbers are still 4? Rule 3 for strips says.
 # 5. Take a sub-block whose corner is in row `y` and column `x` of the block. At step `k`, `i` is
 #    `y * Kt + k` and `j` is `k * width + x`, where `width` is this block's.
 # 6. At an edge a sub-block may have one row or one column. Work out `rt` and `ct` for each
@@ -412,54 +340,96 @@ check("build-blocks", matmul)
 #    `(y + r) * width + x + c`. The writer then finds the block's tiles one after another.
 
 # %% [markdown]
+# **This is a good place to stop.** Save the notebook. When you return, run the cells above again.
+#
+# ## A mistake on purpose
+#
+# The block of 20 × 18 ran with one copy of its strips. Let us ask for the usual two.
+
+# %% raises="L1BudgetError" says="too many"
+blocked.run(ladder.A, ladder.B, block=(20, 18), copies=2)
+
+# %% [markdown]
+# The program is refused before any kernel starts, and the message lists what takes the room. The
+# strips take `copies * (height + width) * Kt` pages.
+#
+# ### Exercise 3 · Tune: the best block that fits
+#
+# L1 has `pages` free pages for the strips, and you want two copies of each. Return two whole
+# numbers, `(height, width)`, for a block that fits. It may read at most 10% more tiles than the best
+# block that fits. The matrices may be far from square.
+
+
+# %% answer="blocks-best-fit"
+def best_block(Mt: int, Kt: int, Nt: int, pages: int) -> tuple[int, int]:
+    # BEGIN SOLUTION
+    lines = pages // (2 * Kt)
+
+    def reads(block):
+        height, width = block
+        return Mt * np.ceil(Nt / width) + Nt * np.ceil(Mt / height)
+
+    return min(((height, lines - height) for height in range(1, lines)), key=reads)
+    # STARTER
+    # return 1, 1
+    # END SOLUTION
+
+
+# %% points=2
+check("blocks-best-fit", best_block)
+
+# %% [markdown] role="hints"
+# 1. The room limits `height + width`. To what?
+# 2. A square is a good guess, but not when the output has only two rows. There are few enough
+#    candidates to try them all, with your formula from exercise 1.
+
+# %% [markdown]
 # ## When K is long
 #
-# The second half of this lesson starts here, so this is a good place for a break.
+# In a large network K may be 8,192, which is 256 tiles. Then even a block of one tile needs 1,024
+# pages for two copies of its strips, and L1 has about 700. We need a method whose use of L1 does not
+# depend on K.
 #
-# Your strips are all of K long. In a large network K may be 8,192, which is 256 tiles. Two copies of
-# the strips of a 4 × 4 block then need 4,096 pages, and L1 has about 700. Even a block of one tile
-# would not fit twice. We need a method whose use of L1 does not depend on K.
-#
-# Look at what compute does with a strip. It uses the tiles of K step 0, then those of step 1, and so
-# on. If *every* sub-block has finished with a K step, nobody needs those tiles again. So we change
-# the order of the loops. Cut K into **slices** of a few steps each. The number of steps in a slice
-# is its `depth`.
+# When *every* sub-block has finished with a K step, that step's tiles are not needed again. So we
+# change the order of the loops. Cut K into **slices** of a few steps each. The number of steps in a
+# slice is its `length`.
 #
 # | | The loops, from outer to inner |
 # |---|---|
 # | with strips | block, sub-block, K step |
 # | with slices | block, **slice**, sub-block, K step of that slice |
 #
-# A slice of A is `height × depth` tiles, and a slice of B is `depth × width`. They are simply short
-# strips. Compute multiplies them for the whole block, and pops them. The buffers have room for two
-# slices, so the reader fetches the next one during that time.
+# A slice of A is `height × length` tiles, and a slice of B is `length × width`. They are short
+# strips, and the three rules for strips apply to them. In L1, the stride of A's slice is its own
+# length, not `Kt`. Compute multiplies the two slices for the whole block, and pops them.
+# The buffers have room for two slices, so the reader fetches the next one during that time.
 #
 # After one slice, each output tile holds only a part of its sum: a **partial sum**. The registers
-# cannot keep it, because the next sub-block needs them. So the partial sums of the whole block stay
-# in L1. **The output stays, and the inputs stream past it.** Move `slice` and watch. Then change
-# `depth`, and watch the bar for L1.
+# cannot keep it, because the next sub-block needs them. So **the partial sums of the whole block
+# stay in L1, while the inputs come and go, a slice at a time.** Move `slice`.
+# Then change `length`, and watch the bar for L1.
 
 # %%
 km.views.slices(256, 768, 256)
 
 # %% [markdown]
-# The buffers now take `2 * (height + width) * depth` pages for the inputs, and `height * width` for
+# The buffers now take `2 * (height + width) * length` pages for the inputs, and `height * width` for
 # the sums. There is no `Kt` in that. And the traffic has not changed: each tile of a strip is still
 # fetched once for its block.
 #
 # ## Adding in L1
 #
-# How does a slice's result get added to the partial sum? The packer can do it. After
-# `core.pack_reconfig_l1_acc(True)`, `pack_tile` *adds* the register to the tile that is already in
-# the page. After `core.pack_reconfig_l1_acc(False)` it replaces that tile, as usual. There are three
-# rules.
+# The packer can add a slice's result to the partial sum. After `core.pack_reconfig_l1_acc(True)`,
+# `pack_tile` *adds* the register to the tile that is already in the page. After
+# `core.pack_reconfig_l1_acc(False)` it replaces that tile, as usual. The setting stays until you
+# change it. There are three rules.
 #
 # 1. Reserve the output's pages before the first slice, and push them only after the last. Until
 #    then they belong to compute, and the writer cannot see them.
 # 2. The first slice of each block replaces. Every later slice adds.
 # 3. Pack with `out_of_order_output=True`, so that each slice reaches the same pages.
 #
-# Here is the smallest example: an output of one tile, and two slices of one K step each.
+# Here are three blocks of one tile. Each has two slices of one K step, and each result should be 64.
 
 
 # %%
@@ -477,70 +447,65 @@ def one_slice(core: km.Compute, add: bool) -> None:
     core.tile_regs_release()
 
 
-def two_slices(first_adds: bool, second_adds: bool, tiles: int = 1) -> list[float]:
+def three_blocks(*adds: tuple[bool, bool]) -> list[float]:
     def kernel(core: km.Compute) -> None:
         core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
         core.matmul_init(LEFT, RIGHT)
         for _command in core.commands():
-            for tile in range(tiles):
+            for first_adds, second_adds in adds:
                 core.cb_reserve_back(OUT, 1)
-                one_slice(core, first_adds and tile > 0)
+                one_slice(core, first_adds)
                 one_slice(core, second_adds)
                 core.cb_push_back(OUT, 1)
 
-    ones = naive.run(np.ones((32, 64)), np.ones((64, 32 * tiles)), compute=kernel, pages=(2, 2, 1))
+    ones = naive.run(np.ones((32, 64)), np.ones((64, 96)), compute=kernel, pages=(2, 2, 1))
     return ones.values[0, ::32].tolist()
 
 
-print("replace, then add:    ", two_slices(False, True))
-print("replace, then replace:", two_slices(False, False))
-
-# %% [markdown]
-# A sum of 64 ones is 64. If the second slice replaces, only the last slice's 32 is left.
-#
-# The opposite mistake is harder to see. Suppose that we turn adding on after the very first slice,
-# and never turn it off. Here are six output tiles, which should all hold 64:
-
-# %%
-two_slices(True, True, tiles=6)
+sums = {
+    "replace, then add": three_blocks((False, True), (False, True), (False, True)),
+    "never add": three_blocks((False, False), (False, False), (False, False)),
+    "adding left on": three_blocks((False, True), (True, True), (True, True)),
+}
+for name, results in sums.items():
+    print(f"{name:18}", results)
 
 # %% role="claims"
-assert two_slices(False, True) == [64] and two_slices(False, False) == [32]
-assert two_slices(True, True, tiles=6) == [64, 128, 192, 256, 320, 384]
+assert list(sums.values()) == [[64, 64, 64], [32, 32, 32], [64, 128, 192]]
 
 # %% [markdown]
-# Popping a page does not clear it. `OUT` has one page here, so each tile was added to the tile that
-# used the page before. A test with a single block would have passed.
+# If no slice adds, only the last slice's 32 is left. If adding is left on, each block is added to the
+# block that used the page before it, because a pop does not clear a page. A test with only one block
+# would not show that mistake.
 #
-# ## How deep?
+# ## How long should a slice be?
 #
-# Each slice costs one barrier, and one more pack of every tile of the block. Deep slices pay those
-# costs less often. But they take more of L1, and compute cannot start until the first slice has
-# arrived. Here is the course's sliced matmul on one block of 4 × 4 tiles, with `Kt` = 64.
+# Each slice costs one barrier, and one more pack of every tile of the block. Long slices pay those
+# costs less often. But they take more of L1, and compute cannot start until the first has arrived.
+# Here is one block of 4 × 4 tiles, with `Kt` = 64.
 
 # %%
 a, b = rng.integers(-1, 2, (128, 2048)), rng.integers(-1, 2, (2048, 128))
-by_depth = {
-    f"depth {depth}": sliced.run(a, b, sliced.Plan(4, 4, depth, down=1, across=1)).cycles
-    for depth in (1, 2, 4, 8, 16, 32)
+by_length = {
+    f"length {length}": sliced.run(a, b, sliced.Plan(4, 4, length, down=1, across=1)).cycles
+    for length in (1, 2, 4, 8, 16, 32)
 }
-km.views.bars(by_depth, floor=64 * 4 * 64 * 4)
+km.views.bars(by_length, floor=64 * 4 * 64 * 4)
 
 # %% role="claims"
-assert by_depth["depth 4"] < 1.1 * min(by_depth.values())
-assert min(by_depth, key=by_depth.get) not in ("depth 1", "depth 32")
+assert by_length["length 4"] < 1.1 * min(by_length.values())
+assert min(by_length, key=by_length.get) not in ("length 1", "length 32")
 
 # %% [markdown]
-# The best depth is in the middle, and the exact choice matters little. A depth of 4 is a good start.
+# The exact choice matters little. A length of 4 is a good start.
 #
 # ### Exercise 4 · Build: slices of K
 #
 # Make your `matmul(a, b)` work for a K of any length.
 #
-# **What it must do.** Everything that it did in exercise 3, with the same limit on reads. One case
-# has a K of about 12,800, whose strips cannot fit in L1. That case also has a budget of cycles: the
-# reader must fetch one slice while compute works on another. `Kt` may not be a multiple of your
-# depth.
+# **What it must do.** Everything that it did in exercise 2, with the same limit on reads. The last
+# slice may be shorter than the others. One case has a K of about 12,800, and a budget of cycles: the
+# reader must fetch one slice while compute works on another.
 #
 # **A plan.** The writer does not change.
 #
@@ -554,7 +519,7 @@ assert min(by_depth, key=by_depth.get) not in ("depth 1", "depth 32")
 # %% answer="build-slices"
 # BEGIN SOLUTION
 HEIGHT, WIDTH = 4, 4  # The largest block, in tiles.
-DEPTH = 4  # The K steps in a full slice.
+LENGTH = 4  # The K steps in a full slice.
 
 
 def cut(tiles: range, size: int) -> list[range]:
@@ -581,25 +546,25 @@ def reader(core: km.Reader) -> None:
     for command in core.commands():
         Mt, Kt, Nt, a, b, out = command.args
         for rows, columns in blocks(Mt, Nt):
-            for ks in cut(range(Kt), DEPTH):
-                core.cb_reserve_back(LEFT, HEIGHT * DEPTH)
-                core.cb_reserve_back(RIGHT, DEPTH * WIDTH)
+            for ks in cut(range(Kt), LENGTH):
+                core.cb_reserve_back(LEFT, HEIGHT * LENGTH)
+                core.cb_reserve_back(RIGHT, LENGTH * WIDTH)
                 fetch(core, LEFT, a, Kt, rows, ks)
                 fetch(core, RIGHT, b, Nt, ks, columns)
                 core.noc_async_read_barrier()
-                core.cb_push_back(LEFT, HEIGHT * DEPTH)
-                core.cb_push_back(RIGHT, DEPTH * WIDTH)
+                core.cb_push_back(LEFT, HEIGHT * LENGTH)
+                core.cb_push_back(RIGHT, LENGTH * WIDTH)
 
 
-def multiply(core: km.Compute, height: int, depth: int, width: int) -> None:
-    """`height` x `depth` tiles of LEFT times `depth` x `width` of RIGHT, packed into OUT."""
+def multiply(core: km.Compute, height: int, length: int, width: int) -> None:
+    """`height` x `length` tiles of LEFT times `length` x `width` of RIGHT, packed into OUT."""
     for ys in cut(range(height), 2):
         for xs in cut(range(width), 2):
-            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": depth}
+            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": length}
             core.matmul_block_init(LEFT, RIGHT, **shape)
             core.tile_regs_acquire()
-            for k in range(depth):
-                core.matmul_block(LEFT, RIGHT, ys[0] * depth + k, k * width + xs[0], 0, **shape)
+            for k in range(length):
+                core.matmul_block(LEFT, RIGHT, ys[0] * length + k, k * width + xs[0], 0, **shape)
             core.tile_regs_commit()
             core.tile_regs_wait()
             for register, place in enumerate(y * width + x for y in ys for x in xs):
@@ -613,13 +578,13 @@ def compute(core: km.Compute) -> None:
         Mt, Kt, Nt, a, b, out = command.args
         for rows, columns in blocks(Mt, Nt):
             core.cb_reserve_back(OUT, HEIGHT * WIDTH)
-            for ks in cut(range(Kt), DEPTH):
-                core.cb_wait_front(LEFT, HEIGHT * DEPTH)
-                core.cb_wait_front(RIGHT, DEPTH * WIDTH)
+            for ks in cut(range(Kt), LENGTH):
+                core.cb_wait_front(LEFT, HEIGHT * LENGTH)
+                core.cb_wait_front(RIGHT, LENGTH * WIDTH)
                 core.pack_reconfig_l1_acc(ks[0] > 0)
                 multiply(core, len(rows), len(ks), len(columns))
-                core.cb_pop_front(LEFT, HEIGHT * DEPTH)
-                core.cb_pop_front(RIGHT, DEPTH * WIDTH)
+                core.cb_pop_front(LEFT, HEIGHT * LENGTH)
+                core.cb_pop_front(RIGHT, LENGTH * WIDTH)
             core.cb_push_back(OUT, HEIGHT * WIDTH)
 
 
@@ -642,8 +607,8 @@ def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         "matmul",
         kernels={"reader": reader, "compute": compute, "writer": writer},
         buffers=[
-            km.Buffer(LEFT, "bfloat16", pages=2 * HEIGHT * DEPTH),
-            km.Buffer(RIGHT, "bfloat16", pages=2 * DEPTH * WIDTH),
+            km.Buffer(LEFT, "bfloat16", pages=2 * HEIGHT * LENGTH),
+            km.Buffer(RIGHT, "bfloat16", pages=2 * LENGTH * WIDTH),
             km.Buffer(OUT, "bfloat16", pages=2 * HEIGHT * WIDTH),
         ],
     )
@@ -659,7 +624,7 @@ def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 # STARTER
-# # Run this cell to fetch your matmul from exercise 3. Then edit it here.
+# # Run this cell to fetch your matmul from exercise 2. Then edit it here.
 # matmul = mine.start_from("build-blocks")
 # END SOLUTION
 
@@ -669,9 +634,8 @@ check("build-slices", matmul)
 # %% [markdown] role="hints"
 # 1. You already cut the rows and the columns into ranges. Cut `range(Kt)` in the same way.
 # 2. A slice of A has the block's rows and the slice's K steps. In DRAM its stride is still `Kt`.
-# 3. In L1, a slice of A is as wide as it has K steps. Use that number for `kt`, for `i`, and for the
-#    loop over `k`. The last slice may have fewer steps than the others.
-# 4. As with blocks, always reserve, push, wait for and pop the pages of a *full* slice.
+# 3. Find each `Kt` in compute. `kt`, `i` and the loop over `k` now need the length of *this* slice.
+# 4. Rule 3 for strips says how many pages to reserve, push, wait for and pop for a short last slice.
 # 5. Call `pack_reconfig_l1_acc` once for each slice, before its first pack. It is off for the slice
 #    that starts at K step 0, and on for the others.
 
@@ -689,23 +653,17 @@ mine.roofline(28)
 # ## Common mistakes
 #
 # - **The tensor's stride used inside a strip.** B's strip is `width` tiles wide, not `Nt`.
-# - **Popping a strip** before the last tile that needs it.
-# - **Pushing fewer pages for a block at the edge.** The next strip then starts part of the way
-#   round the buffer, and may run over its end.
-# - **The largest block that fits, with one copy.** Least traffic is not least time.
-# - **Adding in L1 left on** for the first slice of the next block.
+# - **Fewer pages pushed for a block at the edge.** The next strip may then run past the buffer's end.
 # - **Pushing the output after each slice.** The writer then stores partial sums.
 #
 # ## On a real card
 #
-# Sub-blocks are worth having there too. Komorebi's authors measured 73 cycles for each tile
-# product, packing included, when making one output tile at a time over four K steps, and 68 when
-# making 2 × 2. The bare product takes 64.
+# Sub-blocks help there too. Komorebi's authors measured 73 cycles for each tile product, packing
+# included, when making one output tile at a time over four K steps, and 68 when making 2 × 2.
 #
-# `matmul_block`, `matmul_block_init` and `pack_reconfig_l1_acc` are Tenstorrent's calls, and its
-# production matmuls slice K as yours now does. There is a second way to keep partial sums: pack them
-# into a spare buffer, and copy them back into the registers before the next slice. `blocked` and
-# `sliced` are modules of this course. [Lesson 33](33_work_groups.ipynb) slices K on a GPU.
+# `matmul_block`, its init and `pack_reconfig_l1_acc` are Tenstorrent's calls, and its own matmuls
+# slice K as yours now does. They can also keep partial sums in a spare buffer, and copy them back
+# into the registers before the next slice. `blocked` and `sliced` belong to this course.
 
 # %% [markdown] role="terms"
 # ## New words
@@ -714,7 +672,7 @@ mine.roofline(28)
 # - **strip**: the rows of A, or the columns of B, that one block needs.
 # - **reuse**: using a tile several times for each time that it is fetched.
 # - **sub-block**: the part of a block that is made in one round of the registers.
-# - **slice**: a few K steps of a block's strips, which are fetched, multiplied and popped together. Its depth is the number of steps.
+# - **slice**: a few K steps of a block's strips, which are fetched, multiplied and popped together. Its length is the number of steps.
 # - **partial sum**: an output tile's sum over the slices so far. It stays in L1 until the last slice is added.
 #
 # One core is now as busy as it can be. Next, [lesson 29](29_matmul_on_the_grid.ipynb) uses the others.

@@ -4,10 +4,10 @@ from course.mine import course_answer
 ROUNDED_UP = "(Mt + height - 1) // height, (Nt + width - 1) // width"
 READS = "Mt * Kt * across + Kt * Nt * down"
 ADD = "core.pack_reconfig_l1_acc(ks[0] > 0)"
-MULTIPLY = "core.matmul_block(LEFT, RIGHT, ys[0] * depth + k, k * width + xs[0], 0, **shape)"
+MULTIPLY = "core.matmul_block(LEFT, RIGHT, ys[0] * length + k, k * width + xs[0], 0, **shape)"
 TILE_BY_TILE = {
     "core.matmul_block_init(LEFT, RIGHT, **shape)": "core.matmul_init(LEFT, RIGHT)",
-    MULTIPLY: "[core.matmul_tiles(LEFT, RIGHT, y * depth + k, k * width + x, register)"
+    MULTIPLY: "[core.matmul_tiles(LEFT, RIGHT, y * length + k, k * width + x, register)"
     " for register, (y, x) in enumerate((y, x) for y in ys for x in xs)]",
 }
 
@@ -58,7 +58,7 @@ def writer(core):
 # The partial sums go round a buffer of their own, and are copied back into the registers.
 SUMS_BUFFER = 'km.Buffer(24, "bfloat16", pages=HEIGHT * WIDTH), km.Buffer(OUT,'
 RELOADED = """
-HEIGHT, WIDTH, DEPTH = 4, 8, 8
+HEIGHT, WIDTH, LENGTH = 4, 8, 8
 
 def compute(core):
     core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
@@ -67,9 +67,9 @@ def compute(core):
         for rows, columns in blocks(Mt, Nt):
             width = len(columns)
             core.cb_reserve_back(OUT, HEIGHT * WIDTH)
-            for ks in cut(range(Kt), DEPTH):
-                core.cb_wait_front(LEFT, HEIGHT * DEPTH)
-                core.cb_wait_front(RIGHT, DEPTH * WIDTH)
+            for ks in cut(range(Kt), LENGTH):
+                core.cb_wait_front(LEFT, HEIGHT * LENGTH)
+                core.cb_wait_front(RIGHT, LENGTH * WIDTH)
                 for y in range(len(rows)):
                     core.tile_regs_acquire()
                     if ks[0]:
@@ -93,8 +93,8 @@ def compute(core):
                             core.pack_tile(x, 24)
                         core.cb_push_back(24, WIDTH)
                     core.tile_regs_release()
-                core.cb_pop_front(LEFT, HEIGHT * DEPTH)
-                core.cb_pop_front(RIGHT, DEPTH * WIDTH)
+                core.cb_pop_front(LEFT, HEIGHT * LENGTH)
+                core.cb_pop_front(RIGHT, LENGTH * WIDTH)
             core.cb_push_back(OUT, HEIGHT * WIDTH)
 """
 EVERY_BLOCK = """
@@ -104,7 +104,7 @@ def best_block(Mt, Kt, Nt, pages):
 """
 ROWS_FIRST = {
     "shape = {": "rt, ct = len(ys), len(xs); shape = {",
-    ", 0, **shape)": ", 0, 0, rt, ct, depth)",
+    ", 0, **shape)": ", 0, 0, rt, ct, length)",
 }
 
 ANSWERS = [
@@ -160,7 +160,7 @@ ANSWERS = [
     Wrong("build-slices", "each pack replaced", edits={ADD: ""}),
     Wrong("build-slices", "first slice", edits={ADD: "if ks[0]: core.pack_reconfig_l1_acc(1)"}),
     Wrong("build-slices", "first slice", edits={"ks[0] > 0": "True"}),
-    Wrong("build-slices", "the last slice", edits={"len(ks)": "DEPTH"}),
+    Wrong("build-slices", "the last slice", edits={"len(ks)": "LENGTH"}),
     Wrong("build-slices", "room for two slices", edits={"pages=2 * ": "pages="}),
     Right("build-slices", edits={"km.Buffer(OUT,": SUMS_BUFFER}, code=RELOADED),
 ]

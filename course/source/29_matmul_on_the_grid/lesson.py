@@ -4,8 +4,10 @@
 # *Part 4. Tiling · lesson 29 of 42 · relies on [lesson 9](09_partitions.ipynb) and [lesson 28](28_blocks_in_l1.ipynb)*
 #
 # One core now runs close to its floor, and the card has 120. No output tile depends on another, so
-# sharing them out should be easy. It is. **How many cores give the fastest matmul?** Write down
+# they are easy to divide among cores. **How many cores give the fastest matmul?** Write down
 # your guess.
+#
+# Allow about an hour.
 
 # %% role="setup"
 import numpy as np
@@ -20,8 +22,8 @@ LEFT, RIGHT, OUT = 0, 1, 16
 # ## Split the output
 #
 # There are three sizes that we could split. If two cores shared K, each would hold part of the same
-# sum, and they would have to meet to add the parts. If they share M or N, each owns some output
-# tiles outright, and they never need to speak. So we split the output. Every core runs last
+# sum, and one would have to send its part to the other. If they share M or N, each makes some output
+# tiles alone, and they send each other nothing. So we split the output. Every core runs last
 # lesson's three kernels on a smaller matmul of its own.
 #
 # The simplest split has one dimension: share out the rows, or the columns. Or we can do both at
@@ -52,8 +54,9 @@ km.views.explore(owners, down=range(1, 11), across=range(1, 13))
 # rectangle on the card's own grid. Today any twelve cores would do. Soon it will matter that the
 # cores which need the same rows of A sit in a line.
 #
-# A command's group is a run of consecutive numbers, so it has to take in the cores beside the
-# rectangle as well. They get the command, and must do nothing.
+# A command's group is a run of consecutive numbers, so it includes the cores beside the
+# rectangle too. They get the command, and must do nothing. For 4 × 3 cores, the group is the 39 cores
+# from 0 to 38.
 
 # %%
 km.views.card(groups={"at work": [12 * y + x for y, x in np.ndindex(4, 3)]}, title="4 × 3 cores")
@@ -120,7 +123,7 @@ assert sixty.trace.count("dram_reads") == 6 * 240 + 10 * 216
 # %% [markdown]
 # Of these, thirty is best. The whole card does no better than twelve cores!
 #
-# The curve for traffic alone, the time that the banks need, says why. Twelve cores have shares of 5
+# The line "traffic alone" is the time that the banks need, and it shows why. Twelve cores have shares of 5
 # × 6 tiles, larger than last lesson's blocks, so at first it even falls. After that, more cores
 # mean smaller shares, and smaller shares are smaller blocks, with less reuse. Every column of cores
 # fetches all of A, and every row of cores fetches all of B. So as the arithmetic for each core
@@ -133,12 +136,10 @@ km.views.roofline({"28: one core": ladder.result(28), "29: 60 cores": sixty}, co
 # %% [markdown]
 # The point moved up, because more cores are working. It also moved left, because there is more
 # traffic for the same work. It is now under the slope: memory is the limit. The cores spend most of
-# the run waiting for their strips. Here are the two at opposite corners, cores 0 and 113. The title says
-# 114 cores because it counts the whole group: our 60, and the 54 idle ones whose numbers lie
-# between theirs.
+# the run waiting for their strips. Here are the two at opposite corners, cores 0 and 113.
 
 # %%
-km.views.timeline(sixty.event, cores=[0, 113])
+km.views.timeline(sixty.event, cores=[0, 113], title="Two of the 60 cores")
 
 # %%
 ladder.chart(29)
@@ -235,7 +236,7 @@ check("grid-anywhere", share_at)
 # ### Exercise 3 · Tune: choose the split
 #
 # You may use at most `cores` cores. Return the `(down, across)` to run on: two whole numbers,
-# within the card's 10 × 12. The check tries a tall output, a wide one and a squarish one, and each has a cycle
+# within the card's 10 × 12. The check tries a tall output, a wide one and a nearly square one, and each has a cycle
 # budget. No one shape will do for all three.
 
 
@@ -259,7 +260,7 @@ check("grid-tune", choose_split)
 # %% [markdown] role="hints"
 # 1. With this few cores, the busiest one sets the time. Which shape makes its share smallest?
 # 2. Try every `down` with the widest `across` that is allowed, and score each as in exercise 1.
-#    Break ties by the tiles read.
+#    If two are equal, take the one that reads fewer tiles.
 
 # %% [markdown]
 # ### Exercise 4 · Build: the grid
@@ -275,15 +276,16 @@ check("grid-tune", choose_split)
 # 1. *The host* chooses `down` and `across`, and sends them as two more words. Use no more rows of
 #    cores than the output has rows of tiles, and the same for columns. Stay within 10 × 6, and you
 #    are ready for lesson 31.
-# 2. The command's group runs from core 0 to the last core of the rectangle.
+# 2. The command's group runs from core 0 to the last core of the rectangle, and includes that core.
 # 3. *Each kernel* finds its core's share of the output, and cuts that share into blocks, where before
-#    it cut the whole output. A core beside the rectangle has no blocks.
+#    it cut the whole output. A core beside the rectangle has no blocks. Pages in DRAM are still
+#    numbered in the *whole* matrices, with the strides `Kt` and `Nt`.
 
 
 # %% answer="build-grid"
 # BEGIN SOLUTION
 HEIGHT, WIDTH = 4, 4  # The largest block, in tiles.
-DEPTH = 4  # The K steps in a full slice.
+LENGTH = 4  # The K steps in a full slice.
 
 
 def cut(tiles: range, size: int) -> list[range]:
@@ -292,8 +294,8 @@ def cut(tiles: range, size: int) -> list[range]:
 
 
 def part(tiles: int, rank: int, count: int) -> range:
-    start, length = km.partition(tiles, rank, count)
-    return range(start, start + length)
+    start, size = km.partition(tiles, rank, count)
+    return range(start, start + size)
 
 
 def blocks(me: int, Mt: int, Nt: int, down: int, across: int) -> list[tuple[range, range]]:
@@ -318,25 +320,25 @@ def reader(core: km.Reader) -> None:
     for command in core.commands():
         Mt, Kt, Nt, a, b, out, down, across = command.args
         for rows, columns in blocks(core.me(), Mt, Nt, down, across):
-            for ks in cut(range(Kt), DEPTH):
-                core.cb_reserve_back(LEFT, HEIGHT * DEPTH)
-                core.cb_reserve_back(RIGHT, DEPTH * WIDTH)
+            for ks in cut(range(Kt), LENGTH):
+                core.cb_reserve_back(LEFT, HEIGHT * LENGTH)
+                core.cb_reserve_back(RIGHT, LENGTH * WIDTH)
                 fetch(core, LEFT, a, Kt, rows, ks)
                 fetch(core, RIGHT, b, Nt, ks, columns)
                 core.noc_async_read_barrier()
-                core.cb_push_back(LEFT, HEIGHT * DEPTH)
-                core.cb_push_back(RIGHT, DEPTH * WIDTH)
+                core.cb_push_back(LEFT, HEIGHT * LENGTH)
+                core.cb_push_back(RIGHT, LENGTH * WIDTH)
 
 
-def multiply(core: km.Compute, height: int, depth: int, width: int) -> None:
-    """`height` x `depth` tiles of LEFT times `depth` x `width` of RIGHT, packed into OUT."""
+def multiply(core: km.Compute, height: int, length: int, width: int) -> None:
+    """`height` x `length` tiles of LEFT times `length` x `width` of RIGHT, packed into OUT."""
     for ys in cut(range(height), 2):
         for xs in cut(range(width), 2):
-            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": depth}
+            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": length}
             core.matmul_block_init(LEFT, RIGHT, **shape)
             core.tile_regs_acquire()
-            for k in range(depth):
-                core.matmul_block(LEFT, RIGHT, ys[0] * depth + k, k * width + xs[0], 0, **shape)
+            for k in range(length):
+                core.matmul_block(LEFT, RIGHT, ys[0] * length + k, k * width + xs[0], 0, **shape)
             core.tile_regs_commit()
             core.tile_regs_wait()
             for register, place in enumerate(y * width + x for y in ys for x in xs):
@@ -350,13 +352,13 @@ def compute(core: km.Compute) -> None:
         Mt, Kt, Nt, a, b, out, down, across = command.args
         for rows, columns in blocks(core.me(), Mt, Nt, down, across):
             core.cb_reserve_back(OUT, HEIGHT * WIDTH)
-            for ks in cut(range(Kt), DEPTH):
-                core.cb_wait_front(LEFT, HEIGHT * DEPTH)
-                core.cb_wait_front(RIGHT, DEPTH * WIDTH)
+            for ks in cut(range(Kt), LENGTH):
+                core.cb_wait_front(LEFT, HEIGHT * LENGTH)
+                core.cb_wait_front(RIGHT, LENGTH * WIDTH)
                 core.pack_reconfig_l1_acc(ks[0] > 0)
                 multiply(core, len(rows), len(ks), len(columns))
-                core.cb_pop_front(LEFT, HEIGHT * DEPTH)
-                core.cb_pop_front(RIGHT, DEPTH * WIDTH)
+                core.cb_pop_front(LEFT, HEIGHT * LENGTH)
+                core.cb_pop_front(RIGHT, LENGTH * WIDTH)
             core.cb_push_back(OUT, HEIGHT * WIDTH)
 
 
@@ -380,8 +382,8 @@ def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         "matmul",
         kernels={"reader": reader, "compute": compute, "writer": writer},
         buffers=[
-            km.Buffer(LEFT, "bfloat16", pages=2 * HEIGHT * DEPTH),
-            km.Buffer(RIGHT, "bfloat16", pages=2 * DEPTH * WIDTH),
+            km.Buffer(LEFT, "bfloat16", pages=2 * HEIGHT * LENGTH),
+            km.Buffer(RIGHT, "bfloat16", pages=2 * LENGTH * WIDTH),
             km.Buffer(OUT, "bfloat16", pages=2 * HEIGHT * WIDTH),
         ],
     )
@@ -411,8 +413,8 @@ check("build-grid", matmul)
 #    once for the columns. It gives a start and a length, not a range.
 # 3. The rectangle's last core is in row `down - 1` and column `across - 1`. A group is a first core
 #    and a *count*, so the count is that core's number plus one.
-# 4. Page numbers still come from rows and columns of the *whole* matrices, with the strides `Kt` and
-#    `Nt`. Positions in L1 still count from the corner of the block.
+# 4. Let each block keep its rows and columns of the whole output. Then the code that fetches and
+#    stores needs no change.
 
 # %% [markdown]
 # Here is your run beside ours. Save the notebook when the check has passed.
@@ -428,7 +430,7 @@ mine.chart(29)
 #
 # - **`divmod(me, across)`.** Core numbers wrap at the card's width, 12, not at yours.
 # - **Forgetting the cores beside the rectangle.** They are in the group, and they run your kernels.
-# - **`Mt // down` rows each.** The remainder is never made, and nothing complains.
+# - **`Mt // down` rows each.** The remainder is never made, and there is no error.
 # - **Using every core because it is there.** Count the traffic first.
 #
 # ## On a real card

@@ -6,6 +6,8 @@
 # We want two things that conflict. For little traffic we need large blocks. For many cores we need
 # small ones. A and B, the product's two *operands*, have 456 tiles between them, and sixty cores
 # fetched 3,600. **Can sixty cores work with only 456 reads?**
+#
+# Allow about an hour, half of it for your own matmul.
 
 # %% role="setup"
 import numpy as np
@@ -51,17 +53,19 @@ km.views.explore(needs, y=range(10), x=range(6))
 #
 # ## One strip for a whole team
 #
-# For this lesson's experiments, the course has last lesson's handshake as a function. In your own
-# matmul you will write it yourself.
+# A team shares tiles with last lesson's handshake. There are four rules.
 #
-# ```python
-# hand_round(core, team, buffer, tiles, semaphores)
-# ```
+# 1. *Every* member takes part, after it reserves its pages and before it pushes them. So all members
+#    must make the same number of blocks and slices.
+# 2. The multicast's rectangle runs from the team's second core to its last. Its size is in bytes: the
+#    number of tiles, times `core.get_tile_size(buffer)`.
+# 3. **A team of one core skips the handshake and the multicast.** It has no receivers, so it only
+#    fetches. This happens when the cores form a single row or a single column.
+# 4. Rows and columns use different semaphores, so that their signals cannot be confused.
 #
-# `team` lists core numbers: the sender first, then the receivers in rising order. *Every* member
-# calls it, after reserving its pages and before pushing them, and it works out which part to play.
-# It copies `tiles` tiles at the back of `buffer`. `semaphores` names the two to use for "ready" and
-# "arrived". A team of one has nobody to talk to, and returns at once.
+# For our experiments, the course's `hand_round(core, team, buffer, tiles, semaphores)` does the
+# handshake for any member. `team` lists core numbers: the sender, then the receivers in rising order.
+# It copies `tiles` tiles at the back of `buffer`. `semaphores` gives the numbers of "ready" and "arrived".
 #
 # Only the reader changes. Compute and the writer cannot tell where a page came from. Here is what a
 # reader does for one block, with whole strips, if it shares A. `job` holds the command's words by
@@ -132,23 +136,22 @@ ladder.chart(31)
 #
 # ## What is left?
 #
-# We are still about five times above the floor, and you know by now what a point under the roof
-# means. Here are two of our sixty: a sender, core 0, and the far corner, core 113. (As in lesson
-# 29, the title counts the group's idle cores too.)
+# We are still about five times above the floor, and the point is under the roof. So the cores are
+# waiting for something. Here are a sender, core 0, and the far corner, core 113.
 
 # %%
-km.views.timeline(ladder.result(31).event, cores=[0, 113])
+km.views.timeline(ladder.result(31).event, cores=[0, 113], title="Two of the 60 cores")
 
 # %% [markdown]
 # Core 113 never reads. It waits on one semaphore for A's strip, and then on another for B's. The
-# whole run goes in phases: fetch, hand round, multiply, store. Each core has only one block, so
+# whole run goes in phases: fetch, multicast, multiply, store. Each core has only one block, so
 # there is no next block to fetch while this one is multiplied, and the matrix units stand idle
 # until the strips are complete. At the end, sixty writers all write to the banks at the same time.
 # Then there is the fixed cost of a command, which hardly showed in three million cycles and is nearly a
 # tenth of this run.
 #
 # Slices of K help here. With slices, a team shares one slice while it multiplies the one before.
-# Your matmul has slices already. But each slice needs a handshake, so very thin slices are slow.
+# Your matmul has slices already. But each slice needs a handshake, so very short slices are slow.
 #
 # Has our problem become too small for the machine? If so, a larger one should come nearer to its
 # floor. Double M and N, and there is four times the arithmetic for only twice the strips.
@@ -165,58 +168,7 @@ assert 1.6 < larger.cycles / ladder.result(31).cycles < 2.5
 
 # %% [markdown]
 # Four times the work, in about twice the time, with the same kernels. As in lesson 28, traffic
-# grows with the edge and work with the area. That is why accelerators do best on large matrices.
-#
-# ## The same, from Komorebi's library
-#
-# Komorebi has this pattern ready-made, as `Broadcast`. The host works out each core's part, and
-# gives it to the kernel as words. The sender then calls `reserve` and `cast` for each block, and
-# the receivers call `arrive`. It is faster than our handshake in one way: the sender may run a
-# *window* of several blocks ahead, so it seldom waits for "ready". Here a row of six cores shares
-# eight tiles, and the last core stores them.
-
-# %%
-nocs, WINDOW = km.Session().nocs(), 4
-where = (nocs.grid, nocs.panels, (0, 6), (0, 0, 6, 1), "row", 0, nocs.noc0, nocs.noc_xy)
-words = km.layout.broadcast_args(*where, (0, LEFT, WINDOW, 1))  # Broadcast 0; a block is 1 page.
-
-
-def casting(core: km.Reader) -> None:
-    for command in core.commands():
-        line = km.Broadcast(core, command)
-        for block in range(8):
-            if line.sender():
-                core.noc_async_read_page(block, core.accessor(command.a0), line.reserve(block))
-                line.cast(block)  # It waits for the read.
-            else:
-                line.arrive(block)
-        line.finish()
-
-
-def last_stores(core: km.Writer) -> None:
-    if core.me() == 5:
-        moving.store_in_order(LEFT)(core)
-    for _command in core.commands():
-        for _block in range(8):
-            core.cb_wait_front(LEFT, 1)
-            core.cb_pop_front(LEFT, 1)
-
-
-program = km.Program(
-    "cast",
-    {"reader": casting, "writer": last_stores},
-    [km.Buffer(LEFT, "bfloat16", pages=WINDOW)],
-    args=lambda core: (list(words[core].values()), [], []),
-)
-strip = ladder.A[:32, :256]
-cast = run_on_tiles(program, {"A": strip}, strip.shape, lambda A, out: [(A, out, 8)], (0, 6))
-print("the same:", np.array_equal(cast.values, strip), "  reads:", cast.trace.count("dram_reads"))
-
-# %% role="claims"
-assert np.array_equal(cast.values, strip) and cast.trace.count("dram_reads") == 8
-
-# %% [markdown]
-# tt-metal has no such class, so in your own matmul you will write the handshake.
+# grows with `height + width`, and work with `height * width`. That is why accelerators do best on large matrices.
 #
 # ## A mistake on purpose
 #
@@ -237,8 +189,8 @@ run_shared(ladder.A, ladder.B, read=one_leaves)
 #
 # Half the card is still idle. A card can multicast across the gap between the panels, but Komorebi
 # keeps each multicast inside one panel, and so does this course. The matmul itself may use both
-# panels, if no *team* has cores in both. The teams for B, which are columns of cores, never have.
-# Exercise 3 solves it for A, and in lesson 32 you will use that.
+# panels, if no *team* has cores in both. A team for B is a column, so it is always in one panel.
+# In exercise 3 you divide the teams for A, and in lesson 32 you will use that.
 #
 # ## Exercises
 #
@@ -271,8 +223,8 @@ check("sharing-predict", tile_journeys)
 #
 # **What it must do.** The cores share tiles with `noc_async_write_multicast`. You write the
 # handshake yourself: do not call `hand_round`. No output in this check is larger than 40 × 24 tiles,
-# so on 10 × 6 cores every share fits in one block of 4 × 4. K may have any length. The running
-# problem has a budget of cycles.
+# so on 10 × 6 cores every share fits in one block of 4 × 4. An output may also be a single row of
+# tiles, and K may have any length. The running problem has a budget of cycles.
 #
 # **A plan.** Only the host and the reader need to change. Keep each tile at the place in its buffer
 # where your compute kernel expects it. If you leave spare pages between tiles, multicast those too.
@@ -292,7 +244,7 @@ check("sharing-predict", tile_journeys)
 # %% answer="build-multicast"
 # BEGIN SOLUTION
 HEIGHT, WIDTH = 4, 4  # The largest block, in tiles.
-DEPTH = 4  # The K steps in a full slice.
+LENGTH = 4  # The K steps in a full slice.
 
 
 def cut(tiles: range, size: int) -> list[range]:
@@ -304,7 +256,7 @@ def turns(tiles: int, size: int, rank: int, count: int) -> list[range]:
     """A rank's pieces, of at most `size` tiles. Every rank gets the same number of them."""
     pieces = count * -(-tiles // (size * count))
     parts = [km.partition(tiles, piece, pieces) for piece in range(rank, pieces, count)]
-    return [range(start, start + length) for start, length in parts]
+    return [range(start, start + taken) for start, taken in parts]
 
 
 def blocks(me: int, Mt: int, Nt: int, down: int, across: int) -> list[tuple[range, range]]:
@@ -352,9 +304,9 @@ def reader(core: km.Reader) -> None:
         Mt, Kt, Nt, a, b, out, down, across = command.args
         my_row, my_column = range(12 * y, 12 * y + across), range(x, 12 * down, 12)
         for rows, columns in blocks(core.me(), Mt, Nt, down, across):
-            for ks in cut(range(Kt), DEPTH):
-                core.cb_reserve_back(LEFT, HEIGHT * DEPTH)
-                core.cb_reserve_back(RIGHT, DEPTH * WIDTH)
+            for ks in cut(range(Kt), LENGTH):
+                core.cb_reserve_back(LEFT, HEIGHT * LENGTH)
+                core.cb_reserve_back(RIGHT, LENGTH * WIDTH)
                 if x == 0:
                     fetch(core, LEFT, a, Kt, rows, ks)
                 if y == 0:
@@ -362,19 +314,19 @@ def reader(core: km.Reader) -> None:
                 core.noc_async_read_barrier()
                 share(core, my_row, LEFT, len(rows) * len(ks), (0, 1))
                 share(core, my_column, RIGHT, len(ks) * len(columns), (2, 3))
-                core.cb_push_back(LEFT, HEIGHT * DEPTH)
-                core.cb_push_back(RIGHT, DEPTH * WIDTH)
+                core.cb_push_back(LEFT, HEIGHT * LENGTH)
+                core.cb_push_back(RIGHT, LENGTH * WIDTH)
 
 
-def multiply(core: km.Compute, height: int, depth: int, width: int) -> None:
-    """`height` x `depth` tiles of LEFT times `depth` x `width` of RIGHT, packed into OUT."""
+def multiply(core: km.Compute, height: int, length: int, width: int) -> None:
+    """`height` x `length` tiles of LEFT times `length` x `width` of RIGHT, packed into OUT."""
     for ys in cut(range(height), 2):
         for xs in cut(range(width), 2):
-            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": depth}
+            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": length}
             core.matmul_block_init(LEFT, RIGHT, **shape)
             core.tile_regs_acquire()
-            for k in range(depth):
-                core.matmul_block(LEFT, RIGHT, ys[0] * depth + k, k * width + xs[0], 0, **shape)
+            for k in range(length):
+                core.matmul_block(LEFT, RIGHT, ys[0] * length + k, k * width + xs[0], 0, **shape)
             core.tile_regs_commit()
             core.tile_regs_wait()
             for register, place in enumerate(y * width + x for y in ys for x in xs):
@@ -388,13 +340,13 @@ def compute(core: km.Compute) -> None:
         Mt, Kt, Nt, a, b, out, down, across = command.args
         for rows, columns in blocks(core.me(), Mt, Nt, down, across):
             core.cb_reserve_back(OUT, HEIGHT * WIDTH)
-            for ks in cut(range(Kt), DEPTH):
-                core.cb_wait_front(LEFT, HEIGHT * DEPTH)
-                core.cb_wait_front(RIGHT, DEPTH * WIDTH)
+            for ks in cut(range(Kt), LENGTH):
+                core.cb_wait_front(LEFT, HEIGHT * LENGTH)
+                core.cb_wait_front(RIGHT, LENGTH * WIDTH)
                 core.pack_reconfig_l1_acc(ks[0] > 0)
                 multiply(core, len(rows), len(ks), len(columns))
-                core.cb_pop_front(LEFT, HEIGHT * DEPTH)
-                core.cb_pop_front(RIGHT, DEPTH * WIDTH)
+                core.cb_pop_front(LEFT, HEIGHT * LENGTH)
+                core.cb_pop_front(RIGHT, LENGTH * WIDTH)
             core.cb_push_back(OUT, HEIGHT * WIDTH)
 
 
@@ -418,8 +370,8 @@ def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         "matmul",
         kernels={"reader": reader, "compute": compute, "writer": writer},
         buffers=[
-            km.Buffer(LEFT, "bfloat16", pages=2 * HEIGHT * DEPTH),
-            km.Buffer(RIGHT, "bfloat16", pages=2 * DEPTH * WIDTH),
+            km.Buffer(LEFT, "bfloat16", pages=2 * HEIGHT * LENGTH),
+            km.Buffer(RIGHT, "bfloat16", pages=2 * LENGTH * WIDTH),
             km.Buffer(OUT, "bfloat16", pages=2 * HEIGHT * WIDTH),
         ],
         semaphores=[0, 0, 0, 0],
@@ -453,12 +405,11 @@ check("build-multicast", matmul)
 # 4. A sender first waits at the read barrier. It waits until "ready" equals the number of
 #    receivers, and sets it back to 0. It multicasts the tiles, sets its own "arrived" to 1, and
 #    multicasts that. It ends with a write barrier.
-# 5. The multicast's rectangle runs from the team's second core to its last, in the coordinates that
-#    `km.noc_xy` gives. A team of one core has no receivers, and must skip the handshake.
-# 6. The size is in bytes. A slice of A has this block's rows times this slice's steps. A slice of B
+# 5. `km.noc_xy` gives the corners of the multicast's rectangle. Look at the four rules again: which
+#    cores are its corners, and when is there no rectangle at all?
+# 6. Count the tiles to send. A slice of A has this block's rows times this slice's steps. A slice of B
 #    has the steps times this block's *columns*.
-# 7. If you get a deadlock, count the handshakes. All the cores of a team must make the same number
-#    of blocks, and of slices. A core with an empty share makes none.
+# 7. If you get a deadlock, count the handshakes of each core in the team. Does one have an empty share?
 
 # %% [markdown]
 # How far to the right has your point moved? Look, and then save the notebook.
@@ -498,6 +449,57 @@ check("sharing-panels", panel_teams)
 #    rectangle, whichever comes first.
 
 # %% [markdown]
+# ## Optional: the same, from Komorebi's library
+#
+# No exercise needs this section. Komorebi has this pattern ready-made, as `Broadcast`. The host works out each core's part, and
+# gives it to the kernel as words. The sender then calls `reserve` and `cast` for each block, and
+# the receivers call `arrive`. It is faster than our handshake in one way: the sender may run a
+# *window* of several blocks ahead, so it seldom waits for "ready". Here a row of six cores shares
+# eight tiles, and the last core stores them.
+
+# %%
+nocs, WINDOW = km.Session().nocs(), 4
+where = (nocs.grid, nocs.panels, (0, 6), (0, 0, 6, 1), "row", 0, nocs.noc0, nocs.noc_xy)
+words = km.layout.broadcast_args(*where, (0, LEFT, WINDOW, 1))  # Broadcast 0; a block is 1 page.
+
+
+def casting(core: km.Reader) -> None:
+    for command in core.commands():
+        line = km.Broadcast(core, command)
+        for block in range(8):
+            if line.sender():
+                core.noc_async_read_page(block, core.accessor(command.a0), line.reserve(block))
+                line.cast(block)  # It waits for the read.
+            else:
+                line.arrive(block)
+        line.finish()
+
+
+def last_stores(core: km.Writer) -> None:
+    if core.me() == 5:
+        moving.store_in_order(LEFT)(core)
+    for _command in core.commands():
+        for _block in range(8):
+            core.cb_wait_front(LEFT, 1)
+            core.cb_pop_front(LEFT, 1)
+
+
+program = km.Program(
+    "cast",
+    {"reader": casting, "writer": last_stores},
+    [km.Buffer(LEFT, "bfloat16", pages=WINDOW)],
+    args=lambda core: (list(words[core].values()), [], []),
+)
+strip = ladder.A[:32, :256]
+cast = run_on_tiles(program, {"A": strip}, strip.shape, lambda A, out: [(A, out, 8)], (0, 6))
+print("the same:", np.array_equal(cast.values, strip), "  reads:", cast.trace.count("dram_reads"))
+
+# %% role="claims"
+assert np.array_equal(cast.values, strip) and cast.trace.count("dram_reads") == 8
+
+# %% [markdown]
+# tt-metal has no such class, which is why you wrote the handshake yourself.
+#
 # ## Common mistakes
 #
 # - **One pair of semaphores for both teams.** A signal from the column is counted as one from the

@@ -3,16 +3,19 @@
 #
 # *Part 4. Tiling · lesson 32 of 42 · relies on [lesson 13](13_rounding_and_tolerances.ipynb), [lesson 21](21_the_matrix_unit.ipynb) and [lesson 31](31_sharing_operands.ipynb)*
 #
-# The speed-ups so far moved the data in better ways, and made the same products. The ones that remain
-# have a price. They make the arithmetic cheaper by making it rougher. **How much accuracy does each
-# one cost, and is the slowest setting really the most accurate?**
+# The speed-ups so far moved the data in better ways. The ones that remain make the arithmetic faster
+# and less accurate. **How much accuracy does each one cost, and is the slowest setting really the
+# most accurate?**
+#
+# This lesson takes two sittings of about an hour: one for accuracy, and one for your matmul's last
+# step and its bronze medal. Silver and gold may take a third.
 
 # %% role="setup"
 import numpy as np
 
 import komorebi_lite as km
 from course import check, mine
-from course.given import blocked, ladder, multicast, naive, sliced
+from course.given import blocked, ladder, multicast, sliced
 from course.given.matmul import Precision
 
 LEFT, RIGHT, OUT = 0, 1, 16
@@ -20,8 +23,8 @@ LEFT, RIGHT, OUT = 0, 1, 16
 # %% [markdown]
 # ## Three settings
 #
-# No kernel has to change for these. The host has three choices. For our experiments, the course's
-# `Precision` gathers them. In your own host, two of them go in the program, as in
+# The host has three choices. For our experiments, the course's `Precision` holds them. In your own
+# host, two of them go in the program, as in
 # `km.Program(..., compute={"math_fidelity": "LoFi", "fp32_dest_acc_en": False})`.
 #
 # | Setting | In the program | What it changes |
@@ -30,8 +33,12 @@ LEFT, RIGHT, OUT = 0, 1, 16
 # | `inputs` | the formats of A, B and their buffers | bytes in a tile: 2,048 for bfloat16, 1,088 for `"bfp8_b"`, 576 for `"bfp4_b"` |
 # | `wide` | `fp32_dest_acc_en` | whether the accumulator holds bfloat16 or float32 |
 #
-# The two `bfp` formats are the block floats of [lesson 12](12_number_formats.ipynb). LoFi makes the
-# matrix unit four times as fast as HiFi4. What do you expect it to do for the running problem?
+# The two `bfp` formats are the block floats of [lesson 12](12_number_formats.ipynb). A tensor and its
+# buffer must have the same format, but the output's may differ from the inputs'. A tile's size depends
+# on its format, so **never write 2,048 in a kernel**. Use `core.get_tile_size(buffer)` wherever you
+# step through a buffer or give a size in bytes.
+#
+# LoFi makes the matrix unit four times as fast as HiFi4. What will it do for the running problem?
 
 # %%
 runs = {
@@ -48,19 +55,15 @@ assert 0.8 < lofi / usual < 0.95 and both < small < lofi
 assert all(np.array_equal(run.values, ladder.A @ ladder.B) for run in runs.values())
 
 # %% [markdown]
-# LoFi saves only about a tenth. Last lesson's timeline could have told us: multiplying was only one
-# phase of four. Smaller tiles do more, because they shorten the fetch *and* the multicast. A lower
-# fidelity gives its full gain only for a kernel on the flat part of the roof.
-#
-# All four results are exact, but only because our matrices hold nothing except -1, 0 and 1. To see
-# the price we need ordinary numbers.
+# LoFi saves only about a tenth, because multiplying is only one of this run's four phases. Smaller
+# tiles do more: they shorten the fetch *and* the multicast.
 #
 # ## Measuring the error
 #
-# We take random numbers with a bell curve, as a network's weights roughly are, and compare with
-# NumPy's float64. Some results are near zero by chance, so dividing each error by its own result
-# would mislead. We divide the typical error by the typical result. (`np.linalg.norm` is the square
-# root of the sum of the squares.)
+# Those four results are exact, because our matrices hold only -1, 0 and 1. To see errors we take
+# *bell-curve numbers*, from `rng.normal`, and compare with NumPy's float64. Some results are near
+# zero, so we divide the typical error by the typical result. (`np.linalg.norm` is the square root of
+# the sum of the squares.)
 
 
 # %%
@@ -83,8 +86,7 @@ km.views.bars(short, unit="error, %", title="K = 64")
 # One pass takes 7 significant bits of the left number and 5 of the right. The second adds the next
 # 5 of the right. The third adds the next 4 of the left, against the right's first 5, and the fourth
 # multiplies the two leftovers together. A bfloat16 has only 8 bits, so after two passes just one
-# bit of the left number is missing. That is why the first step gains so much, and the others so
-# little.
+# bit of the left number is missing. So the second pass gains much, and the others little.
 #
 # Now let the sums get longer.
 
@@ -103,57 +105,28 @@ assert short["HiFi2"] < short["LoFi"] / 3 and short["HiFi4"] > short["HiFi2"] / 
 rough, fine, wide = (errors for _, errors in curves.values())
 assert fine[0] < rough[0] and fine[-1] > rough[-1] and max(wide) < 1.2 * min(wide) < 0.5
 
-# %% [markdown]
-# At K = 4,096, HiFi4 is *worse* than LoFi.
-#
-# The trouble is not in the products but in the total. The accumulator is a bfloat16, with 8
-# significant bits, and every pass of every K step rounds it again. A longer sum means more
-# roundings, of a larger total. But LoFi suffers from that too, so how can it come out ahead? Let us
-# see which *way* the errors go.
 
-# %%
-lean = {}
-for fidelity, wide in (("LoFi", True), ("HiFi4", False), ("LoFi", False)):
-    card, exact = card_and_exact(4096, Precision(fidelity, wide))
-    lean[fidelity, wide] = np.abs(card).mean() / np.abs(exact).mean() - 1
-    print(f"{fidelity:5} wide={wide!s:5}  results' size: {lean[fidelity, wide]:+.1%}")
+def size_of_results(precision):
+    card, exact = card_and_exact(4096, precision)
+    return np.abs(card).mean() / np.abs(exact).mean()
 
-# %% role="claims"
-assert lean["LoFi", True] < -0.01 < 0 < lean["LoFi", False] < lean["HiFi4", False] / 2
+
+assert size_of_results(Precision("LoFi", wide=True)) < 0.99 < 1 < size_of_results(Precision())
 
 # %% [markdown]
-# The first line is LoFi's own error, with the accumulator's taken away. It drops bits, so its
-# results are too small. The second is the accumulator's own. Its rounding sends ties away from
-# zero, so over a long sum the results grow too large in size. In the third line, the two faults partly
-# cancel. That is luck, so do not rely on it.
+# At K = 4,096, HiFi4 is *worse* than LoFi. The accumulator is a bfloat16, with 8 significant bits, and
+# every pass of every K step rounds it again. Over a long sum this makes the results too large. LoFi
+# drops bits, which makes them too small, so its two errors partly cancel. Do not rely on that.
 #
-# In the end a total grows so large that what we add is lost altogether. Here is a sum of 16,384
-# ones:
-
-# %%
-ones = np.ones((32, 16_384))
-totals = [
-    naive.run(ones, ones.T, precision=Precision(wide=wide)).values[0, 0] for wide in (False, True)
-]
-print(f"bfloat16 accumulator: {totals[0]:,.0f}    float32 accumulator: {totals[1]:,.0f}")
-
-# %% role="claims"
-assert totals == [8192, 16384]
-
-# %% [markdown]
-# The cure is the second of those, which was also the flat curve in the chart. A **wide
-# accumulator** keeps the total in float32, and rounds it to bfloat16 once, when it is packed. Its
-# error does not grow with K. What is left is mostly the rounding of the inputs and of that one
-# result.
+# A **wide accumulator** keeps the total in float32, and rounds it once, when it is packed. Its error
+# does not grow with K: it is the flat line in the chart.
 #
-# With slices of K there is one more place where sums are rounded. Each slice is added to the
-# partial sums in L1, and each addition rounds to the format of *that buffer*. A wide accumulator
-# does not help there. Deeper slices mean fewer roundings. A float32 output buffer, with a float32
-# output tensor, removes them, but doubles the bytes that are written.
+# With slices of K, **the partial sums in L1 are rounded too**: once for each slice, to the format of
+# their buffer. A wide accumulator does not help there. Longer slices mean fewer roundings. A
+# `"float32"` output buffer and tensor remove this error, but double the bytes that are written.
 #
-# So there are three sources of error, one for each setting, and the largest decides. Passes spent
-# on bits that the format has already dropped, or that the accumulator is about to, are wasted.
-# Explore for yourself; you will need this for exercise 2.
+# The largest source of error decides the result, so improve that one first. Explore the settings
+# here. You will need this control for exercise 2.
 
 
 # %%
@@ -169,9 +142,8 @@ km.views.explore(
 # %% [markdown]
 # ## A mistake on purpose
 #
-# If the wide accumulator is so good, why is it not always on? Let us use it with sub-blocks of 2 ×
-# 4, which fill the eight registers nicely. (`blocked.multiply_sub_block` is lesson 28's loop over
-# K.)
+# Why is the wide accumulator not always on? Let us use it with sub-blocks of 2 × 4, which fill the
+# eight registers. (`blocked.multiply_sub_block` is lesson 28's loop over K.)
 
 
 # %% raises="KernelFault" says="register 4 does not exist"
@@ -188,60 +160,8 @@ blocked.run(
 )
 
 # %% [markdown]
-# The registers are a fixed amount of memory. Numbers twice as wide leave room for half as many
-# tiles, so a round has four. One word changed on the host has broken a kernel that was right. Ours
-# survived because its sub-blocks are 2 × 2.
-#
-# ## All the steps together
-
-# %%
-ladder.chart(32)
-
-# %%
-km.views.roofline(ladder.results(32), cores=60, fidelity="LoFi")
-
-# %% role="claims"
-assert ladder.result(25).cycles / ladder.result(32).cycles > 150
-
-# %% [markdown]
-# More than 150 times faster than lesson 25, and the same 4,320 tile products throughout. Only the
-# last step made a product any cheaper, which is why the floor has dropped to a quarter. All the
-# rest came from who made each tile, where its inputs were kept, and how they got there.
-#
-# ## A plan for each shape
-#
-# One setting of blocks, slices and cores cannot suit every product. A library therefore starts with
-# a **plan**: a small function that chooses them from the shape. Here is the course's `sliced.run` on
-# two shapes, first with one fixed plan and then with a plan made for each shape.
-
-# %%
-fixed = sliced.Plan(height=4, width=4, depth=2, down=4, across=4)
-times = {}
-for name, (M, K, N) in {"wide": (128, 192, 2304), "deep": (192, 1536, 192)}.items():
-    a, b = np.ones((M, K)), np.ones((K, N))
-    times[f"{name}, fixed plan"] = sliced.run(a, b, fixed).cycles
-    times[f"{name}, own plan"] = sliced.run(a, b).cycles
-km.views.bars(times)
-
-# %% role="claims"
-assert all(times[f"{it}, fixed plan"] > 1.5 * times[f"{it}, own plan"] for it in ("wide", "deep"))
-
-# %% [markdown]
-# A plan answers three questions.
-#
-# 1. **How many cores?** Find the smallest share that the card allows. Then use the fewest cores that
-#    give that share: 18 rows on 9 rows of cores take no longer than on 10.
-# 2. **How large a block?** The whole share, if it fits in L1. Then no input is fetched again. If it
-#    does not fit, each core makes several blocks. All the cores of a team must make the *same number*
-#    of blocks, or one will wait for a handshake that never comes.
-# 3. **How deep a slice?** A handshake takes the same time for two tiles as for twenty. So small
-#    blocks need deep slices. But keep several slices, so that fetching and multiplying overlap.
-#
-# There is one more gain. The writer does nothing until a block is finished, and it has a NoC of its
-# own. It can fetch and multicast one input while the reader brings the other. Remember from lesson
-# 30 that a writer gives a rectangle's corners in the opposite order.
-#
-# ## Exercises
+# The registers are a fixed amount of memory. **With a wide accumulator, a round has only four.**
+# Sub-blocks of 2 × 2 work with either setting.
 #
 # ### Exercise 1 · Predict: enough passes
 #
@@ -307,7 +227,68 @@ check("precision-tune", CHOICES)
 #    passes.
 
 # %% [markdown]
-# ### Exercise 3 · Build: a plan for any shape
+# ### Exercise 3 · Explain: a colleague's idea
+#
+# A colleague's matmul is lesson 29's, on 60 cores, with K = 4,096 and the default settings. It is
+# too slow, and its error is too large. They want to move to all 120 cores for speed, and say that
+# nothing can be done about the error, "since we are on HiFi4 already". In four to six sentences,
+# say what you expect from more cores, what you would do about each problem, and what you would
+# measure to be sure. An instructor marks this one.
+
+# %% [markdown] written="precision-explain" points=3
+# Without multicast each row and column of cores fetches its own copy of the strips, so the run is
+# probably limited by DRAM, and more cores would add traffic and gain little or nothing. I would
+# count the bytes and place the run on the roofline to confirm that. Then I would multicast the
+# strips so that each tile is read once, and consider bfp8_b inputs if the error allows. At this K
+# the error comes mostly from rounding the bfloat16 accumulator at every K step, which no fidelity
+# can cure, so I would turn on the wide accumulator and keep sub-blocks to four tiles. HiFi2 is then
+# likely to be enough. I would check the error against a float64 product of realistic data, and
+# compare the cycles with the floor.
+
+# %% [markdown]
+# **This is a good place to stop.** Save the notebook. When you return, run the cells above again.
+#
+# ## A plan for each shape
+#
+# No single choice of cores, blocks and slices suits every product. So a library starts with a
+# **plan**: a small function that chooses them from the shape. Here is the course's `sliced.run` on
+# two shapes, with one fixed plan and with a plan made for each.
+
+# %%
+fixed = sliced.Plan(height=4, width=4, length=2, down=4, across=4)
+times = {}
+for name, (M, K, N) in {"large N": (128, 192, 2304), "large K": (192, 1536, 192)}.items():
+    a, b = np.ones((M, K)), np.ones((K, N))
+    times[f"{name}, fixed plan"] = sliced.run(a, b, fixed).cycles
+    times[f"{name}, own plan"] = sliced.run(a, b).cycles
+km.views.bars(times)
+
+# %% role="claims"
+assert all(times[f"large {it}, fixed plan"] > 1.5 * times[f"large {it}, own plan"] for it in "NK")
+
+# %% [markdown]
+# A plan answers three questions.
+#
+# 1. **How many cores?** Find the smallest share that the card allows. Then use the fewest cores that
+#    give that share: 18 rows on 9 rows of cores take no longer than on 10.
+# 2. **How large a block?** The whole share, if it fits in L1. Then no input is fetched again.
+# 3. **How long a slice?** A handshake takes the same time for two tiles as for twenty. So small
+#    blocks need long slices. But keep several slices, so that fetching and multiplying overlap.
+#
+# If a share does not fit, each core makes several blocks. **All the cores of a team must make the
+# same number of blocks**, or one waits for a handshake that never comes. So choose that number first,
+# and the sizes after it. Take 45 rows of tiles, 10 cores down, and blocks of up to 4 rows.
+#
+# - One block for each core covers 40 rows. 45 / 40, rounded *up*, is 2, so each core has 2 *turns*.
+# - `km.partition` cuts the 45 rows into 10 × 2 parts, which have 3 or 2 rows.
+# - A core in row `y` takes parts `y` and `y + 10`. The columns are cut in the same way.
+#
+# **The writer can fetch too.** It has all the reader's calls and a NoC of its own, and it does nothing
+# until a block is finished. So it can bring one input while the reader brings the other. Its NoC runs
+# the other way: make the team's *last* core the sender, and give the rectangle's corners in the
+# opposite order. Only gold needs this.
+#
+# ### Exercise 4 · Build: a plan for any shape
 #
 # This is the last step of your matmul in Part 4.
 #
@@ -321,18 +302,14 @@ check("precision-tune", CHOICES)
 #
 # This check has no budget of cycles. The medals below do.
 #
-# **A plan.**
+# **The steps.** Any correct design passes.
 #
 # 1. Let the rectangle be up to 12 across. Give each panel its own team for A, as in lesson 31's last
 #    exercise. The first core of each team fetches.
-# 2. Give every core the same number of blocks, whatever the shape, because a team does its
-#    handshakes together. First find how many `turns` a core needs: `Mt` divided by
-#    `down * height`, rounded *up*, where `height` is the most rows that a block may have. Then
-#    `km.partition` the rows into `down * turns` parts. The core in row `y` takes parts `y`,
-#    `y + down`, and so on. Do the same for the columns.
+# 2. Give every core the same number of blocks, whatever the shape.
 # 3. Run the check, and read the error for the long K. Change the settings until it is small enough.
-# 4. Move your choices of cores, block and depth into one function of `Mt`, `Kt` and `Nt`. The host
-#    and the kernels can all call it. Then you have one place to tune for the medals.
+# 4. Move your choices of cores, block and slice into one function of `Mt`, `Kt` and `Nt`. The host
+#    and the kernels can all call it, so its results need no words of the command.
 
 
 # %% answer="build-planned"
@@ -342,12 +319,12 @@ SETTINGS = {"math_fidelity": "HiFi2", "fp32_dest_acc_en": True}
 
 
 def plan(Mt: int, Kt: int, Nt: int) -> tuple[int, int, int, int, int]:
-    """The rectangle of cores, the largest block, and the depth of a slice."""
+    """The rectangle of cores, the largest block, and the length of a slice."""
     height, width = min(8, -(-Mt // 10)), min(8, -(-Nt // 12))
     down, across = min(10, -(-Mt // height)), min(12, -(-Nt // width))
-    # Small blocks need deep slices, to put enough tiles behind each handshake.
-    depth = max(2, min(Kt // 4, 32 // (height + width)))
-    return down, across, height, width, depth
+    # Small blocks need long slices, to put enough tiles behind each handshake.
+    length = max(2, min(Kt // 4, 32 // (height + width)))
+    return down, across, height, width, length
 
 
 def cut(tiles: range, size: int) -> list[range]:
@@ -359,12 +336,12 @@ def turns(tiles: int, size: int, rank: int, count: int) -> list[range]:
     """A rank's pieces, of at most `size` tiles. Every rank gets the same number of them."""
     pieces = count * -(-tiles // (size * count))
     parts = [km.partition(tiles, piece, pieces) for piece in range(rank, pieces, count)]
-    return [range(start, start + length) for start, length in parts]
+    return [range(start, start + taken) for start, taken in parts]
 
 
 def blocks(me: int, Mt: int, Kt: int, Nt: int) -> list[tuple[range, range]]:
     """The rows and columns of each of a core's blocks. A core beside the rectangle has none."""
-    down, across, height, width, depth = plan(Mt, Kt, Nt)
+    down, across, height, width, length = plan(Mt, Kt, Nt)
     y, x = divmod(me, 12)
     if x >= across:
         return []
@@ -416,22 +393,22 @@ def reader(core: km.Reader) -> None:
     """Brings B. The writer brings A, at the same time, on the other NoC."""
     for command in core.commands():
         Mt, Kt, Nt, a, b, out = command.args
-        down, across, height, width, depth = plan(Mt, Kt, Nt)
+        down, across, height, width, length = plan(Mt, Kt, Nt)
         my_column = range(core.me() % 12, 12 * down, 12)
         for _rows, columns in blocks(core.me(), Mt, Kt, Nt):
-            for ks in cut(range(Kt), depth):
-                bring(core, my_column, RIGHT, depth * width, b, Nt, ks, columns)
+            for ks in cut(range(Kt), length):
+                bring(core, my_column, RIGHT, length * width, b, Nt, ks, columns)
 
 
-def multiply(core: km.Compute, height: int, depth: int, width: int) -> None:
-    """`height` x `depth` tiles of LEFT times `depth` x `width` of RIGHT, packed into OUT."""
+def multiply(core: km.Compute, height: int, length: int, width: int) -> None:
+    """`height` x `length` tiles of LEFT times `length` x `width` of RIGHT, packed into OUT."""
     for ys in cut(range(height), 2):
         for xs in cut(range(width), 2):
-            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": depth}
+            shape = {"transpose": 0, "ct": len(xs), "rt": len(ys), "kt": length}
             core.matmul_block_init(LEFT, RIGHT, **shape)
             core.tile_regs_acquire()
-            for k in range(depth):
-                core.matmul_block(LEFT, RIGHT, ys[0] * depth + k, k * width + xs[0], 0, **shape)
+            for k in range(length):
+                core.matmul_block(LEFT, RIGHT, ys[0] * length + k, k * width + xs[0], 0, **shape)
             core.tile_regs_commit()
             core.tile_regs_wait()
             for register, place in enumerate(y * width + x for y in ys for x in xs):
@@ -443,16 +420,16 @@ def compute(core: km.Compute) -> None:
     core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
     for command in core.commands():
         Mt, Kt, Nt, a, b, out = command.args
-        down, across, height, width, depth = plan(Mt, Kt, Nt)
+        down, across, height, width, length = plan(Mt, Kt, Nt)
         for rows, columns in blocks(core.me(), Mt, Kt, Nt):
             core.cb_reserve_back(OUT, height * width)
-            for ks in cut(range(Kt), depth):
-                core.cb_wait_front(LEFT, height * depth)
-                core.cb_wait_front(RIGHT, depth * width)
+            for ks in cut(range(Kt), length):
+                core.cb_wait_front(LEFT, height * length)
+                core.cb_wait_front(RIGHT, length * width)
                 core.pack_reconfig_l1_acc(ks[0] > 0)
                 multiply(core, len(rows), len(ks), len(columns))
-                core.cb_pop_front(LEFT, height * depth)
-                core.cb_pop_front(RIGHT, depth * width)
+                core.cb_pop_front(LEFT, height * length)
+                core.cb_pop_front(RIGHT, length * width)
             core.cb_push_back(OUT, height * width)
 
 
@@ -460,13 +437,13 @@ def writer(core: km.Writer) -> None:
     y, x = divmod(core.me(), 12)
     for command in core.commands():
         Mt, Kt, Nt, a, b, out = command.args
-        down, across, height, width, depth = plan(Mt, Kt, Nt)
+        down, across, height, width, length = plan(Mt, Kt, Nt)
         # The part of the row that is in this panel, backwards, as the writer's NoC runs.
         edge = 6 * (x // 6)
         my_row = range(12 * y + edge, 12 * y + min(edge + 6, across))[::-1]
         for rows, columns in blocks(core.me(), Mt, Kt, Nt):
-            for ks in cut(range(Kt), depth):
-                bring(core, my_row, LEFT, height * depth, a, Kt, rows, ks)
+            for ks in cut(range(Kt), length):
+                bring(core, my_row, LEFT, height * length, a, Kt, rows, ks)
             core.cb_wait_front(OUT, height * width)
             tensor, first = core.accessor(out), core.get_read_ptr(OUT)
             for place, page in enumerate(m * Nt + n for m in rows for n in columns):
@@ -478,13 +455,13 @@ def writer(core: km.Writer) -> None:
 def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     (M, K), N = a.shape, b.shape[1]
     Mt, Kt, Nt = ((size + 31) // 32 for size in (M, K, N))
-    down, across, height, width, depth = plan(Mt, Kt, Nt)
+    down, across, height, width, length = plan(Mt, Kt, Nt)
     program = km.Program(
         "matmul",
         kernels={"reader": reader, "compute": compute, "writer": writer},
         buffers=[
-            km.Buffer(LEFT, INPUTS, pages=2 * height * depth),
-            km.Buffer(RIGHT, INPUTS, pages=2 * depth * width),
+            km.Buffer(LEFT, INPUTS, pages=2 * height * length),
+            km.Buffer(RIGHT, INPUTS, pages=2 * length * width),
             km.Buffer(OUT, "bfloat16", pages=2 * height * width),
         ],
         compute=SETTINGS,
@@ -512,19 +489,17 @@ check("build-planned", matmul)
 # %% [markdown] role="hints"
 # 1. A team for A starts at column 0 or column 6. It ends at the edge of its panel or of the
 #    rectangle. So "the first core of the row" is no longer always the one with `x == 0`.
-# 2. Shares of 5 and 4 rows, cut into blocks of 4, give one core two blocks and another only one. Cut
-#    in the other order: first decide how many blocks each core makes, and then how large they are.
-# 3. With 45 rows, 10 cores down and blocks of up to 4 rows, each core needs 2 turns. With only 1,
-#    some blocks would have 5 rows, and would not fit in their pages.
-# 4. With K = 8,192 and a depth of 4, each partial sum is rounded to bfloat16 64 times. Use deeper
-#    slices, or keep the sums in float32.
-# 5. A tile of `"bfp8_b"` is not 2,048 bytes. Use `core.get_tile_size(buffer)` wherever you step
-#    through a buffer or give a size. A tensor and its buffer must have the same format.
-# 6. A command has only ten words. But a kernel is Python, and can call your planning function
-#    itself. (In C++ you would pass the plan as compile-time arguments.)
+# 2. Only the function that lists a core's blocks changes for step 2. Write a helper that gives one
+#    core's parts of one size, and call it for the rows and for the columns.
+# 3. The number of turns is `Mt` divided by `down * height`, rounded up. The core in row `y` takes the
+#    parts in `range(y, down * turns, down)`.
+# 4. With K = 8,192 and a length of 4, each partial sum is rounded 64 times. Use longer slices, or keep
+#    the sums in float32.
+# 5. If a new format breaks your matmul, look for 2,048 in your kernels. Then compare each tensor's
+#    format with its buffer's.
 
 # %% [markdown]
-# ### Exercise 4 · Tune: three medals
+# ### Exercise 5 · Tune: three medals
 #
 # The same `matmul` now runs four problems of bell-curve numbers. A medal needs all four within its
 # budgets, and within the error of 1.5%. Edit your answer above, run its cell again, and then run
@@ -537,8 +512,8 @@ check("build-planned", matmul)
 # | deep | 6 × 48 × 6 |
 # | square | 16 × 16 × 16 |
 #
-# A first correct design should win bronze. Silver needs a good plan and cheaper arithmetic. Gold
-# needs nearly everything in Part 4, and you can return to it another day.
+# A first correct design should win bronze, and **that is a good place to stop**. Silver needs a good
+# plan and cheaper arithmetic. Gold needs nearly everything in Part 4.
 
 # %% points=1
 check("build-bronze", matmul)
@@ -555,33 +530,22 @@ check("build-gold", matmul)
 # 2. The deep problem has blocks of one tile. How many tiles does each handshake carry?
 # 3. Which format and fidelity did you choose in exercise 2 for an error of 1.5%? Smaller tiles make
 #    both the fetch and the multicast shorter.
-# 4. For gold, let the reader bring B and the writer bring A, at the same time. On the writer's NoC
-#    the natural sender is the *last* core of the row's team.
+# 4. For gold, move the lines that fetch and share A from the reader to the writer. It brings all of a
+#    block's slices, and then stores the block.
 
 # %% [markdown]
-# Here is every step of your matmul, from lesson 25 until now. Save the notebook.
+# Here is every step of your matmul, beside ours. Our last is more than 150 times as fast as our
+# first, with the same 4,320 tile products. The floor and the roof are for LoFi. Save the notebook.
 
 # %%
 mine.chart(32)
 
-# %% [markdown]
-# ### Exercise 5 · Explain: a colleague's plan
-#
-# A colleague's matmul is lesson 29's, on 60 cores, with K = 4,096 and the default settings. It is
-# too slow, and its error is too large. They plan to move to all 120 cores for speed, and say that
-# nothing can be done about the error, "since we are on HiFi4 already". In four to six sentences,
-# say what you expect from their plan, what you would do about each problem, and what you would
-# measure to be sure. An instructor marks this one.
+# %%
+mine.roofline(32, cores=120, fidelity="LoFi")
 
-# %% [markdown] written="precision-explain" points=3
-# Without multicast each row and column of cores fetches its own copy of the strips, so the run is
-# probably limited by DRAM, and more cores would add traffic and gain little or nothing. I would
-# count the bytes and place the run on the roofline to confirm that. Then I would multicast the
-# strips so that each tile is read once, and consider bfp8_b inputs if the error allows. At this K
-# the error comes mostly from rounding the bfloat16 accumulator at every K step, which no fidelity
-# can cure, so I would turn on the wide accumulator and keep sub-blocks to four tiles. HiFi2 is then
-# likely to be enough. I would check the error against a float64 product of realistic data, and
-# compare the cycles with the floor.
+# %% role="claims"
+assert ladder.result(25).cycles / ladder.result(32).cycles > 150
+assert ladder.Mt * ladder.Kt * ladder.Nt == 4320
 
 # %% [markdown]
 # ## Common mistakes
@@ -589,15 +553,14 @@ mine.chart(32)
 # - **Testing accuracy on small whole numbers.** They are exact at every setting. Use them to find
 #   bugs, and realistic data to choose settings.
 # - **Testing with a short K**, and running with a long one.
-# - **Lowering the fidelity of a kernel that is waiting for memory.** You pay the price and gain
-#   little.
-# - **More than four registers with a wide accumulator.**
+# - **Lowering the fidelity of a kernel that is waiting for memory.** You lose accuracy and gain
+#   little time.
 #
 # ## On a real card
 #
 # These are the card's own settings. At LoFi, Komorebi's authors measured 19 cycles for each tile
-# product in sub-blocks of 2 × 2, but 32 when making one tile at a time: the faster the unit, the
-# harder it is to feed. The emulator's rounding was checked, bit for bit, against Tenstorrent's
+# product in sub-blocks of 2 × 2, but 32 when making one tile at a time: a faster unit waits
+# more for its tiles. The emulator's rounding was checked, bit for bit, against Tenstorrent's
 # simulator for bfloat16, float32 and `bfp8_b` inputs, but not for `bfp4_b`, and not against a card.
 #
 # `math_fidelity`, `fp32_dest_acc_en` and the formats are Tenstorrent's names. `km.Program` and the
@@ -619,6 +582,6 @@ mine.chart(32)
 # ## New words
 #
 # - **wide accumulator**: registers that hold float32, so that a long sum is rounded to its output format only once. A round then has four.
-# - **plan**: the cores, block size and slice depth that a matmul chooses for a shape.
+# - **plan**: the cores, block size and slice length that a matmul chooses for a shape.
 #
 # That ends Part 4. Next, [lesson 33](33_work_groups.ipynb) takes the same ideas to a GPU, where they have other names.

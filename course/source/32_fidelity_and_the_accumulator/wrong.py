@@ -27,7 +27,7 @@ CHEAPER = changed(
     {
         **{f'{it}, "bfloat16"': f'{it}, "bfp8_b"' for it in ("LEFT", "RIGHT", "(a", "(b")},
         "semaphores=": 'compute={"math_fidelity": "HiFi2", "fp32_dest_acc_en": True}, semaphores=',
-        "    program =": "    global DEPTH; DEPTH = 16 if Kt > 32 else 6\n    program =",
+        "    program =": "    global LENGTH; LENGTH = 16 if Kt > 32 else 6\n    program =",
     },
 )
 UNEQUAL_TURNS = """

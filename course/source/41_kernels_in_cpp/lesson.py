@@ -7,7 +7,8 @@
 # C++, and start it with Tenstorrent's software, **tt-metal**. **What must change before your matmul
 # is a tt-metal program? And how does it compare with the matmul that Tenstorrent ships?**
 #
-# Allow about an hour. You need no C++ to begin. You do need the compiler, which Binder and
+# This lesson takes two sittings: about 40 minutes to learn the C++, and an hour to use it for your
+# matmul. You need no C++ to begin. You do need the compiler, which Binder and
 # `environment.yml` include. If it is missing, the first C++ cell gives the line that installs it.
 
 # %% role="setup"
@@ -324,6 +325,8 @@ check("metal-repair-by-printing", window_reader)  # noqa: F821
 # 3. What is the largest number that fits in 8 bits? C++ drops the higher bits, and says nothing.
 
 # %% [markdown]
+# **This is a good place to stop.** Save the notebook. When you return, run the cells above again.
+#
 # ### Exercise 2 · Build: your matmul, for tt-metal
 #
 # To *port* a program is to rewrite it for another language or system. Port your own matmul.

@@ -91,8 +91,8 @@ def test_a_title_does_not_change_its_unit(unit, title):
 
 def test_slices_shows_an_l1_bill_that_does_not_grow_with_k():
     for k in (256, 8192):
-        picture = views.slices(256, k, 256, height=3, width=5).at(depth=2, slice=1)
-        plan = sliced.Plan(height=3, width=5, depth=2, down=1, across=1)
+        picture = views.slices(256, k, 256, height=3, width=5).at(length=2, slice=1)
+        plan = sliced.Plan(height=3, width=5, length=2, down=1, across=1)
         pages = sum(buffer.pages for buffer in planning.buffers(plan, sliced.FLOAT32_SUMS))
         assert stated(r"([\d,]+) of [\d,]+ bytes", picture) == 2048 * pages
         assert stated(r"sums of (\d+) of", picture) == 4
