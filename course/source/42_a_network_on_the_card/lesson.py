@@ -8,7 +8,8 @@
 # **How fast can it read 960 digits, and still get them right?**
 #
 # You know all that you need. First you will run the network with your own matmul. Then you will
-# write a faster program from an empty cell, and try for three medals.
+# write a faster program from an empty cell, and try for three medals. Allow about half an hour for
+# the first, and a second sitting of an hour or more for the medals.
 
 # %% role="setup"
 import numpy as np
@@ -317,6 +318,8 @@ check("build-network", classify)
 # 2. Only the first layer has ReLU.
 
 # %% [markdown]
+# **This is a good place to stop.** Save the notebook. When you return, run the cells above again.
+#
 # ### Exercise 3 · Build: three medals
 #
 # Now make it fast. A general matmul does not know that a second layer follows. A program that is
@@ -344,6 +347,10 @@ check("build-network", classify)
 #    makes the strip's one tile of scores.
 # 4. *The writer* stores each tile of scores.
 #
+# Much of this run is the wait for the weights. The writer can shorten it, by fetching at the same time
+# as the reader ([lesson 32](32_fidelity_and_the_accumulator.ipynb)). Each buffer must be filled by
+# only one of the two. Here the writer's reads are the slower ones, so give it the smaller part.
+#
 # Get the right scores first, with bfloat16 everywhere. Then change one thing at a time, and note the
 # cycles for exercise 4. Each check shows your timeline, and a missed medal suggests a next step. For
 # your own experiments, use `run = mine.measure(fast_classify, held_back.images, *weights)`, and look
@@ -362,7 +369,7 @@ W1, B1, W2, B2, HIDDEN = 1, 2, 3, 4, 5
 KEPT = {B1: Ht, W1: Kt * Ht, W2: Ht, B2: 1}
 
 
-def fetch(core: km.Reader, buffer: int, address: int, first: int, count: int) -> None:
+def fetch(core, buffer: int, address: int, first: int, count: int) -> None:
     core.cb_reserve_back(buffer, count)
     tensor, start = core.accessor(address), core.get_write_ptr(buffer)
     for n in range(count):
@@ -387,7 +394,7 @@ def network_reader(core: km.Reader) -> None:
         first, *rest = range(core.me(), Mt, command.count)
         # In the order of use, so that compute can start while the second layer is on its way.
         fetch(core, X, images, first * Kt, Kt)
-        for buffer, address in {B1: b1, W1: w1, W2: w2, B2: b2}.items():
+        for buffer, address in {W1: w1, W2: w2}.items():
             fetch(core, buffer, address, 0, KEPT[buffer])
         for m in rest:
             fetch(core, X, images, m * Kt, Kt)
@@ -438,6 +445,8 @@ def network_compute(core: km.Compute) -> None:
 def network_writer(core: km.Writer) -> None:
     for command in core.commands():
         images, w1, b1, w2, b2, hidden, scores = command.args
+        for buffer, address in {B1: b1, B2: b2}.items():
+            fetch(core, buffer, address, 0, KEPT[buffer])
         for m in range(core.me(), Mt, command.count):
             core.cb_wait_front(OUT, 1)
             core.noc_async_write_page(m, core.accessor(scores), core.get_read_ptr(OUT))
@@ -496,8 +505,8 @@ check("build-network-gold", fast_classify)
 # 6. Bronze needs many cores. Silver also needs the hidden numbers to stay in L1, and one command.
 # 7. Gold takes several ideas together. First use a smaller format and a lower fidelity
 #    ([lesson 32](32_fidelity_and_the_accumulator.ipynb)).
-# 8. Fetch things in the order of their use, and wait for each only when it is needed. The writer has
-#    nothing to do until the end, so it can fetch too, into buffers that the reader does not fill.
+# 8. Let the writer fetch the two biases, while the reader fetches the images, `w1` and then `w2`.
+#    Compute should wait for each only when it first needs it.
 # 9. A round has eight registers, so one pair of inits can serve eight tiles
 #    ([lesson 28](28_blocks_in_l1.ipynb)).
 
@@ -509,10 +518,10 @@ check("build-network-gold", fast_classify)
 # digits instead of 960. What would the bottleneck be, and what would you do differently?
 
 # %% [markdown] written="network-explain" points=3
-# My design takes about 9,100 cycles on 30 cores. Over 2,000 of them are the command's fixed cost,
-# and compute waits for its tiles longer than it works on them, because each core fetches 33 tiles
+# My design takes about 8,300 cycles on 30 cores. Over 2,000 of them are the command's fixed cost,
+# and compute spends much of the rest waiting for its tiles, because each core fetches 33 tiles
 # to use on a single strip. Going from one core to 30 gained most, from over 100,000 cycles to about
-# 13,000, since the strips are independent; bfp8_b came next, as it nearly halves the bytes of that
+# 12,000, since the strips are independent; bfp8_b came next, as it nearly halves the bytes of that
 # fetch. With 96,000 digits I would use all 120 cores, and each would have 25 strips. The weights
 # and the fixed cost would then be paid once for 25 times the work, and would hardly matter. Compute
 # would be the bottleneck, and at LoFi ReLU on the vector unit takes longer than the products. So I

@@ -43,15 +43,8 @@ def network_writer(core):
             core.cb_pop_front(OUT, width)
 """
 
-# Gold by another design: HiFi4, with the writer fetching the biases.
-BOTH_MOVERS = {
-    '"LoFi"': '"HiFi4"',
-    "{B1: b1, W1: w1, W2: w2, B2: b2}": "{W1: w1, W2: w2}",
-    "for m in range(core.me(), Mt, command.count):": """
-        for buffer, address in {B1: b1, B2: b2}.items():
-            fetch(core, buffer, address, 0, KEPT[buffer])
-        for m in range(core.me(), Mt, command.count):""",
-}
+# Gold by another design, and only just: the reader fetches everything.
+ONE_MOVER = {"{W1: w1, W2: w2}": "{B1: b1, W1: w1, W2: w2, B2: b2}", "{B1: b1, B2: b2}": "{}"}
 
 # One session and one program, with a command for each layer.
 HIDDEN_STAYS_IN_DRAM = """
@@ -129,12 +122,12 @@ ANSWERS = [
     Right(SILVER, code=PLAIN),
     Wrong(SILVER, "is written to DRAM", edits=TWO_COMMANDS, code=PLAIN + THROUGH_DRAM),
     Wrong(SILVER, "on 8 of the card's cores", code=PLAIN + "CORES = 8"),
-    Right(GOLD, edits=BOTH_MOVERS),
+    Right(GOLD, edits=ONE_MOVER),
     Wrong(GOLD, "Over budget", code=PLAIN),
     # Gold, less one idea: small tiles, low fidelity, many cores, and fusing.
     Wrong(GOLD, "fewer bytes", edits={"bfp8_b": "bfloat16"}),
-    Wrong(GOLD, "that many passes", edits={"LoFi": "HiFi4"}),
+    Wrong(GOLD, "that many passes", edits=ONE_MOVER | {"LoFi": "HiFi4"}),
     Wrong(GOLD, "on 15 of the card's cores", code="CORES = 15"),
     Wrong(GOLD, "is written to DRAM", edits=TWO_COMMANDS, code=THROUGH_DRAM),
-    Wrong(GOLD, "how many inits", code="PER_ROUND = 1"),
+    Wrong(GOLD, "how many inits", edits=ONE_MOVER, code="PER_ROUND = 1"),
 ]
