@@ -11,8 +11,8 @@
 # it uses the whole card.
 #
 # **[Begin with lesson 1](01_a_first_run.ipynb).** Most lessons take 20 to 45 minutes, and those in which
-# you build your matmul take about an hour. Lessons 28, 32, 41 and 42 take two sittings, and say where
-# to stop. The short route to your first whole matmul is lessons 1 to 3,
+# you build your matmul take about an hour. Lessons 28, 32, 41 and 42 take about two hours, and each has
+# a place to stop in the middle. The short route to your first whole matmul is lessons 1 to 3,
 # 14 to 21, 24 and 25. If you already know CUDA or SYCL, there is a three-hour route further down this page.
 #
 # ## How a lesson works

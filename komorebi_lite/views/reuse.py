@@ -210,7 +210,23 @@ def roofline(
             drawing.text(x, y, index + 1, 10, colours.text_on(hue), "middle", bold=True)
         drawing.text(MARGIN + 24, drawing.y + 10, said[-1], room=INNER - 24)
         drawing.y += 21
+    _name_covered_dots(drawing, [(across(x), up(y)) for x, y in points.values()], up.first)
     return drawing.finish(f"{words} {'; '.join(said)}.")
+
+
+def _name_covered_dots(drawing: Drawing, places: list[tuple[float, float]], axis: float) -> None:
+    """Runs that are nearly equal share a place, where only the last one's number can be read."""
+    covered: dict[int, list[str]] = {}
+    for index in reversed(range(len(places))):
+        top = next((it for it in covered if math.dist(places[it], places[index]) < 11), None)
+        if top is None:
+            covered[index] = []
+        else:
+            covered[top].insert(0, str(index + 1))
+    for top, numbers in covered.items():
+        if numbers:
+            x, y = places[top]
+            drawing.text(x - 12, min(y + 7, axis - 8), f"also {', '.join(numbers)}", 11, INK, "end")
 
 
 def _intensity_and_speed(name: str, run: Any) -> tuple[float, float]:

@@ -7,7 +7,8 @@
 # tiles, is nearly empty. We could keep tiles there and use them again. But a large matrix will not
 # fit. **With room for only some of the tiles, which should you keep?**
 #
-# This lesson takes two sittings of about an hour. In each, your matmul gains one thing.
+# This lesson has two halves of about an hour each, with a place to stop between them. Your matmul gains
+# blocks in the first, and can take a K of any length after the second.
 
 # %% role="setup"
 import numpy as np
@@ -165,7 +166,10 @@ assert ladder.floor() / runs["4 × 4"].cycles > 0.85
 # %% [markdown]
 # Larger blocks move the point to the right, but from 2 × 2 it is at the flat part of the roof. The
 # matrix unit is busy, so saving more bytes does not help one core. The largest block is even a little
-# *slower*, because compute cannot start until the first strips have arrived. We keep 4 × 4.
+# *slower*, because compute cannot start until the first strips have arrived. We keep 4 × 4,
+# because fewer bytes will matter when many cores share the banks.
+#
+# ## Exercises on blocks
 #
 # ### Exercise 1 · Predict: tiles read
 #
@@ -399,10 +403,10 @@ check("blocks-best-fit", best_block)
 # | with strips | block, sub-block, K step |
 # | with slices | block, **slice**, sub-block, K step of that slice |
 #
-# A slice of A is `height × length` tiles, and a slice of B is `length × width`. They are short
-# strips, and the three rules for strips apply to them. In L1, the stride of A's slice is its own
-# length, not `Kt`. Compute multiplies the two slices for the whole block, and pops them.
-# The buffers have room for two slices, so the reader fetches the next one during that time.
+# A slice of A is `height × length` tiles, and a slice of B is `length × width`. They are short strips,
+# and the three rules for strips apply to them. In L1, the stride of A's slice is its own length, not
+# `Kt`. Compute multiplies A's slice by B's for the whole block, and pops them. Each buffer has room
+# for two slices, so the reader fetches the next ones during that time.
 #
 # After one slice, each output tile holds only a part of its sum: a **partial sum**. The registers
 # cannot keep it, because the next sub-block needs them. So **the partial sums of the whole block
@@ -474,7 +478,7 @@ for name, results in sums.items():
 assert list(sums.values()) == [[64, 64, 64], [32, 32, 32], [64, 128, 192]]
 
 # %% [markdown]
-# If no slice adds, only the last slice's 32 is left. If adding is left on, each block is added to the
+# The emulator warns of both mistakes. If no slice adds, only the last slice's 32 is left. If adding is left on, each block is added to the
 # block that used the page before it, because a pop does not clear a page. A test with only one block
 # would not show that mistake.
 #

@@ -59,7 +59,9 @@ km.views.explore(owners, down=range(1, 11), across=range(1, 13))
 # from 0 to 38.
 
 # %%
-km.views.card(groups={"at work": [12 * y + x for y, x in np.ndindex(4, 3)]}, title="4 × 3 cores")
+at_work = [12 * y + x for y, x in np.ndindex(4, 3)]
+beside = [core for core in range(39) if core not in at_work]
+km.views.card(groups={"at work": at_work, "in the group, but idle": beside}, title="4 × 3 cores")
 
 # %% [markdown]
 # Each kernel therefore starts by finding its place, with `y, x = divmod(core.me(), 12)`. If `x` is
@@ -417,6 +419,9 @@ check("build-grid", matmul)
 #    stores needs no change.
 
 # %% [markdown]
+# The check's timeline shows the whole group: 114 cores for a rectangle of 10 × 6. Its grey stripes are
+# the idle cores beside the rectangle.
+#
 # Here is your run beside ours. Save the notebook when the check has passed.
 
 # %%

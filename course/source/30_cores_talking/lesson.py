@@ -139,8 +139,11 @@ km.views.timeline(pair.event)
 #   follows it. The card itself can cross the gap.
 # - You say how many cores will receive it. The sender is never one of them, even if it is inside.
 #
-# `get_noc_multicast_addr(x0, y0, x1, y1, address)` names one L1 address in all the cores of a
-# rectangle, as `core_noc` did for one core.
+# | Call | What it does |
+# |---|---|
+# | `get_noc_multicast_addr(x0, y0, x1, y1, address)` | names one L1 address in all the cores of a rectangle |
+# | `noc_async_write_multicast(address, to, size, receivers)` | copies `size` bytes from this core's L1 to such an address |
+# | `noc_semaphore_set_multicast(address, to, receivers)` | does the same for one semaphore |
 #
 # The same handshake works for many receivers. Every receiver adds 1 to `READY`, and the sender waits for the
 # full count. Then it multicasts the tile. To say "arrived" to everyone, it sets its own `ARRIVED`
@@ -190,7 +193,7 @@ assert row.cycles < 1.1 * relay.run(one_to_many, source).cycles
 # *increment* comes with no such promise, which is why `one_to_one` needs its barrier.
 #
 # But a handshake is slow: several trips across the NoC, one after another. As with
-# barriers, the cure is to put many tiles behind each one. Here is the running problem with one
+# barriers, the answer is to send many tiles with each one. Here is the running problem with one
 # handshake for a whole strip. The first core of each row fetches A's strip, and multicasts it to
 # the other five.
 
@@ -204,69 +207,6 @@ assert 0.6 < ladder.result(30).cycles / ladder.result(29).cycles < 0.95
 # A modest gain, since every core still fetches its own strip of B. The next lesson finishes the
 # job.
 #
-# ## Many cores to one, from Komorebi's library
-#
-# Results often travel the other way: each core has a part of a sum, and one core must add them up.
-# That is a *reduction* over cores. Komorebi has ready-made calls for it, built on **ports**. A port
-# is a semaphore that counts arrivals.
-#
-# | Komorebi's call | The plain calls inside it |
-# |---|---|
-# | `km.emit(core, arrival, buffer, pages, target, port, slot)` | wait, write to the target's slot, barrier, increment, pop |
-# | `km.arrive(core, arrival, port, wanted)` | wait for the count, clear it, reserve, push |
-#
-# There is no "ready" signal. Each sender has a slot of its own in the *arrival* buffer, and uses it
-# once in a command. The three `reduce` calls below choose the ports and slots for you. Here eight
-# cores each fetch a tile, and add them up a tree: in pairs, then pairs of pairs.
-
-# %%
-ARRIVAL, FORM = km.Arrival(cb=1, pages=7), km.REDUCE_TREE  # Try km.REDUCE_OWNER too.
-
-
-def sum_reader(core: km.Reader) -> None:
-    for command in core.commands():
-        core.cb_reserve_back(BOX, 1)
-        fetch(core, command.a0, core.me(), core.get_write_ptr(BOX))
-        core.cb_push_back(BOX, 1)
-        km.reduce_arrive(core, ARRIVAL, km.group_of(command, core.me()), FORM)
-
-
-def sum_compute(core: km.Compute) -> None:
-    def add(slot):
-        core.copy_tile(ARRIVAL.cb, slot, 1)
-        core.add_binary_tile(0, 1, 0)
-
-    core.compute_kernel_hw_startup(BOX, naive.OUT)
-    core.copy_init(BOX)
-    core.add_binary_tile_init()
-    for command in core.commands():
-        core.cb_wait_front(BOX, 1)
-        core.tile_regs_acquire()
-        core.copy_tile(BOX, 0, 0)
-        core.cb_pop_front(BOX, 1)
-        km.reduce(core, ARRIVAL, km.group_of(command, core.me()), FORM, add)
-        naive.send_registers(core, 1)
-
-
-def sum_writer(core: km.Writer) -> None:
-    for command in core.commands():
-        km.reduce_emit(core, ARRIVAL, km.group_of(command, core.me()), FORM, naive.OUT, 1)
-        if core.me() == 0:
-            naive.store(core, command.a1, 0)
-
-
-kernels = {"reader": sum_reader, "compute": sum_compute, "writer": sum_writer}
-buffers = [km.Buffer(index, "bfloat16", pages=7) for index in (BOX, ARRIVAL.cb, naive.OUT)]
-parts = {"parts": np.kron(np.arange(1, 9), np.ones((32, 32)))}
-total = run_on_tiles(
-    km.Program("sum", kernels, buffers), parts, (32, 32), lambda parts, out: [(parts, out)], (0, 8)
-)
-print("1 + 2 + ... + 8 =", total.values[0, 0])
-
-# %% role="claims"
-assert np.all(total.values == 36)
-
-# %% [markdown]
 # ## Exercises
 #
 # ### Exercise 1 · Predict: addressing a multicast
@@ -390,6 +330,69 @@ check("talking-chain", chain)
 #    `ARRIVED` only by the one before.
 
 # %% [markdown]
+# ## Optional: many cores to one, from Komorebi's library
+#
+# No exercise needs this section. Results often travel the other way: each core has a part of a sum, and one core must add them up.
+# That is a *reduction* over cores. Komorebi has ready-made calls for it, built on **ports**. A port
+# is a semaphore that counts arrivals.
+#
+# | Komorebi's call | The plain calls inside it |
+# |---|---|
+# | `km.emit(core, arrival, buffer, pages, target, port, slot)` | wait, write to the target's slot, barrier, increment, pop |
+# | `km.arrive(core, arrival, port, wanted)` | wait for the count, clear it, reserve, push |
+#
+# There is no "ready" signal. Each sender has a slot of its own in the *arrival* buffer, and uses it
+# once in a command. The three `reduce` calls below choose the ports and slots for you. Here eight
+# cores each fetch a tile, and add them up a tree: in pairs, then pairs of pairs.
+
+# %%
+ARRIVAL, FORM = km.Arrival(cb=1, pages=7), km.REDUCE_TREE  # Try km.REDUCE_OWNER too.
+
+
+def sum_reader(core: km.Reader) -> None:
+    for command in core.commands():
+        core.cb_reserve_back(BOX, 1)
+        fetch(core, command.a0, core.me(), core.get_write_ptr(BOX))
+        core.cb_push_back(BOX, 1)
+        km.reduce_arrive(core, ARRIVAL, km.group_of(command, core.me()), FORM)
+
+
+def sum_compute(core: km.Compute) -> None:
+    def add(slot):
+        core.copy_tile(ARRIVAL.cb, slot, 1)
+        core.add_binary_tile(0, 1, 0)
+
+    core.compute_kernel_hw_startup(BOX, naive.OUT)
+    core.copy_init(BOX)
+    core.add_binary_tile_init()
+    for command in core.commands():
+        core.cb_wait_front(BOX, 1)
+        core.tile_regs_acquire()
+        core.copy_tile(BOX, 0, 0)
+        core.cb_pop_front(BOX, 1)
+        km.reduce(core, ARRIVAL, km.group_of(command, core.me()), FORM, add)
+        naive.send_registers(core, 1)
+
+
+def sum_writer(core: km.Writer) -> None:
+    for command in core.commands():
+        km.reduce_emit(core, ARRIVAL, km.group_of(command, core.me()), FORM, naive.OUT, 1)
+        if core.me() == 0:
+            naive.store(core, command.a1, 0)
+
+
+kernels = {"reader": sum_reader, "compute": sum_compute, "writer": sum_writer}
+buffers = [km.Buffer(index, "bfloat16", pages=7) for index in (BOX, ARRIVAL.cb, naive.OUT)]
+parts = {"parts": np.kron(np.arange(1, 9), np.ones((32, 32)))}
+total = run_on_tiles(
+    km.Program("sum", kernels, buffers), parts, (32, 32), lambda parts, out: [(parts, out)], (0, 8)
+)
+print("1 + 2 + ... + 8 =", total.values[0, 0])
+
+# %% role="claims"
+assert np.all(total.values == 36)
+
+# %% [markdown]
 # ## Common mistakes
 #
 # - **Signalling before the data has landed.** Between a plain write and its signal goes a write
@@ -397,7 +400,7 @@ check("talking-chain", chain)
 # - **Not clearing a semaphore.** The next wait passes at once, or, as the count runs past its
 #   value, never.
 # - **Clearing it late**, after the other core has been told to go on. Its next signal may be lost.
-# - **Write pointers out of step.** The sender's address is right only if both cores have pushed the
+# - **Write pointers that differ.** The sender's address is right only if both cores have pushed the
 #   same number of pages.
 #
 # ## On a real card

@@ -119,7 +119,7 @@ assert (a, b) == (240, 216) and runs["neither"].trace.count("dram_reads") == 360
 assert sum(both.trace.count("dram_reads", 12 * y + x) == 0 for y, x in np.ndindex(10, 6)) == 45
 assert 1.4 < runs["neither"].cycles / both.cycles < 1.8
 assert ladder.result(25).cycles / both.cycles > 100
-assert 4.5 < both.cycles / ladder.floor(60) < 6
+assert 5 < both.cycles / ladder.floor(60) < 6
 assert both.cycles / 14 < costs.COMMAND_DELIVERY + costs.COMMAND_REPORT
 
 # %% [markdown]
@@ -136,7 +136,7 @@ ladder.chart(31)
 #
 # ## What is left?
 #
-# We are still about five times above the floor, and the point is under the roof. So the cores are
+# We still take over five times the floor, and the point is far under the roof. So the cores are
 # waiting for something. Here are a sender, core 0, and the far corner, core 113.
 
 # %%
@@ -150,8 +150,8 @@ km.views.timeline(ladder.result(31).event, cores=[0, 113], title="Two of the 60 
 # Then there is the fixed cost of a command, which hardly showed in three million cycles and is nearly a
 # tenth of this run.
 #
-# Slices of K help here. With slices, a team shares one slice while it multiplies the one before.
-# Your matmul has slices already. But each slice needs a handshake, so very short slices are slow.
+# Your matmul has slices of K, so a team can share one slice while it multiplies the one before. But
+# each slice needs a handshake. With a K as short as ours, the gain and the cost are about equal.
 #
 # Has our problem become too small for the machine? If so, a larger one should come nearer to its
 # floor. Double M and N, and there is four times the arithmetic for only twice the strips.
@@ -184,7 +184,7 @@ def one_leaves(core, job, rows, columns):
 run_shared(ladder.A, ladder.B, read=one_leaves)
 
 # %% [markdown]
-# The sender still waits for five receivers, so the whole row stops. All members of a team must
+# The message is long, but its first line is enough. The sender still waits for five receivers, so the whole row stops. All members of a team must
 # agree on who is in it.
 #
 # Half the card is still idle. A card can multicast across the gap between the panels, but Komorebi

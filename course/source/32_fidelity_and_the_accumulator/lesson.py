@@ -7,8 +7,9 @@
 # and less accurate. **How much accuracy does each one cost, and is the slowest setting really the
 # most accurate?**
 #
-# This lesson takes two sittings of about an hour: one for accuracy, and one for your matmul's last
-# step and its bronze medal. Silver and gold may take a third.
+# This lesson has two halves of about an hour each, with a place to stop between them. The first is
+# about accuracy. The second is your matmul's last step, up to its bronze medal. Silver and gold may
+# take another hour.
 
 # %% role="setup"
 import numpy as np
@@ -83,10 +84,17 @@ short = {fidelity: 100 * error(64, Precision(fidelity)) for fidelity in FIDELITI
 km.views.bars(short, unit="error, %", title="K = 64")
 
 # %% [markdown]
-# One pass takes 7 significant bits of the left number and 5 of the right. The second adds the next
-# 5 of the right. The third adds the next 4 of the left, against the right's first 5, and the fourth
-# multiplies the two leftovers together. A bfloat16 has only 8 bits, so after two passes just one
-# bit of the left number is missing. So the second pass gains much, and the others little.
+# The unit cuts each number's significant bits into a high part and a low part. The left number has 7
+# high bits and 4 low ones, and the right number has 5 and 5. Each pass multiplies one pair of parts.
+#
+# | Fidelity | Passes | Its last pass multiplies |
+# |---|---|---|
+# | LoFi | 1 | left high × right high |
+# | HiFi2 | 1 and 2 | left high × right low |
+# | HiFi3 | 1 to 3 | left low × right high |
+# | HiFi4 | 1 to 4 | left low × right low |
+#
+# A bfloat16 has only 8 bits, so after two passes just one bit of the left number is missing.
 #
 # Now let the sums get longer.
 
@@ -98,7 +106,7 @@ settings = {
     "HiFi4, wide": Precision("HiFi4", wide=True),
 }
 curves = {name: (Ks, [100 * error(K, each) for K in Ks]) for name, each in settings.items()}
-km.views.lines(curves, x="K", y="error, %", log="xy")
+km.views.lines(curves, x="K", y="error, %", log="xy", title="The error as the sums get longer")
 
 # %% role="claims"
 assert short["HiFi2"] < short["LoFi"] / 3 and short["HiFi4"] > short["HiFi2"] / 2
@@ -162,6 +170,8 @@ blocked.run(
 # %% [markdown]
 # The registers are a fixed amount of memory. **With a wide accumulator, a round has only four.**
 # Sub-blocks of 2 × 2 work with either setting.
+#
+# ## Exercises on accuracy
 #
 # ### Exercise 1 · Predict: enough passes
 #
@@ -285,7 +295,7 @@ assert all(times[f"large {it}, fixed plan"] > 1.5 * times[f"large {it}, own plan
 #
 # **The writer can fetch too.** It has all the reader's calls and a NoC of its own, and it does nothing
 # until a block is finished. So it can bring one input while the reader brings the other. Its NoC runs
-# the other way: make the team's *last* core the sender, and give the rectangle's corners in the
+# the other way, so make the team's *last* core the sender, and give the rectangle's corners in the
 # opposite order. Only gold needs this.
 #
 # ### Exercise 4 · Build: a plan for any shape

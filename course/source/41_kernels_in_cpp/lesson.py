@@ -7,8 +7,8 @@
 # C++, and start it with Tenstorrent's software, **tt-metal**. **What must change before your matmul
 # is a tt-metal program? And how does it compare with the matmul that Tenstorrent ships?**
 #
-# This lesson takes two sittings: about 40 minutes to learn the C++, and an hour to use it for your
-# matmul. You need no C++ to begin. You do need the compiler, which Binder and
+# Allow about 40 minutes to learn the C++, and then an hour to use it for your matmul. There is a place
+# to stop between the two. You need no C++ to begin. You do need the compiler, which Binder and
 # `environment.yml` include. If it is missing, the first C++ cell gives the line that installs it.
 
 # %% role="setup"
@@ -32,7 +32,7 @@ from komorebi_lite.scripts import run_script
 # the program ends when all have returned. In place of a command's words, each kernel on each core has
 # its own list of words, its **runtime arguments**.
 #
-# We will take one small program across: it subtracts two tensors, tile by tile. Here is its compute
+# We will rewrite one small program. It subtracts two tensors, tile by tile. Here is its compute
 # kernel as you would have written it in lesson 20.
 #
 # ```python
@@ -352,15 +352,15 @@ check("metal-repair-by-printing", window_reader)  # noqa: F821
 #
 # If you port a faster design, you will need these too:
 #
-# | In your Python | For tt-metal |
-# |---|---|
-# | `core.me()`, `km.partition`, a core's NoC position | runtime arguments. `device.worker_core_from_logical_core(core)` gives a position's `.x` and `.y` |
-# | `core.get_tile_size(LEFT)`, or 2,048 written out | `get_tile_size(LEFT)` |
-# | `semaphores=[0, 0]` | a `ttnn.SemaphoreDescriptor(id=0, core_ranges=cores, initial_value=0)` for each |
-# | `compute={"math_fidelity": "LoFi"}` | `ttnn.ComputeConfigDescriptor(math_fidelity=ttnn.MathFidelity.LoFi)` |
-# | a tensor in `"bfp8_b"` | `to_card(device, a, ttnn.bfloat8_b)`; its page is 1,088 bytes |
-# | `pack_tile(d, OUT, i, out_of_order_output=True)` | `pack_tile<true>(d, OUT, i)` |
-# | `core.noc_semaphore_wait(address, n)`, and `_set` | the same, with `(volatile uint32_t*)address`: a pointer, as in exercise 3 |
+# - **A core's number, share and NoC position** become runtime arguments. On the host,
+#   `device.worker_core_from_logical_core(core)` gives a position's `.x` and `.y`.
+# - **A tile's size** is `get_tile_size(LEFT)`.
+# - **Each semaphore** needs a `ttnn.SemaphoreDescriptor(id=0, core_ranges=cores, initial_value=0)`.
+# - **`noc_semaphore_wait` and `noc_semaphore_set`** take a pointer, `(volatile uint32_t*)address`, as in
+#   exercise 3.
+# - **The fidelity** goes in `ttnn.ComputeConfigDescriptor(math_fidelity=ttnn.MathFidelity.LoFi)`.
+# - **A tensor in `"bfp8_b"`** is `to_card(device, a, ttnn.bfloat8_b)`. Its page is 1,088 bytes.
+# - **`out_of_order_output=True`** is written `pack_tile<true>(d, OUT, i)`.
 
 # %% [raw] answer="build-metal-reader"
 # %%kernel my_reader

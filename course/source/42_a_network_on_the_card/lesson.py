@@ -8,8 +8,8 @@
 # **How fast can it read 960 digits, and still get them right?**
 #
 # You know all that you need. First you will run the network with your own matmul. Then you will
-# write a faster program from an empty cell, and try for three medals. Allow about half an hour for
-# the first, and a second sitting of an hour or more for the medals.
+# write a faster program from an empty cell, and try for three medals. Allow about 45 minutes for
+# the first, and an hour or more for the medals. There is a place to stop between the two.
 
 # %% role="setup"
 import numpy as np
@@ -347,7 +347,7 @@ check("build-network", classify)
 #    makes the strip's one tile of scores.
 # 4. *The writer* stores each tile of scores.
 #
-# Much of this run is the wait for the weights. The writer can shorten it, by fetching at the same time
+# Much of that design's time is the wait for the weights. For gold, the writer can shorten it, by fetching at the same time
 # as the reader ([lesson 32](32_fidelity_and_the_accumulator.ipynb)). Each buffer must be filled by
 # only one of the two. Here the writer's reads are the slower ones, so give it the smaller part.
 #

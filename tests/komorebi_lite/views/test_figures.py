@@ -63,6 +63,12 @@ def test_a_run_lies_under_its_roof_at_its_own_intensity(runs):
         assert 0 < stated(r"(\d+)% of the roof", picture) <= 100
 
 
+def test_runs_that_cover_each_other_on_the_roofline_are_named_beside_the_top_one():
+    cycles = {"a": 9000, "far": 90_000, "b": 9010, "c": 9020}
+    picture = views.roofline({it: views.Workload(100, 50_000, cycles[it]) for it in cycles})
+    assert re.findall(r">also ([^<]*)<", picture.svg) == ["1, 3"]
+
+
 def test_traffic_adds_up_to_the_traces_counters(runs):
     trace, card = runs.multicast.trace, views.card(runs.multicast, show="traffic")
     by_bank = ", ".join(in_bytes(trace.count("bank_bytes", subject=bank)) for bank in range(8))
