@@ -51,11 +51,13 @@ def run_check(course: Course, exercise: str, answers: Sequence[Any], seed: int) 
         return
     lesson = course.lesson_of(exercise)
     attempt = Checker(lesson).attempt(exercise, answers, seed)
+    cells = _cells_judged()
     # nbgrader sets this variable while it grades or validates, when nobody is reading.
-    if not attempt.verdict.hidden and "NBGRADER_EXECUTION" not in os.environ:
+    is_read = not attempt.verdict.hidden and "NBGRADER_EXECUTION" not in os.environ
+    # In a starter that is still as it came, finding the faulty line is the exercise.
+    if is_read and not (cells and set(map(digest, cells)) <= set(lesson.handed_out.cells)):
         limits = lesson.budgets.get(exercise, {})
         attempt = lesson.exercises[exercise].located(attempt, answers, limits)
-    cells = _cells_judged()
     verdict = replace(attempt.verdict, cells=tuple(map(digest, cells)))
     checked[exercise] = Checked(verdict, cells)
     shown = {"text/html": panel(attempt), "text/plain": f"{verdict}\n{attempt.gap}".strip()}

@@ -1,86 +1,101 @@
-"""Small edits of a function's syntax tree, each of which undoes one kind of slip."""
+"""Small edits of a function's syntax tree, each of which undoes one slip."""
 
 import ast
-import copy
-from collections.abc import Iterator
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from itertools import combinations
 from typing import Any, NamedTuple
 
-_OTHERS: dict[type, tuple[type, ...]] = {
-    ast.Add: (ast.Sub, ast.Mult),
-    ast.Sub: (ast.Add,),
-    ast.Mult: (ast.Add, ast.FloorDiv, ast.Div),
-    ast.Div: (ast.FloorDiv, ast.Mult),
-    ast.FloorDiv: (ast.Div, ast.Mod, ast.Mult),
-    ast.Mod: (ast.FloorDiv,),
-    ast.LShift: (ast.RShift,),
-    ast.BitAnd: (ast.BitOr,),
-    ast.BitOr: (ast.BitAnd,),
-    ast.And: (ast.Or,),
-    ast.Or: (ast.And,),
-    ast.Lt: (ast.LtE, ast.Gt),
-    ast.LtE: (ast.Lt, ast.GtE),
-    ast.Gt: (ast.GtE, ast.Lt),
-    ast.GtE: (ast.Gt, ast.LtE),
-    ast.Eq: (ast.NotEq,),
-    ast.NotEq: (ast.Eq,),
-}
-OPERATOR, BRACKETS, PLACE, ORDER, ONE, NAME, EXTRA, TERM = KINDS = (
-    "an operator",
-    "which operation is done first",
-    "where the line stands: its order, or its indentation",
-    "the order of two values",
-    "a value that is off by one",
-    "which name is used",
-    "a term too many",
-    "a missing term",
-)
-"""What to look at, in the order in which edits are tried."""
-_LONGEST_PART = 40
+from autograder.judging.expression_edits import Kind, Terms, changed, edits_in, other_operators
+from autograder.judging.sorts import NUMBER
+
+_ALLOCATING = {"zeros", "ones", "empty", "full", "pad", "tile", "repeat", "arange", "Session"}
+# What a kernel can always reach, and a learner may not have thought of.
+_AT_HAND = {"command": ("command.first", "command.count"), "core": ("core.me()",)}
+_LEAVES = (ast.Name, ast.Constant)
+_NEIGHBOURS = 4
+
+Blocks = Iterator[tuple[int, Kind, list[ast.stmt], str]]
 
 
 class Edit(NamedTuple):
     """Fields of nodes, and the value that each is given."""
 
     line: int
-    kind: str
+    kind: Kind
     changes: list[tuple[ast.AST, str, Any]]
-    part: str = ""
-    """Words that narrow the kind to one part of the line."""
+    words: str
+    """What is wrong with the line, if this edit mends it."""
 
 
-def edits_of(function: ast.FunctionDef) -> Iterator[Edit]:
+def edits_of(function: ast.FunctionDef, sorts: Mapping[str, str]) -> Iterator[Edit]:
     nodes = [node for statement in function.body for node in _walk(statement)]
-    used = [it for it in nodes if isinstance(it, ast.Name)]
-    names = {it.id for it in used if isinstance(it.ctx, ast.Store)}
-    names |= {it.arg for it in function.args.args}
-    constants = {it.id for it in used if it.id.isupper()}
+    terms = _terms(function, nodes, sorts)
+    alike: dict[tuple[str, str], list[Edit]] = defaultdict(list)
     for parent in [function, *nodes]:
         for field, value in ast.iter_fields(parent):
             if field in ("body", "orelse") and isinstance(value, list):
-                for line, kind, block in _blocks(value):
-                    yield Edit(line, kind, [(parent, field, block)])
+                for line, kind, block, words in _blocks(value):
+                    yield Edit(line, kind, [(parent, field, block)], words)
             elif parent is not function and not _is_fixed(parent, field):
-                children = value if isinstance(value, list) else [value]
-                for at, child in enumerate(children):
-                    for kind, new in _expressions(child, names, constants):
-                        others = [*children[:at], new, *children[at + 1 :]]
-                        change = (parent, field, others if children is value else new)
-                        yield Edit(child.lineno, kind, [change], _part(kind, child, new))
-    read = [it for it in used if isinstance(it.ctx, ast.Load) and it.id in names | constants]
-    for one, other in combinations(read, 2):
-        if one.lineno == other.lineno and one.id != other.id:
+                for slip, edit in _of_children(parent, field, terms):
+                    alike[slip].append(edit)
+                    yield edit
+    for edits in alike.values():
+        yield from _repeated(edits)
+    names = [it for it in nodes if isinstance(it, ast.Name) and it.id in terms.sorts]
+    for one, other in combinations(names, 2):
+        is_alike = terms.sorts[one.id] == terms.sorts[other.id] and type(one.ctx) is type(other.ctx)
+        if one.lineno == other.lineno and is_alike and one.id != other.id:
+            words = f"`{one.id}` and `{other.id}` are in each other's place."
             changes = [(one, "id", other.id), (other, "id", one.id)]
-            yield Edit(one.lineno, ORDER, [*changes], f"`{one.id}` and `{other.id}`")
+            yield Edit(one.lineno, Kind.VALUE, [*changes], words)
 
 
-def _part(kind: str, old: ast.expr, new: ast.expr) -> str:
-    if kind == TERM and isinstance(new, ast.BinOp):
-        return f"`{ast.unparse(new.right)}` is left out"
-    if kind == NAME and isinstance(old, ast.Name):
-        return f"one `{old.id}` stands where another name belongs"
-    text = ast.unparse(old)
-    return f"see `{text}`" if len(text) <= _LONGEST_PART else ""
+def _of_children(
+    parent: ast.AST, field: str, terms: Terms
+) -> Iterator[tuple[tuple[str, str], Edit]]:
+    """Each edit comes with what it has in common with the same slip elsewhere."""
+    value = getattr(parent, field)
+    children = value if isinstance(value, list) else [value]
+    for at, child in enumerate(children):
+        if not isinstance(child, ast.expr):
+            continue
+        place = f"{type(parent).__name__} {field} {at - len(children)}"
+        for kind, new, words in edits_in(child, parent, terms):
+            others = [*children[:at], new, *children[at + 1 :]]
+            change = parent, field, others if children is value else new
+            slip = re.sub(r" in `.*?`" if isinstance(child, _LEAVES) else "`.*?`", "", words)
+            yield (place, slip), Edit(child.lineno, kind, [change], words)
+
+
+def _repeated(edits: list[Edit]) -> Iterator[Edit]:
+    """One slip made all along a line, or on neighbouring lines."""
+    for first in edits:
+        same = [it for it in edits if 0 <= it.line - first.line <= _NEIGHBOURS]
+        if len(same) > 1 and same[0] is first and first.kind < Kind.LIMIT:
+            lines = sorted({it.line for it in same[1:]})
+            where = "in this line" if lines == [first.line] else f"in line {lines[-1]}"
+            words = f"{first.words} The same mistake comes again {where}."
+            changes = [change for it in same for change in it.changes]
+            yield Edit(first.line, first.kind, changes, words)
+
+
+def _terms(function: ast.FunctionDef, nodes: list[ast.AST], sorts: Mapping[str, str]) -> Terms:
+    used = [it for it in nodes if isinstance(it, ast.Name)]
+    names = {it.id for it in used if isinstance(it.ctx, ast.Store)} - {"_"}
+    names |= {it.arg for it in function.args.args}
+    # A constant that takes part in no arithmetic is a label, such as a buffer's number.
+    sums = [it for it in nodes if isinstance(it, ast.BinOp)]
+    sizes = {getattr(side, "id", "") for it in sums for side in (it.left, it.right)}
+    found = {it.id: NUMBER if it.id in sizes else "label" for it in used if it.id.isupper()}
+    found |= {name: sorts.get(name, NUMBER) for name in sorted(names)}
+    found |= {text: NUMBER for name in sorted(names) for text in _AT_HAND.get(name, ())}
+    numbers = {it.value for it in nodes if isinstance(it, ast.Constant) and type(it.value) is int}
+    # A size that is multiplied by another can fill the computer's memory.
+    called = {getattr(it.func, "attr", "") for it in nodes if isinstance(it, ast.Call)}
+    return Terms(found, sorted(numbers | {0}), may_multiply=not called & _ALLOCATING)
 
 
 def _is_fixed(parent: ast.AST, field: str) -> bool:
@@ -97,73 +112,85 @@ def _walk(node: ast.AST) -> Iterator[ast.AST]:
                 yield from _walk(child)
 
 
-def _with(node: Any, **fields: Any) -> Any:
-    changed = copy.copy(node)
-    vars(changed).update(fields)
-    return changed
-
-
-def _blocks(block: list[ast.stmt]) -> Iterator[tuple[int, str, list[ast.stmt]]]:
+def _blocks(block: list[ast.stmt]) -> Blocks:
     for at, this in enumerate(block):
         before, after = block[:at], block[at + 1 :]
-        match this:
-            case ast.Assign([ast.Name() | ast.Subscript() as target], value):
-                added = ast.AugAssign(target, ast.Add(), value)
-                yield this.lineno, OPERATOR, [*before, added, *after]
-            case ast.AugAssign(total, op, value):
-                yield this.lineno, OPERATOR, [*before, ast.Assign([total], value), *after]
-                for other in _OTHERS.get(type(op), ()):
-                    yield this.lineno, OPERATOR, [*before, _with(this, op=other()), *after]
+        for new, words in _assignments(this):
+            yield this.lineno, Kind.VALUE, [*before, new, *after], words
         if isinstance(this, ast.For | ast.While | ast.If):
-            if len(body := this.body) > 1:
-                shorter, longer = _with(this, body=body[:-1]), _with(this, body=body[1:])
-                yield body[-1].lineno, PLACE, [*before, shorter, body[-1], *after]
-                yield body[0].lineno, PLACE, [*before, body[0], longer, *after]
-            if after:
-                longer = _with(this, body=[*body, after[0]])
-                yield after[0].lineno, PLACE, [*before, longer, *after[1:]]
-            if before:
-                longer = _with(this, body=[before[-1], *body])
-                yield before[-1].lineno, PLACE, [*before[:-1], longer, *after]
-        elif after:
-            yield this.lineno, PLACE, [*before, after[0], this, *after[1:]]
-            match this, after[0]:
-                case ast.Assign([first], x), ast.Assign([second], y):
-                    targets = ast.Tuple([first, second], ast.Store())
-                    both = ast.Assign([targets], ast.Tuple([x, y], ast.Load()))
-                    kind = "the next line, which reads a value that this one has just replaced"
-                    yield this.lineno, kind, [*before, both, *after[1:]]
+            yield from _across(before, this, after)
+            continue
+        yield (
+            this.lineno,
+            Kind.VALUE,
+            [*before, ast.copy_location(ast.Pass(), this), *after],
+            "this line must go.",
+        )
+        for step, passed in enumerate(after, 1):
+            words = f"this must come after {_lines(passed)}."
+            kind = _of_moving(this, is_short=step == 1)
+            yield this.lineno, kind, [*before, *after[:step], this, *after[step:]], words
+        for step in range(len(before) - 2, -1, -1):
+            words = f"this must come before line {before[step].lineno}."
+            kind = _of_moving(this, is_short=False)
+            yield this.lineno, kind, [*before[:step], this, *before[step:], *after], words
+        match this, *after[:1]:
+            case ast.Assign([first], x), ast.Assign([second], y):
+                targets = ast.Tuple([first, second], ast.Store())
+                both = ast.Assign([targets], ast.Tuple([x, y], ast.Load()))
+                words = "this replaces a value, and the next line needs the old one."
+                yield this.lineno, Kind.FORM, [*before, both, *after[1:]], words
 
 
-def _expressions(node: Any, names: set[str], constants: set[str]) -> Iterator[tuple[str, ast.expr]]:
-    match node:
-        case ast.BinOp(left, op, right):
-            yield from ((OPERATOR, _with(node, op=it())) for it in _OTHERS.get(type(op), ()))
-            if isinstance(op, ast.Pow | ast.LShift):
-                return
-            if isinstance(left, ast.BinOp) and not isinstance(left.op, ast.Pow):
-                yield BRACKETS, _with(left, right=_with(node, left=left.right))
-            if isinstance(right, ast.BinOp) and not isinstance(right.op, ast.Pow):
-                yield BRACKETS, _with(right, left=_with(node, right=right.left))
-            if not isinstance(op, ast.Add | ast.Mult):
-                yield ORDER, _with(node, left=right, right=left)
-            for kept, dropped in ((left, right), (right, left)):
-                yield ONE if getattr(dropped, "value", 0) == 1 else EXTRA, kept
-        case ast.BoolOp(op):
-            yield from ((OPERATOR, _with(node, op=it())) for it in _OTHERS[type(op)])
-        case ast.Compare(ops=[test]):
-            yield from ((OPERATOR, _with(node, ops=[it()])) for it in _OTHERS.get(type(test), ()))
-        case ast.Constant(bool(value)):
-            yield "True and False", ast.Constant(not value)
-        case ast.Constant(int(value)):
-            yield from ((ONE, ast.Constant(value + step)) for step in (1, -1))
-        case ast.Call(ast.Name("min" | "max" as name)):
-            other = ast.Name("max" if name == "min" else "min", ast.Load())
-            yield NAME, _with(node, func=other)
-        case ast.Name(name, ast.Load()) if name in names | constants:
-            for it in sorted((names if name in names else constants) - {name}):
-                yield NAME, _with(node, id=it)
-                yield TERM, ast.BinOp(node, ast.Add(), _with(node, id=it))
-            yield from (
-                (ONE, ast.BinOp(node, it, ast.Constant(1))) for it in (ast.Add(), ast.Sub())
-            )
+def _of_moving(statement: ast.stmt, is_short: bool) -> Kind:
+    """A kernel is mostly calls, and the card itself names one that is out of order."""
+    return Kind(isinstance(statement, ast.Expr) + (not is_short))
+
+
+def _lines(statement: ast.stmt) -> str:
+    first, last = statement.lineno, statement.end_lineno
+    return f"line {first}" if first == last else f"lines {first} to {last}"
+
+
+def _assignments(statement: ast.stmt) -> Iterator[tuple[ast.stmt, str]]:
+    match statement:
+        case ast.Assign([ast.Name() | ast.Subscript() as target], value):
+            words = "`=` replaces the old value, and this line must add to it."
+            yield ast.AugAssign(target, ast.Add(), value), words
+            for name, which in (("max", "larger"), ("min", "smaller")):
+                both = [changed(target, ctx=ast.Load()), value]
+                best = ast.Call(ast.Name(name, ast.Load()), both, [])
+                words = f"this always replaces the old value, and must keep the {which} of the two."
+                yield changed(statement, value=best), words
+        case ast.AugAssign(target, op, value):
+            yield ast.Assign([target], value), "this keeps the old value, and must replace it."
+            for other, sign in other_operators(op):
+                yield changed(statement, op=other), f"{sign} is the wrong operator here."
+
+
+def _across(
+    before: list[ast.stmt], this: ast.For | ast.While | ast.If, after: list[ast.stmt]
+) -> Blocks:
+    """A line moves into a loop or an `if`, or out of it."""
+    body, it = (
+        this.body,
+        f"the {'`if`' if isinstance(this, ast.If) else 'loop'} of line {this.lineno}",
+    )
+    for at, moved in enumerate(body) if len(body) > 1 else ():
+        rest = changed(this, body=[*body[:at], *body[at + 1 :]])
+        for side, end, block in (("before", 0, [moved, rest]), ("after", -1, [rest, moved])):
+            kind = _of_moving(moved, is_short=moved is body[end])
+            words = f"this is inside {it}, and belongs {side} it."
+            yield moved.lineno, kind, [*before, *block, *after], words
+    words = f"this is outside {it}, and belongs inside it."
+    if after:
+        longer = changed(this, body=[*body, after[0]])
+        yield after[0].lineno, Kind.FORM, [*before, longer, *after[1:]], words
+    if before:
+        longer = changed(this, body=[before[-1], *body])
+        yield before[-1].lineno, Kind.FORM, [*before[:-1], longer, *after], words
+    match this, body:
+        case ast.For(), [ast.For() as inner]:
+            outer = changed(inner, body=[changed(this, body=inner.body)])
+            words = f"this loop and that of line {inner.lineno} are nested the wrong way round."
+            yield this.lineno, Kind.FORM, [*before, outer, *after], words

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,10 @@ from autograder.judging.verdict import FAILED, NOT_ATTEMPTED, PASSED, Case, Cost
 VISIBLE_SEED = 0
 _PRINTED_CHARACTERS = 4000
 # A slower case leaves no time to try edits of the answer.
-_SEARCHED_SECONDS = 0.1
+_SEARCHED_SECONDS = 0.3
+_SEARCH_SECONDS = 3.0
+_SEARCH_SECONDS_IF_EXPLAINED = 1.5
+_CHECK_SECONDS = 4.0
 _OTHER_SEEDS = (1, 2, 3, 4)
 _OF_WRONG_TYPES = (TypeError, ValueError, AttributeError, IndexError)
 
@@ -62,6 +66,8 @@ class Trial:
     rng: np.random.Generator
     limits: Mapping[str, float] | None
     """None while `build` measures the solution."""
+    explains: bool = True
+    """False when only the verdict is wanted, so that a judge may spare a costly diagnosis."""
     costs: list[Cost] = field(default_factory=list)
     measured: dict[str, float] = field(default_factory=dict)
     picture: Callable[[], object] | None = None
@@ -156,25 +162,27 @@ class Exercise:
         ):
             return attempt
 
-        def passes(*names: str) -> bool:
+        def passes(name: str, seed: int = VISIBLE_SEED) -> bool:
             with redirect_stdout(_Head()), redirect_stderr(_Head()), warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 try:
-                    for name in names:
-                        trial = self._trial(name, limits, VISIBLE_SEED)
-                        self.judge(trial, *answers, **self.cases[name])
+                    trial = replace(self._trial(name, limits, seed), explains=False)
+                    self.judge(trial, *answers, **self.cases[name])
                 except (Exception, SystemExit):
                     return False
             return True
 
         if failed.is_guessed and self._is_chance(failed.case, failed.failure, answers, limits):
             failed.failure.cause, failed.is_explained = "", False
+        others = [(failed.case, _OTHER_SEEDS[0])]
+        others += [(it, seed) for seed in (VISIBLE_SEED, _OTHER_SEEDS[1]) for it in self.cases]
+        left = _CHECK_SECONDS - sum(it.seconds for it in attempt.trials)
         line = faulty_line(
             answers,
-            lambda: passes(failed.case),
-            lambda: passes(*self.cases),
-            failed.is_explained,
-            str(failed.failure),
+            partial(passes, failed.case),
+            [partial(passes, *it) for it in others if it != (failed.case, VISIBLE_SEED)],
+            f"{failed.failure}\n{failed.failure.cause}",
+            min(left, _SEARCH_SECONDS_IF_EXPLAINED if failed.is_explained else _SEARCH_SECONDS),
         )
         gap = "\n" if "\n" in failed.failure.cause else " "
         failed.failure.cause = cause = f"{failed.failure.cause}{gap}{line}".strip()

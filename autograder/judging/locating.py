@@ -1,12 +1,12 @@
-"""Finding a failed answer's faulty line, by trying small edits until every case passes.
+"""Finding a failed answer's faulty line, by trying small edits until one makes it pass.
 
-The learner is told the line, the kind of slip and the part at fault, never the mended line. How far
-the search gets depends on the computer, so it only adds words to a failure, and no mark rests on
-it.
+The learner is told the line and what is wrong with it. How far the search gets depends on the
+computer, so it only adds words to a failure, and no mark rests on it.
 """
 
 import ast
 import linecache
+import math
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -14,17 +14,22 @@ from contextlib import contextmanager, suppress
 from types import CodeType, FunctionType
 from typing import Any
 
-from autograder.judging.edits import KINDS, NAME, ONE, TERM, Edit, edits_of
+from autograder.judging.edits import Edit, edits_of
+from autograder.judging.expression_edits import Kind
 from autograder.judging.slips import cell_of, own_functions
+from autograder.judging.sorts import noting_sorts
+from autograder.judging.suspicion import Place, distances
 
-SECONDS = 0.8
 _TICK = "_komorebi_tick"
-_CALL = ast.Call(ast.Name(_TICK, ast.Load()), [], [])
+_CLOCK = ast.Name(_TICK, ast.Load())
+_CALL = ast.Call(_CLOCK, [], [])
 _LEAVES = (ast.Name, ast.Constant)
 _MOST_LINES = 2
 # An edit that makes a run this many times longer than the answer's own has made an endless loop.
 _SLOWER = 5
-_LEAST_SECONDS = 0.01
+_LEAST_SECONDS = 0.05
+_LONGEST_RANGE = 10**6
+_FAR = 2
 
 
 class _Clock:
@@ -37,70 +42,82 @@ class _Clock:
             raise TimeoutError
         return True
 
+    def range(self, *bounds: int) -> range:
+        """`sum` and `list` cannot be stopped, so they are given nothing huge."""
+        if len(numbers := range(*bounds)) > _LONGEST_RANGE:
+            raise TimeoutError
+        return numbers
+
 
 def faulty_line(
     answers: Sequence[Any],
     passes_failed_case: Callable[[], bool],
-    passes_all: Callable[[], bool],
-    is_explained: bool,
+    confirmations: Sequence[Callable[[], bool]],
     message: str,
+    seconds: float,
 ) -> str:
     """Words that quote the line, or "" if no edit is found, or edits of many lines would do.
 
-    Another name or number can make up for a mistake elsewhere, so those edits are not set against
-    a cause that the judge has named. Nor is a number in another call set against a call that the
-    failure's `message` quotes: reserving a second page can hide a wrong pointer.
+    An edit that passes the failed case must pass the first of the `confirmations` too, and as
+    many of the others as there is time for.
     """
     start, clock = time.thread_time(), _Clock()
     trees = {it: tree for it in own_functions(answers) if (tree := _tree_of(it))}
-    # An answer that passes when it is merely run again would pass with any harmless edit.
-    if not trees or passes_failed_case():
-        return ""
-    end, each = start + SECONDS, _LEAST_SECONDS + _SLOWER * (time.thread_time() - start)
-    edits = [(function, edit) for function, tree in trees.items() for edit in edits_of(tree)]
-    edits = [it for it in edits if not (is_explained and it[1].kind in (ONE, NAME, TERM))]
-    spared = {it: _other_calls(it, tree, message) for it, tree in trees.items()}
-    edits = [(it, edit) for it, edit in edits if edit.kind != ONE or edit.line not in spared[it]]
-    edits.sort(key=lambda it: KINDS.index(it[1].kind) if it[1].kind in KINDS else 0)
-    found: dict[tuple[str, int], dict[str, str]] = {}
-    for function, edit in edits:
-        if (now := time.thread_time()) > end:
+    with noting_sorts({it.__code__.co_filename for it in trees}) as sorts:
+        # An answer that passes when it is merely run again would pass with any harmless edit.
+        if not trees or passes_failed_case():
+            return ""
+    end, each = start + seconds, _LEAST_SECONDS + _SLOWER * (time.thread_time() - start)
+
+    def is_confirmed() -> bool:
+        clock.limit = end + each
+        for at, passes in enumerate(confirmations):
+            if at and time.thread_time() > end:
+                break
+            if not passes():
+                return at > 0 and time.thread_time() > clock.limit
+        return True
+
+    found: dict[Place, str] = {}
+    best = math.inf
+    for rank, place, function, edit in _candidates(trees, sorts, message):
+        if (now := time.thread_time()) > end or rank > best:
             break
-        if edit.kind in found.get(place := (function.__code__.co_filename, edit.line), ()):
-            continue
-        # A name whose value happens to be 1 can stand in for a simpler edit of the same line.
-        if place in found and edit.kind in (NAME, TERM):
-            continue
-        clock.limit = min(end, now + each)
+        clock.limit = now + each
         # Some edits do not compile, such as one that moves `continue` out of its loop.
         with suppress(SyntaxError, ValueError), _edited(function, trees[function], edit, clock):
-            if passes_failed_case():
-                clock.limit = end
-                if passes_all():
-                    words = f"{edit.kind}: {edit.part}" if edit.part else edit.kind
-                    found.setdefault(place, {})[edit.kind] = words
+            if place not in found and passes_failed_case() and is_confirmed():
+                found[place], best = edit.words, rank
     return _words(found) if 0 < len(found) <= _MOST_LINES else ""
 
 
-def _other_calls(function: FunctionType, tree: ast.FunctionDef, message: str) -> set[int]:
-    """If the message quotes a line that is a call and nothing more, the other such lines."""
-    statements = (node for node in ast.walk(tree) if isinstance(node, ast.Expr))
-    calls = {node.lineno for node in statements if isinstance(node.value, ast.Call)}
-    file = function.__code__.co_filename
-    quoted = {line for line in calls if linecache.getline(file, line).strip() in message}
-    return calls - quoted if quoted else set()
+def _candidates(
+    trees: dict[FunctionType, ast.FunctionDef], sorts: dict[str, str], message: str
+) -> list[tuple[int, Place, FunctionType, Edit]]:
+    """The likeliest first.
+
+    Another value can make up for a mistake elsewhere: reserving a second page can hide a wrong
+    pointer. So if the failure quotes lines, values change only in those lines and in what leads
+    to them.
+    """
+    near = distances(trees, message)
+    found = []
+    for function, tree in trees.items():
+        for edit in edits_of(tree, sorts):
+            place = function.__code__.co_filename, edit.line
+            if edit.kind == Kind.FORM or place in near or not near:
+                rank = edit.kind + (min(near.get(place, _FAR), _FAR) // 2 if near else 0)
+                found.append((rank, place, function, edit))
+    return sorted(found, key=lambda it: (it[0], near.get(it[1], len(near))))
 
 
-def _words(found: dict[tuple[str, int], dict[str, str]]) -> str:
+def _words(found: dict[Place, str]) -> str:
     places = [
-        f"line {line} of your cell, `{linecache.getline(file, line).strip()}` "
-        f"(look at {'; or at '.join([*kinds.values()][:2])})"
-        for (file, line), kinds in found.items()
+        f"line {line} of your cell, `{linecache.getline(file, line).strip()}`: {words}"
+        for (file, line), words in found.items()
     ]
-    return (
-        f"The mistake is probably on {', or on '.join(places)}. One small change there makes "
-        "every case pass."
-    )
+    either = " Or it is on ".join(places)
+    return f"The mistake is probably on {either} With that mended, the case passes."
 
 
 def _tree_of(function: FunctionType) -> ast.FunctionDef | None:
@@ -149,6 +166,8 @@ def _ticking(node: Any, line: int) -> Any:
     line = fields.get("lineno", line)
     if kind in (ast.For, ast.While, ast.FunctionDef):
         fields["body"] = [ast.Expr(_CALL), *node.body]
+    elif kind is ast.Call and getattr(node.func, "id", "") == "range":
+        fields["func"] = ast.Attribute(_CLOCK, "range", ast.Load())
     elif kind is ast.comprehension:
         fields["ifs"] = [_CALL, *node.ifs]
     for name in kind._fields:

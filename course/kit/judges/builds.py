@@ -106,7 +106,7 @@ def judge_program(
             result = program(*(values.copy() for values in inputs.values()))
     except (km.KomorebiError, ValueError) as error:
         error.add_note(f"In this case {sizes}.")
-        for load in loads[-1:]:
+        for load in loads[-1:] if trial.explains else ():
             expect_own_host(load.site)
             if slip := _slip_with_inputs(loads, inputs) or _slip_with_sizes(error, load, inputs):
                 raise Failure.of(error, cause=slip) from None
@@ -115,13 +115,15 @@ def judge_program(
             ):
                 raise Failure.of(error, cause=slip) from None
         raise
+    if not (trial.explains or _is_near(result, expected, tolerance)):
+        raise Failure("The result is wrong.")
     run = Measured(result, [load.trace for load in loads])
     _expect_a_run(loads, run)
     trial.show(lambda: km.views.timeline(run.event))
     tensors = {name: _tensor_for(name, values, loads) for name, values in inputs.items()}
     _expect_each_stage(run, tensors, _slip_with_inputs(loads, inputs))
     _expect_an_array(result, expected)
-    if not np.all(np.abs(result - expected) <= tolerance):
+    if not _is_near(result, expected, tolerance):
         _explain(Built(run, inputs, tensors), expected, products, tolerance, suspects(), sizes)
     out = _output(run, result)
     for trace in run.traces:
@@ -130,6 +132,10 @@ def judge_program(
     if (made := run.count("tile_products")) < products:
         raise Failure(f"The card made {made:,} tile products, and this needs {products:,}.")
     return Built(run, inputs, {**tensors, "out": out})
+
+
+def _is_near(got: Any, expected: Matrix, tolerance: ArrayLike) -> bool:
+    return np.shape(got) == expected.shape and bool(np.all(np.abs(got - expected) <= tolerance))
 
 
 def _expect_a_run(loads: Sequence[Loaded], run: Measured) -> None:
@@ -287,7 +293,7 @@ def _slip_with_output(run: Measured, expected: Matrix, products: int, tolerance:
         if tensor.layout != "tile":
             return 'The output is stored in rows. Ask session.tensor for the layout "tile".'
         held = _values(tensor)[: expected.shape[0], : expected.shape[1]]
-        if held.shape == expected.shape and np.all(np.abs(held - expected) <= tolerance):
+        if _is_near(held, expected, tolerance):
             return f"The right result is in {tensor.label}, but you returned something else."
     if (made := run.count("tile_products")) < products:
         found = f"The card made {counted(made, 'tile product')}, and this needs {products:,}."

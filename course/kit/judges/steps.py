@@ -47,7 +47,7 @@ def judge_step(trial: Trial, matmul: Callable[..., Any], tiles: Tiles = ()) -> B
     try:
         return judge_operands(trial, matmul, a, b)
     except Failure as wrong:
-        if not wrong.cause or wrong.cause.startswith(OPENING):
+        if trial.explains and (not wrong.cause or wrong.cause.startswith(OPENING)):
             wrong.cause = f"{_slip_at_an_edge(matmul, a, b)} {wrong.cause}".strip()
         raise
 

@@ -34,13 +34,13 @@ def located(cell):
 @pytest.mark.parametrize(
     ("right", "wrong", "words"),
     [
-        ("total +=", "total =", "line 5 of your cell, `total = k * k` (look at an operator"),
+        ("total +=", "total =", "line 5 of your cell, `total = k * k`: `=` replaces"),
         (
             "k * k",
             "k * n",
-            "line 5 of your cell, `total += k * n` (look at which name is used: one `n`",
+            "`total += k * n`: `n` in `k * n` stands where `k` belongs",
         ),
-        ("        total +=", "    total +=", "indentation"),
+        ("        total +=", "    total +=", "outside the loop of line 3"),
     ],
 )
 def test_the_line_is_quoted_though_some_edits_loop_for_ever(right, wrong, words):
