@@ -3,11 +3,18 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from autograder.judging.expression_edits import Kind, Terms, changed, edits_in, other_operators
+from autograder.judging.expression_edits import (
+    Kind,
+    Terms,
+    changed,
+    edits_in,
+    other_operators,
+    wrong_value,
+)
 from autograder.judging.sorts import NUMBER
 
 _ALLOCATING = {"zeros", "ones", "empty", "full", "pad", "tile", "repeat", "arange", "Session"}
@@ -27,11 +34,15 @@ class Edit(NamedTuple):
     changes: list[tuple[ast.AST, str, Any]]
     words: str
     """What is wrong with the line, if this edit mends it."""
+    shared_words: str = ""
+    """What is wrong, if other edits of the same part mend it too."""
 
 
-def edits_of(function: ast.FunctionDef, sorts: Mapping[str, str]) -> Iterator[Edit]:
+def edits_of(
+    function: ast.FunctionDef, sorts: Mapping[str, str], open_lines: Container[int]
+) -> Iterator[Edit]:
     nodes = [node for statement in function.body for node in _walk(statement)]
-    terms = _terms(function, nodes, sorts)
+    terms = _terms(function, nodes, sorts, open_lines)
     alike: dict[tuple[str, str], list[Edit]] = defaultdict(list)
     for parent in [function, *nodes]:
         for field, value in ast.iter_fields(parent):
@@ -63,11 +74,12 @@ def _of_children(
         if not isinstance(child, ast.expr):
             continue
         place = f"{type(parent).__name__} {field} {at - len(children)}"
+        shared = wrong_value(child, parent) * isinstance(child, _LEAVES)
         for kind, new, words in edits_in(child, parent, terms):
             others = [*children[:at], new, *children[at + 1 :]]
             change = parent, field, others if children is value else new
             slip = re.sub(r" in `.*?`" if isinstance(child, _LEAVES) else "`.*?`", "", words)
-            yield (place, slip), Edit(child.lineno, kind, [change], words)
+            yield (place, slip), Edit(child.lineno, kind, [change], words, shared)
 
 
 def _repeated(edits: list[Edit]) -> Iterator[Edit]:
@@ -77,12 +89,18 @@ def _repeated(edits: list[Edit]) -> Iterator[Edit]:
         if len(same) > 1 and same[0] is first and first.kind < Kind.LIMIT:
             lines = sorted({it.line for it in same[1:]})
             where = "in this line" if lines == [first.line] else f"in line {lines[-1]}"
-            words = f"{first.words} The same mistake comes again {where}."
+            again = f" The same mistake comes again {where}."
+            shared = first.shared_words and first.shared_words + again
             changes = [change for it in same for change in it.changes]
-            yield Edit(first.line, first.kind, changes, words)
+            yield Edit(first.line, first.kind, changes, first.words + again, shared)
 
 
-def _terms(function: ast.FunctionDef, nodes: list[ast.AST], sorts: Mapping[str, str]) -> Terms:
+def _terms(
+    function: ast.FunctionDef,
+    nodes: list[ast.AST],
+    sorts: Mapping[str, str],
+    open_lines: Container[int],
+) -> Terms:
     used = [it for it in nodes if isinstance(it, ast.Name)]
     names = {it.id for it in used if isinstance(it.ctx, ast.Store)} - {"_"}
     names |= {it.arg for it in function.args.args}
@@ -93,9 +111,14 @@ def _terms(function: ast.FunctionDef, nodes: list[ast.AST], sorts: Mapping[str, 
     found |= {name: sorts.get(name, NUMBER) for name in sorted(names)}
     found |= {text: NUMBER for name in sorted(names) for text in _AT_HAND.get(name, ())}
     numbers = {it.value for it in nodes if isinstance(it, ast.Constant) and type(it.value) is int}
+    loops = [it for it in nodes if isinstance(it, ast.For | ast.comprehension)]
+    counters = {getattr(node, "id", "") for it in loops for node in ast.walk(it.target)}
+    stored = sorted((it for it in used if isinstance(it.ctx, ast.Store)), key=lambda it: -it.lineno)
+    first_lines = {it.id: it.lineno for it in stored} | {it.arg: 0 for it in function.args.args}
     # A size that is multiplied by another can fill the computer's memory.
     called = {getattr(it.func, "attr", "") for it in nodes if isinstance(it, ast.Call)}
-    return Terms(found, sorted(numbers | {0}), may_multiply=not called & _ALLOCATING)
+    may_multiply = not called & _ALLOCATING
+    return Terms(found, first_lines, counters, sorted(numbers | {0}), may_multiply, open_lines)
 
 
 def _is_fixed(parent: ast.AST, field: str) -> bool:

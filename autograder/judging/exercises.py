@@ -25,7 +25,7 @@ from autograder.judging.verdict import FAILED, NOT_ATTEMPTED, PASSED, Case, Cost
 VISIBLE_SEED = 0
 _PRINTED_CHARACTERS = 4000
 # A slower case leaves no time to try edits of the answer.
-_SEARCHED_SECONDS = 0.3
+_SEARCHED_SECONDS = 1.0
 _SEARCH_SECONDS = 3.0
 _SEARCH_SECONDS_IF_EXPLAINED = 1.5
 _CHECK_SECONDS = 4.0

@@ -2,7 +2,7 @@
 
 import ast
 import copy
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping
 from enum import IntEnum
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -28,11 +28,20 @@ class Terms(NamedTuple):
 
     sorts: Mapping[str, str]
     """The sort of each, by its text."""
+    first_lines: Mapping[str, int]
+    """Where each variable gets its first value."""
+    counters: Collection[str]
+    """The variables of loops."""
     numbers: Collection[int]
     may_multiply: bool
+    open_lines: Container[int]
+    """The lines that may gain a part. There is no time to try that on all of a long answer."""
 
-    def of_sort(self, *sorts: str) -> Iterator[ast.expr]:
-        return (_parsed(text) for text, sort in self.sorts.items() if sort in sorts)
+    def of_sort(self, sort: str, node: ast.expr) -> Iterator[ast.expr]:
+        """Those that have a value by this node's line."""
+        for text, its_sort in self.sorts.items():
+            if its_sort == sort and self.first_lines.get(text, 0) <= node.lineno:
+                yield _parsed(text)
 
 
 Found = Iterator[tuple[Kind, ast.expr, str]]
@@ -79,6 +88,9 @@ def _parsed(text: str) -> ast.expr:
     return ast.parse(text, mode="eval").body
 
 
+_text = lru_cache(maxsize=1024)(ast.unparse)
+
+
 def changed(node: Any, **fields: Any) -> Any:
     new = copy.copy(node)
     vars(new).update(fields)
@@ -96,19 +108,32 @@ def edits_in(node: ast.expr, parent: ast.AST, terms: Terms) -> Found:
     yield from _of_rounding(node)
     if isinstance(getattr(node, "ctx", None), ast.Store):
         return
-    where = f" in `{text}`" if isinstance(parent, ast.expr) and (text := _short(parent)) else ""
+    # `!=` in the place of `==` can make up for a wrong constant.
+    if getattr(parent, "test", None) is node and not isinstance(node, ast.Compare):
+        words = f"the test {_named(node)} is the wrong way round."
+        yield Kind.VALUE, ast.UnaryOp(ast.Not(), node), words
+    where = _within(parent)
     yield from _of_values(node, where, terms)
-    if not isinstance(parent, ast.Attribute | ast.Expr):
+    if node.lineno in terms.open_lines and not isinstance(parent, ast.Attribute | ast.Expr):
         yield from _of_missing_parts(node, where, terms)
 
 
+def wrong_value(node: ast.expr, parent: ast.AST) -> str:
+    """For when several things would do in this expression's place."""
+    return f"{_named(node)}{_within(parent)} is the wrong value here."
+
+
+def _within(parent: ast.AST) -> str:
+    return f" in `{text}`" if isinstance(parent, ast.expr) and (text := _short(parent)) else ""
+
+
 def _short(node: ast.AST) -> str:
-    text = ast.unparse(node)
+    text = _text(node)
     return text if len(text) <= _LONGEST_PART else ""
 
 
 def _named(node: ast.AST) -> str:
-    text = ast.unparse(node)
+    text = _text(node)
     return f"`{text}`" if _short(node) else f"`{text[:15]} ... {text[-15:]}`"
 
 
@@ -236,26 +261,28 @@ def _up(x: ast.expr, y: ast.expr) -> ast.expr:
 
 
 def _of_values(node: ast.expr, where: str, terms: Terms) -> Found:
-    text = ast.unparse(node)
+    text = _text(node)
     if isinstance(node, ast.Constant) and type(node.value) is int:
-        yield from _of_a_number(node.value, f"the `{text}`{where}", terms)
+        yield from _of_a_number(node, node.value, f"the `{text}`{where}", terms)
     if not (sort := terms.sorts.get(text)):
         return
     # These come first, since a name whose value is always 0 or 1 would pass in their place.
     for number in (0, 1) if sort == NUMBER else ():
         yield Kind.VALUE, ast.Constant(number), f"`{text}`{where} stands where {number} belongs."
-    for it in (it for it in terms.of_sort(sort) if ast.unparse(it) != text):
-        yield Kind.VALUE, it, f"`{text}`{where} stands where {_named(it)} belongs."
-        for near in _next_to(it) if sort == NUMBER else ():
+    for it in (it for it in terms.of_sort(sort, node) if _text(it) != text):
+        is_alike = (text in terms.counters) == (_text(it) in terms.counters)
+        kind = Kind.VALUE if is_alike else Kind.ADDITION
+        yield kind, it, f"`{text}`{where} stands where {_named(it)} belongs."
+        for near in _next_to(it) if sort == NUMBER and node.lineno in terms.open_lines else ():
             yield Kind.ADDITION, near, f"`{text}`{where} stands where {_named(near)} belongs."
 
 
-def _of_a_number(value: int, this: str, terms: Terms) -> Found:
+def _of_a_number(node: ast.expr, value: int, this: str, terms: Terms) -> Found:
     for number in dict.fromkeys([value + 1, value - 1, value * 2, value // 2, *terms.numbers]):
         if number != value:
             words = f"{this} is too {'small' if number > value else 'large'}."
             yield Kind.VALUE, ast.Constant(number), words
-    for it in terms.of_sort(NUMBER):
+    for it in terms.of_sort(NUMBER, node) if node.lineno in terms.open_lines else ():
         square = [ast.BinOp(it, ast.Mult(), it)] * (terms.may_multiply and value > 1)
         for new in [it, *_next_to(it), *square]:
             yield Kind.ADDITION, new, f"{this} is a fixed number, where {_named(new)} belongs."
@@ -271,7 +298,7 @@ def _call(name: str, *arguments: ast.expr) -> ast.Call:
 
 def _of_missing_parts(node: ast.expr, where: str, terms: Terms) -> Found:
     is_whole = isinstance(node, ast.BinOp | ast.UnaryOp | ast.Subscript | ast.Attribute | ast.Call)
-    sort = terms.sorts.get(ast.unparse(node), "any" if is_whole else "")
+    sort = terms.sorts.get(_text(node), "any" if is_whole else "")
     this = _named(node) + (where if isinstance(node, ast.Name) else "")
     if sort in ("any", "list", "tuple"):
         item = ast.Subscript(node, ast.Constant(0), ast.Load())
@@ -286,11 +313,13 @@ def _of_missing_parts(node: ast.expr, where: str, terms: Terms) -> Found:
         )
     if sort in ("any", NUMBER, ADDRESS):
         # The sign refuses a list, which could be repeated until it filled the memory.
-        yield from _of_arithmetic(ast.UnaryOp(ast.UAdd(), node), this, sort, terms)
+        yield from _of_arithmetic(
+            ast.copy_location(ast.UnaryOp(ast.UAdd(), node), node), this, sort, terms
+        )
 
 
 def _of_arithmetic(node: ast.expr, this: str, sort: str, terms: Terms) -> Found:
-    for it in terms.of_sort(NUMBER):
+    for it in terms.of_sort(NUMBER, node):
         yield (
             Kind.ADDITION,
             ast.BinOp(node, ast.Add(), it),
@@ -305,7 +334,7 @@ def _of_arithmetic(node: ast.expr, this: str, sort: str, terms: Terms) -> Found:
     yield Kind.ADDITION, _down(node, two), f"{this} is twice what it must be."
     floor = _call("max", node, ast.Constant(0))
     yield Kind.ADDITION, floor, f"{this} can be negative, and must stop at 0."
-    for it in terms.of_sort(NUMBER):
+    for it in terms.of_sort(NUMBER, node):
         other = _named(it)
         yield Kind.ADDITION, ast.BinOp(node, ast.Sub(), it), f"{other} must be taken from {this}."
         if terms.may_multiply:

@@ -30,6 +30,7 @@ _SLOWER = 5
 _LEAST_SECONDS = 0.05
 _LONGEST_RANGE = 10**6
 _FAR = 2
+_LONG_ANSWER = 40
 
 
 class _Clock:
@@ -70,7 +71,7 @@ def faulty_line(
     end, each = start + seconds, _LEAST_SECONDS + _SLOWER * (time.thread_time() - start)
 
     def is_confirmed() -> bool:
-        clock.limit = end + each
+        clock.limit = max(end, time.thread_time()) + each
         for at, passes in enumerate(confirmations):
             if at and time.thread_time() > end:
                 break
@@ -78,17 +79,27 @@ def faulty_line(
                 return at > 0 and time.thread_time() > clock.limit
         return True
 
-    found: dict[Place, str] = {}
+    found: dict[Place, Edit] = {}
     best = math.inf
     for rank, place, function, edit in _candidates(trees, sorts, message):
-        if (now := time.thread_time()) > end or rank > best:
+        # Several names can have the right value by chance, and then none of them is given.
+        is_rival = place in found and _are_rivals(found[place], edit)
+        if rank > best or (place in found and not is_rival):
+            continue
+        if (now := time.thread_time()) > end and not is_rival:
             break
         clock.limit = now + each
         # Some edits do not compile, such as one that moves `continue` out of its loop.
         with suppress(SyntaxError, ValueError), _edited(function, trees[function], edit, clock):
-            if place not in found and passes_failed_case() and is_confirmed():
-                found[place], best = edit.words, rank
+            if passes_failed_case() and is_confirmed():
+                found[place] = edit._replace(words=edit.shared_words) if is_rival else edit
+                best = rank
     return _words(found) if 0 < len(found) <= _MOST_LINES else ""
+
+
+def _are_rivals(found: Edit, other: Edit) -> bool:
+    is_new = other.words != found.words != found.shared_words
+    return is_new and found.shared_words == other.shared_words != ""
 
 
 def _candidates(
@@ -101,20 +112,23 @@ def _candidates(
     to them.
     """
     near = distances(trees, message)
+    is_long = sum((it.end_lineno or 0) - it.lineno for it in trees.values()) > _LONG_ANSWER
     found = []
     for function, tree in trees.items():
-        for edit in edits_of(tree, sorts):
-            place = function.__code__.co_filename, edit.line
+        file, lines = function.__code__.co_filename, range(tree.lineno, (tree.end_lineno or 0) + 1)
+        open_lines = {it for it in lines if not is_long or near.get((file, it)) == 0}
+        for edit in edits_of(tree, sorts, open_lines):
+            place = file, edit.line
             if edit.kind == Kind.FORM or place in near or not near:
-                rank = edit.kind + (min(near.get(place, _FAR), _FAR) // 2 if near else 0)
+                rank = edit.kind + min(near.get(place, _FAR), _FAR)
                 found.append((rank, place, function, edit))
     return sorted(found, key=lambda it: (it[0], near.get(it[1], len(near))))
 
 
-def _words(found: dict[Place, str]) -> str:
+def _words(found: dict[Place, Edit]) -> str:
     places = [
-        f"line {line} of your cell, `{linecache.getline(file, line).strip()}`: {words}"
-        for (file, line), words in found.items()
+        f"line {line} of your cell, `{linecache.getline(file, line).strip()}`: {edit.words}"
+        for (file, line), edit in found.items()
     ]
     either = " Or it is on ".join(places)
     return f"The mistake is probably on {either} With that mended, the case passes."

@@ -31,6 +31,6 @@ def noting_sorts(files: Collection[str]) -> Iterator[dict[str, str]]:
 
 
 def _sort(value: object, is_in_a_kernel: bool) -> str:
-    if not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, Real):
         return type(value).__name__
     return ADDRESS if is_in_a_kernel and not value < _LOWEST_ADDRESS else NUMBER
