@@ -344,7 +344,8 @@ check("build-blocks", matmul)
 #    `(y + r) * width + x + c`. The writer then finds the block's tiles one after another.
 
 # %% [markdown]
-# **This is a good place to stop.** Save the notebook. When you return, run the cells above again.
+# **This is a good place to stop.** The second half begins with what does not fit in L1. Save the
+# notebook. When you return, run the cells above again.
 #
 # ## A mistake on purpose
 #

@@ -256,7 +256,8 @@ check("precision-tune", CHOICES)
 # compare the cycles with the floor.
 
 # %% [markdown]
-# **This is a good place to stop.** Save the notebook. When you return, run the cells above again.
+# **This is a good place to stop.** The second half returns to your own matmul. Save the
+# notebook. When you return, run the cells above again.
 #
 # ## A plan for each shape
 #

@@ -325,7 +325,8 @@ check("metal-repair-by-printing", window_reader)  # noqa: F821
 # 3. What is the largest number that fits in 8 bits? C++ drops the higher bits, and says nothing.
 
 # %% [markdown]
-# **This is a good place to stop.** Save the notebook. When you return, run the cells above again.
+# **This is a good place to stop.** You now know enough C++ to write your matmul in it. Save the
+# notebook. When you return, run the cells above again.
 #
 # ### Exercise 2 · Build: your matmul, for tt-metal
 #

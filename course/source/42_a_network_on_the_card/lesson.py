@@ -318,7 +318,8 @@ check("build-network", classify)
 # 2. Only the first layer has ReLU.
 
 # %% [markdown]
-# **This is a good place to stop.** Save the notebook. When you return, run the cells above again.
+# **This is a good place to stop.** The network is right, and only the medals remain. Save the
+# notebook. When you return, run the cells above again.
 #
 # ### Exercise 3 · Build: three medals
 #
