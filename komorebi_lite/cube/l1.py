@@ -21,6 +21,29 @@ class Operand(NamedTuple):
     def shape(self) -> tuple[int, ...]:
         return self.tensor.shape[::-1] if self.k_first else self.tensor.shape
 
+    @property
+    def ranges(self) -> tuple[range, ...]:
+        return self.tensor.window[::-1] if self.k_first else self.tensor.window
+
+    def misfit(self, name: str, tiling: Tiling) -> str:
+        """Why it does not suit the tiling as operand "a" or "b"."""
+        side, (outer, k) = tiling.side(name), self.shape
+        whole_outer, whole_k = self.tensor.whole_shape[:: -1 if self.k_first else 1]
+        outers, ks = ("columns", "rows") if self.k_first else ("rows", "columns")
+        along = f"In {self.tensor.name}, {side.axis.upper()} counts the {outers} and K the {ks}."
+        if k == whole_k > tiling.single_core_k and outer < whole_outer:
+            return f"It is cut on the wrong axis: the tiling has only a part of K. {along}"
+        if k <= side.single and outer == tiling.single_core_k:
+            return "The two sizes fit if they are exchanged. Look at the call's `transpose`."
+        if k < whole_k == tiling.single_core_k:
+            return f"It is cut along K, and the tiling needs all of K. {along} Keep all the {ks}."
+        if k != tiling.single_core_k:
+            return f"{along} Bind exactly single_core_k {ks}: one vector core's share."
+        return (
+            f"A tiling describes one vector core's share. Bind only that share of the {outers}, "
+            f"or make single_core_{side.axis} as large as the share."
+        )
+
     def fetch(self, outer: slice, k: slice, actor: Actor) -> NDArray[Any]:
         if self.k_first:
             return read(self.tensor[k, outer], actor).T

@@ -81,7 +81,7 @@ def launch(
     try:
         engine.run()
         if stuck := [task for task in engine.tasks if not task.finished]:
-            raise unmatched(stuck[0])
+            raise unmatched(stuck[0], meeting)
     except KomorebiError as error:
         error.trace = engine.trace
         raise

@@ -15,6 +15,17 @@ from komorebi_lite.engine.faults import ProgramError, Unsupported
 from komorebi_lite.engine.sites import caller
 
 
+class Product(NamedTuple):
+    """What a vector core asked for: the subject of the trace's counter `products`."""
+
+    matmul: "Matmul"
+    a: Operand
+    b: Operand
+    target: Tensor | None
+    """None if the blocks were taken one by one."""
+    atomic: str | None
+
+
 class _Block(NamedTuple):
     where: tuple[slice, slice]
     sums: NDArray[np.float32]
@@ -109,7 +120,10 @@ class Matmul:
         self._enter()
         if fake:
             if len(self.share) != 1:
-                raise fault("A fake call is for a Matmul that shares one operand.", "share")
+                advice = "" if self.share else 'This one was made without share="a" or share="b".'
+                what = "A fake call is for a Matmul that shares one operand."
+                raise fault(what, "share", advice=advice)
+            self._task.engine.trace.counters["dummy calls", self._actor.core, None] += 1
             self._meet({})
             return
         target = self._check_target(target, atomic)
@@ -118,7 +132,7 @@ class Matmul:
         # With both operands shared there is one product, and vector core 0 asks for it.
         if not both or self._actor.core == 0:
             self._cube.acquire(self._task)
-            ends = [self._store(block, target, atomic) for block in self._product()]
+            ends = [self._store(block, target, atomic) for block in self._product(target, atomic)]
             self._cube.release(self._task)
             self._task.wait_until(ends[-1], "iterate_all")
         if both:
@@ -151,15 +165,12 @@ class Matmul:
         side = self.tiling.side(name)
         outer, k = operand.shape
         if outer > side.single or k != self.tiling.single_core_k:
-            advice = "A tiling describes one vector core's share. Bind only that share."
-            if k <= side.single and outer == self.tiling.single_core_k:
-                advice = "The two sizes fit if they are exchanged. Look at the call's `transpose`."
             raise fault(
                 f"As {name.upper()}, {operand.tensor} has {side.axis.upper()} = {outer} and K = "
                 f"{k}, but the tiling has single_core_{side.axis} = {side.single} and "
                 f"single_core_k = {self.tiling.single_core_k}.",
                 "operand",
-                advice=advice,
+                advice=operand.misfit(name, self.tiling),
             )
         self._operands[name], self._blocks = operand, None
 
@@ -182,11 +193,15 @@ class Matmul:
         if self.share:
             self._parts.meeting.meet(self._task, terms)
 
-    def _product(self) -> Iterator[_Block]:
+    def _product(self, target: Tensor | None = None, atomic: str | None = None) -> Iterator[_Block]:
         tiling, core = self.tiling, self._actor.core
         m, n = self._result_shape()
         if self._bias is not None and self._bias.shape != (1, n):
-            raise fault(f"The bias has shape {self._bias.shape}, and N is {n}.", "operand")
+            advice = "The bias is one row, with a number for each column of this product."
+            what = f"The bias has shape {self._bias.shape}, and N is {n}."
+            raise fault(what, "operand", advice=advice)
+        product = Product(self, self._operands["a"], self._operands["b"], target, atomic)
+        self._task.engine.trace.counters["products", core, product] += 1
         for name, slots in self._slots.items():
             slots.begin(self._operands[name])
         places = list(np.ndindex(-(-m // tiling.base_m), -(-n // tiling.base_n)))
@@ -216,7 +231,13 @@ class Matmul:
         if atomic is not None and atomic not in ATOMICS:
             raise fault(f'atomic is "add", "max", "min" or None, not {atomic!r}.', "operand")
         if target.shape != (shape := self._result_shape()):
-            raise fault(f"The product is {shape}, but {target} is {target.shape}.", "operand")
+            a, b = (self._operands[name].tensor for name in "ab")
+            raise fault(
+                f"The product is {shape}, but {target} is {target.shape}.",
+                "operand",
+                advice=f"A is {a} and B is {b}. Cut the target to the rows that A has, and to the "
+                "columns that B has.",
+            )
         return target
 
     def _store(self, block: _Block, target: Tensor, atomic: str | None) -> int:

@@ -66,13 +66,27 @@ class Tensor:
             raise TypeError(f"Cut a tensor with ranges, as in {self.name}[0:32, :], not {key!r}.")
         rows, columns = (axis[cut] for axis, cut in zip(self.window, cuts, strict=True))
         if not rows or not columns:
-            raise fault(f"That cut of {self}, of shape {self.shape}, is empty.", "bounds")
+            axis = 1 if rows else 0
+            start, size, noun = cuts[axis].start or 0, self.shape[axis], ("row", "column")[axis]
+            advice = "A range is start:end, and its end must be larger than its start."
+            if start >= size:
+                advice = (
+                    f"It starts at {noun} {start}, but there are only {size} {noun}s. Each share "
+                    "is too large, there are too many, or the other axis should be cut."
+                )
+            what = f"That cut of {self}, of shape {self.shape}, is empty."
+            raise fault(what, "bounds", advice=advice)
         return Tensor(self._storage, (rows, columns))
 
     def __repr__(self) -> str:
         if self.shape == self._storage.values.shape:
             return self.name
         return f"{self.name}[{', '.join(f'{axis.start}:{axis.stop}' for axis in self.window)}]"
+
+    @property
+    def whole_shape(self) -> tuple[int, ...]:
+        """The shape of the matrix that this is a part of."""
+        return self._storage.values.shape
 
     def _overlaps(self, other: "Tensor") -> bool:
         pairs = zip(self.window, other.window, strict=True)

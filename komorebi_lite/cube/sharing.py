@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from komorebi_lite.engine.faults import KernelFault
+from komorebi_lite.engine.faults import KernelFault, counted
 from komorebi_lite.engine.ordering import Knowledge, Stamp
 from komorebi_lite.engine.scheduler import Task
 from komorebi_lite.engine.sites import Site
@@ -25,6 +25,11 @@ class Meeting:
         self._stamps: dict[int, Stamp] = {}
         self.kinds: set[str] = set()
         """The share flags of the launch's Matmul objects so far."""
+
+    @property
+    def is_waiting_idly(self) -> bool:
+        """Whether a dummy call is waiting for its partner."""
+        return self._waiting is not None and not self._waiting[1].terms and "ab" not in self.kinds
 
     def join(self, task: Task, knowledge: Knowledge) -> None:
         """Meet, and learn all that the other vector core's program has done."""
@@ -55,12 +60,30 @@ class Meeting:
         task.sync()
 
 
-def unmatched(task: Task) -> KernelFault:
+def unmatched(task: Task, meeting: Meeting) -> KernelFault:
     """The fault of a vector core whose partner never came."""
+    count = task.engine.trace.count
+    made = [(count("products", core), count("dummy calls", core)) for core in (0, 1)]
+    told = "; ".join(
+        f"vector core {core} has had {counted(products, 'product')} and made "
+        f"{counted(dummies, 'dummy call')}"
+        for core, (products, dummies) in enumerate(made)
+    )
+    advice = (
+        "This request has no partner. The core with fewer products must call "
+        "iterate_all(fake=True), once for each that it lacks."
+    )
+    if "" in meeting.kinds:
+        advice = "One Matmul was made without `share`. Both vector cores must give the same flag."
+    elif meeting.is_waiting_idly:
+        advice = (
+            "This dummy call is one too many. Only the core with fewer products makes one, and "
+            "with equal numbers neither does."
+        )
     return KernelFault(
         f"{task.actor.capitalize()} waits for ever for {task.waiting_for}.",
         rule="share-unmatched",
         lines=[("waiting at", task.site)],
         hardware="With a shared operand both vector cores must ask for equally many products.",
-        advice="Have a core with nothing to do call iterate_all(fake=True).",
+        advice=f"So far {told}. {advice}",
     )

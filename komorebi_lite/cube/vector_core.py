@@ -91,6 +91,7 @@ class VectorCore:
         _, target = self._ends(event)
         if not self._flags[event]:
             raise fault(f'No set_flag("{event}") answers this wait.', "flag", "A chip would hang.")
+        self._counters["flags", self.index, event] += 1
         time, stamp = self._flags[event].popleft()
         self._parts.actors[target].knowledge.learn(stamp)
         clock = self._clock(target)

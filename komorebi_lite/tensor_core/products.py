@@ -41,8 +41,10 @@ def adder_of(gpu: str) -> Adder:
 def _matrices(*given: ArrayLike) -> list[NDArray[Any]]:
     a, b, c = map(np.asarray, given)
     if a.ndim != 2 or b.ndim != 2 or a.shape[1] != len(b) or c.shape != (len(a), b.shape[1]):
+        unpaired = a.ndim == b.ndim == 2 and a.shape[1] != len(b)
         raise ValueError(
             f"a, b and c must be M x K, K x N and M x N, not {a.shape}, {b.shape} and {c.shape}."
+            + " A range of K is a range of a's columns, and the same range of b's rows." * unpaired
         )
     return [_finite(a, "a"), _finite(b, "b"), _finite(c, "c")]
 

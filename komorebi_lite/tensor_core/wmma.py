@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -28,6 +28,15 @@ class Fragment:
     dtype: np.dtype[Any]
     layout: str
     values: NDArray[Any] | None = None
+
+
+class Move(NamedTuple):
+    """In the trace, the subject of a load or a store."""
+
+    use: str
+    layout: str
+    offset: int
+    stride: int
 
 
 class Warp:
@@ -58,9 +67,8 @@ class Warp:
         self, fragment: Fragment, memory: NDArray[Any], offset: int, stride: int
     ) -> None:
         """Load 16 rows, or columns if the fragment is col_major, that begin `stride` apart."""
-        places = self._places(fragment, memory, offset, stride)
-        fragment.values = memory[places]
-        self._step("load_matrix_sync")
+        self._step("load_matrix_sync", Move(fragment.use, fragment.layout, offset, stride))
+        fragment.values = memory[self._places(fragment, memory, offset, stride)]
 
     def mma_sync(self, d: Fragment, a: Fragment, b: Fragment, c: Fragment) -> None:
         """d = a @ b + c. Usually d is c."""
@@ -76,8 +84,8 @@ class Warp:
         """Store an accumulator, in its own layout."""
         if fragment.use != "accumulator":
             raise self._fault(f"only an accumulator can be stored, not a {fragment.use}.")
+        self._step("store_matrix_sync", Move(fragment.use, fragment.layout, offset, stride))
         memory[self._places(fragment, memory, offset, stride)] = self._held(fragment)
-        self._step("store_matrix_sync")
 
     def _places(
         self, fragment: Fragment, memory: NDArray[Any], offset: int, stride: int
@@ -115,9 +123,9 @@ class Warp:
             )
         return fragment.values
 
-    def _step(self, call: str) -> None:
+    def _step(self, call: str, subject: Move | None = None) -> None:
         self._task.site = caller()
-        self._task.work(1, call)
+        self._task.work(1, call, subject)
 
     def _fault(self, what: str, rule: str = "fragment", hardware: str = "") -> KernelFault:
         lines = [("called at", caller())]

@@ -5,6 +5,9 @@ from autograder import Failure, exercise
 from course.given import pairs
 from course.given.boat_tile import boat_tile
 from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
+from course.kit.judges.causes import explained, probing
+
+WRAP = "Rows and columns go from 0 to 31. `% 32`, after the sum in brackets, wraps a number round."
 
 
 @exercise("first-microseconds", {"our chip": {"ours": True}, "other chips": {"ours": False}})
@@ -17,6 +20,9 @@ def microseconds(trial, answer, ours):
             "That is rounded down. Divide with /, not //.": cycles // megahertz,
             "A faster clock needs less time, not more: divide.": cycles * megahertz,
             "The division is upside down.": megahertz / cycles,
+            "That is rounded. Keep the fraction.": round(time),
+            "That is in seconds. A microsecond has `megahertz` cycles.": cycles / (megahertz * 1e6),
+            "That is still the number of cycles. Divide it by the cycles in a microsecond.": cycles,
             "Use the argument `megahertz`: not every chip has 1,350.": cycles / 1350,
         }
         got = answer(cycles, megahertz)
@@ -35,6 +41,10 @@ def mirror(trial, kernel, noise):
     suspects = {
         "The picture is upside down: that is still `moves` times `picture`.": picture[::-1],
         "`moves` was multiplied by itself. Name each tile once.": moves @ moves,
+        "The picture was multiplied by itself. Name each tile once.": picture @ picture,
+        "Both products were added up. Keep one `matmul_tiles` line, and delete the old one.": (
+            wanted + picture[::-1]
+        ),
     }
     expect_tiles(outcome.values, wanted, suspects)
     expect_clean(outcome.trace)
@@ -51,7 +61,8 @@ def mirror(trial, kernel, noise):
 )
 def sink(trial, answer, between):
     steps = int(trial.rng.integers(*between))
-    tile = answer(steps)
+    with explained(trial, lambda error: WRAP * ("axis" in str(error) and "size 32" in str(error))):
+        tile = answer(steps)
     if tile is None:
         raise Failure(f"sink({steps}) gave None.", cause="Is a `return` missing?")
     if np.shape(tile) != (32, 32):
@@ -72,7 +83,55 @@ def sink(trial, answer, between):
     for cause, mistake in suspects.items():
         if steps and np.array_equal(tile, mistake):
             raise Failure(f"sink({steps}) does not draw the wanted picture.", cause=cause)
-    expect_tiles(tile, wanted)
+    with explained(trial, lambda _: what_it_does(np.asarray(tile), steps)):
+        expect_tiles(tile, wanted)
+
+
+def what_it_does(tile, steps):
+    """Row r of a recipe says which row of the picture becomes row r of the answer."""
+    for row, numbers in enumerate(tile):
+        if (count := np.count_nonzero(numbers)) != 1:
+            return (
+                f"Row {row} of your tile has {count} numbers that are not 0. Start from zeros, "
+                "and put exactly one 1 in each of the rows 0 to 31."
+            )
+        if numbers.sum() != 1:
+            return f"Row {row} holds {numbers.sum():g}. Only a 1 copies a row unchanged."
+    taken = tile.argmax(axis=1)
+    if (np.diff(taken) % 32 == 31).all():
+        return (
+            "Your tile also turns the picture upside down, as `31 - row` did in `moves`. Here "
+            "the column of the 1 must grow with the row."
+        )
+    if (np.diff(taken) % 32 == 1).all():
+        return f"Your tile moves the picture down by {-taken[0] % 32} rows, not by {steps}."
+    row = np.flatnonzero(taken != (np.arange(32) - steps) % 32)[0]
+    return (
+        f"Row {row} of the answer takes row {taken[row]} of the picture. Each row must take the "
+        "one that is `steps` above it, wrapped round with `% 32`."
+    )
+
+
+WAIT_PROBES = {
+    "This worker never waits. A wait is a gap: it begins where the last stretch ended, so "
+    "remember each stretch's end.": ([(0, 10)], 10),
+    "A wait lasts from the end of one stretch to the start of the next.": ([(0, 10), (15, 22)], 22),
+    "The wait from cycle 0 to the first stretch counts too.": ([(7, 10)], 10),
+    "The wait from the end of the last stretch to `finish` counts too.": ([(0, 10), (11, 14)], 20),
+    "Go through all the stretches, and remember the end of each.": (
+        [(0, 10), (12, 20), (29, 33)],
+        33,
+    ),
+    "Keep the longest wait so far. A later, shorter one must not replace it.": (
+        [(0, 10), (19, 22), (24, 30)],
+        31,
+    ),
+}
+
+
+def longest_gap(stretches, finish):
+    edges = [0, *np.ravel(stretches), finish]
+    return int(np.diff(edges)[::2].max())
 
 
 @exercise(
@@ -98,4 +157,5 @@ def longest_wait(trial, answer, place):
         "That is the longest stretch of work.": max(end - start for start, end in stretches),
     }
     question = f"longest_wait({stretches}, {now})"
-    expect_value(answer(stretches, now), max(waits), question, suspects)
+    with probing(trial, "longest_wait", answer, longest_gap, WAIT_PROBES):
+        expect_value(answer(stretches, now), max(waits), question, suspects)

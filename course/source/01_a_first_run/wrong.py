@@ -16,4 +16,9 @@ ANSWERS = [
     Wrong("first-sink", "only the first turn", edits={"return tile": "    return tile"}),
     Wrong("first-sink", "parentheses of its own", edits={"((32, 32))": "(32, 32)"}),
     Wrong("first-sink", "the moved picture", edits={"return tile": "return tile @ boat_tile()"}),
+    Wrong("first-mirror", "picture was multiplied", edits={"s(RIGHT, LEFT": "s(RIGHT, RIGHT"}),
+    Wrong("first-sink", "upside down", edits={"row - steps": "31 - row + steps"}),
+    Wrong("first-sink", "Row 31 of your tile has 0", edits={"range(32)": "range(31)"}),
+    Wrong("first-longest-wait", "each stretch's end", edits={"idle_since = end": ""}),
+    Wrong("first-longest-wait", "must not replace", edits={"max(longest, start": "(start"}),
 ]

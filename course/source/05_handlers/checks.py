@@ -1,54 +1,151 @@
 import math
+from contextlib import closing, suppress
+from functools import partial
+from itertools import combinations, product
+from typing import NamedTuple
 
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import DEADLINE_SECONDS
 from course.kit import expect_value
+from course.kit.judges.causes import explained
 from course.kit.judges.commands import unanswered
 
 ERROR = 0xFFFFFFFF
 
 
-def converse(writer, handlers, script):
-    """Send each (handler, words, expected result or None, suspects) of a script in turn."""
-    if len(set(handlers.values())) < len(handlers):
-        raise Failure(f"Two names share a number in {handlers}.")
-    said = []
+class Step(NamedTuple):
+    """One command, and the result that it must have."""
+
+    name: str | int
+    words: list[int]
+    expected: int | None = None
+    rule: str = ""
+    """What the step tests. The steps before it were right, so this is what a failure breaks."""
+    suspects: dict[str, int] | None = None
+
+
+def events_of(writer, handlers, script):
     with km.Session() as session:
         program = km.Program("your dictionary", {"writer": writer}, handlers=handlers)
         run = session.load(program, deadline=DEADLINE_SECONDS)
-        for name, words, expected, suspects in script:
-            event = run.wait(run.submit(name, (0, 1), words, result=True))
-            said.append(
-                " ".join([name if name in handlers else f"handler {name}", *map(str, words)])
+        for step in script:
+            yield run.wait(run.submit(step.name, (0, 1), step.words, result=True))
+
+
+def converse(trial, writer, handlers, script):
+    if len(set(handlers.values())) < len(handlers):
+        raise Failure(f"Two names share a number in {handlers}.")
+    said = []
+    with closing(events_of(writer, handlers, script)) as events:
+        for step in script:
+            name = step.name if step.name in handlers else f"handler {step.name}"
+            said.append(" ".join([name, *map(str, step.words)]))
+            with explained(trial, partial(why_it_broke, step)):
+                event = next(events)
+            if step.expected not in (None, event.result):
+                break
+        else:
+            return
+    question = f"The last of the commands ({', '.join(said)})"
+    suspects = {**(step.suspects or {}), step.rule: event.result}
+    if unanswered(event) and step.name in handlers and step.expected != ERROR:
+        suspects = {
+            f"For number {handlers[name]}, which is `{name}`, no branch matched, or the branch "
+            "did not set a result with `core.result`.": 0
+        }
+    if trial.explains:
+        cause = misnumbered(writer, handlers, script) or overwritten(
+            writer, handlers, script[: len(said)]
+        )
+        suspects = {cause: event.result} if cause else suspects
+    expect_value(event.result, step.expected, question, suspects)
+
+
+def why_it_broke(step, error):
+    if "has returned" in getattr(error, "explanation", ""):
+        return (
+            f"The kernel left its loop during `{step.name}`. `return` and `break` end the kernel, "
+            "and send nothing. Report with `core.result(word)`, and skip with `continue`."
+        )
+    return step.rule * (isinstance(error, IndexError) or "the result -" in str(error))
+
+
+def misnumbered(writer, handlers, script):
+    """Whether the kernel is right, with other numbers in the dictionary."""
+    names = [name for name in handlers if any(step.name == name for step in script)]
+    unused = [number for number in range(1, 9) if number not in handlers.values()]
+    changes = [{name: number} for name, number in product(names, unused)]
+    changes += [{one: handlers[two], two: handlers[one]} for one, two in combinations(names, 2)]
+    for change in changes:
+        with suppress(Exception), closing(events_of(writer, handlers | change, script)) as events:
+            if all(step.expected in (None, next(events).result) for step in script):
+                name, number = next(iter(change.items()))
+                return (
+                    f"The dictionary sends {handlers[name]} for `{name}`, but the branch that "
+                    f"does that job tests for {number}. The two numbers must be the same."
+                )
+    return ""
+
+
+def overwritten(writer, handlers, script):
+    """Whether the last command did set the right result, and then set another."""
+    words = []
+
+    def watched(core):
+        result = core.result
+        vars(core)["result"] = lambda word: (words.append(word), result(word))
+        writer(core)
+
+    with suppress(Exception):
+        for _ in events_of(watched, handlers, script):
+            last, words[:] = words.copy(), []
+        if script[-1].expected in last[:-1]:
+            return (
+                "The right result was set, and then a later `core.result` in the same turn "
+                "replaced it. The host gets the last word: skip that call, as `continue` would."
             )
-            if expected is not None:
-                question = f"The last of the commands ({', '.join(said)})"
-                if unanswered(event) and name in handlers:
-                    suspects = {
-                        f"For number {handlers[name]}, which is `{name}`, no branch matched, or "
-                        "the branch did not set a result with `core.result`.": 0
-                    }
-                expect_value(event.result, expected, question, suspects)
+    return ""
+
+
+def after_a_turn(x, y, heading, metres):
+    """Where the mower is, by each heading that a wrong right turn could give it."""
+    dx, dy = heading
+    rule = "A quarter turn exchanges dx and dy, and changes the sign of one."
+    causes = {
+        (dx, dy): "The mower went straight on: no branch matched `right`, or it changed nothing.",
+        (-dy, dx): "The mower turned the wrong way: the other one of the two must change sign.",
+        (-dx, -dy): f"Changing both signs makes a half turn. {rule}",
+        (dy, -dy): "dy was worked out from the new dx. Set both in one assignment, as `left` does.",
+        (
+            -dx,
+            -dx,
+        ): "dx was worked out from the new dy. Set both in one assignment, as `left` does.",
+    }
+    return {
+        f"`right` changed (dx, dy) from {heading} to {it}, and should give {dy, -dx}. "
+        f"{causes.get(it, rule)}": (x + it[0] * metres) << 16 | (y + it[1] * metres)
+        for it in product((-1, 0, 1), repeat=2)
+    }
 
 
 @exercise("handlers-mower", {"a right turn": {"turns": 1}, "a zigzag": {"turns": 3}})
 def mower(trial, writer, handlers, turns):
     x, y = trial.rng.integers(30, 60, 2).tolist()
-    script = [("drive", [x], None, {}), ("left", [], None, {}), ("drive", [y], None, {})]
-    driven = x + y
+    script = [Step("drive", [x]), Step("left", []), Step("drive", [y])]
+    driven, dx, dy = x + y, 0, 1
     for turn in ["right", "right", "left"][:turns]:
         metres = int(trial.rng.integers(2, 20))
-        dx, dy = (0, -metres) if len(script) == 7 else (metres, 0)
-        suspects = {
-            "The mower turned the wrong way.": (x - dx) << 16 | (y - dy),
-            "The mower turned right round.": x << 16 | (y - metres),
-            "The mower went straight on: no branch matched `right`.": x << 16 | (y + metres),
-        }
-        x, y, driven = x + dx, y + dy, driven + metres
-        script += [(turn, [], None, {}), ("drive", [metres], None, {})]
-        script += [("where", [], x << 16 | y, suspects), ("metres", [], driven, {})]
-    converse(writer, handlers, script)
+        suspects = after_a_turn(x, y, (dx, dy), metres) if turn == "right" else {}
+        dx, dy = (dy, -dx) if turn == "right" else (-dy, dx)
+        x, y, driven = x + dx * metres, y + dy * metres, driven + metres
+        script += [
+            Step(turn, []),
+            Step("drive", [metres]),
+            Step("where", [], x << 16 | y, "A turn changes dx and dy, and nothing else.", suspects),
+            Step("metres", [], driven, "`metres` reports `driven`, the sum of all the drives."),
+        ]
+    converse(trial, writer, handlers, script)
 
 
 @exercise(
@@ -58,17 +155,29 @@ def mower(trial, writer, handlers, turns):
 def piggy_bank(trial, writer, handlers, shares):
     payments = trial.rng.integers(20, 200, 2).tolist()
     pence = sum(payments)
-    empty = {"`balance` set its result to 0, so nothing was paid in.": 0}
-    script = [("pay", [payment], None, {}) for payment in payments]
-    script.append(("balance", [], pence, empty))
+    empty = {
+        "`balance` set its result to 0, so nothing was paid in. Does the branch for `pay` match? "
+        "`command.handler` is a number, never a name.": 0
+    }
+    script = [Step("pay", [payment]) for payment in payments]
+    script.append(Step("balance", [], pence, "Each `pay` adds `a0` to what is there.", empty))
     for share in shares:
         wanted = int(share * pence)
         taken = min(wanted, pence)
         pence -= taken
         suspects = {"`take` reports what came out, not what is left.": pence}
-        suspects["The bank can give only what it has."] = wanted
-        script += [("take", [wanted], taken, suspects), ("balance", [], pence, {})]
-    converse(writer, handlers, script)
+        suspects["The bank can give only what it has. Report what came out, not `a0`."] = wanted
+        script += [
+            Step(
+                "take",
+                [wanted],
+                taken,
+                "`take` reports the smaller of `a0` and the balance.",
+                suspects,
+            ),
+            Step("balance", [], pence, "`take` must lower the balance by what came out, once."),
+        ]
+    converse(trial, writer, handlers, script)
 
 
 @exercise(
@@ -88,21 +197,34 @@ def calculator(trial, writer, handlers, keys):
             pile.append(int(trial.rng.integers(3, 99)))
             never_popped.append(pile[-1])
             suspects = {"That is the bottom of the pile. The top is the last item.": pile[0]}
-            script.append((key, pile[-1:], pile[-1], suspects))
+            rule = "`push` puts `a0` on top of the pile, and then reports that top number."
+            script.append(Step(key, pile[-1:], pile[-1], rule, suspects))
         elif key == "unknown":
-            suspects = {"An unknown number needs an `else` that reports ERROR.": 0}
-            suspects["ERROR was not set, or was overwritten."] = pile[-1]
-            script.append((unknown, [], ERROR, suspects))
+            rule = "An unknown number needs an `else` that reports ERROR."
+            script.append(Step(unknown, [], ERROR, rule))
         elif len(pile) < 2:
-            script.append((key, [], ERROR, {"The pile is too short: report ERROR.": sum(pile)}))
+            rule = (
+                f"`{key}` needs two numbers, and the pile has {len(pile)}. Test its length before "
+                "you take any, and report ERROR if it is less than 2."
+            )
+            script.append(Step(key, [], ERROR, rule))
         else:
+            rule = (
+                f"The pile should be {pile} here. `{key}` takes the top two off, puts one number "
+                "back, and reports it. An earlier command may have left the pile wrong."
+            )
             top, below = pile.pop(), pile.pop()
             pile.append(top + below if key == "add" else top * below)
             never_popped.append((sum if key == "add" else math.prod)(never_popped[-2:]))
+            short = "Two numbers are enough for it. And the pile must last between commands."
+            if len(script) > 3:
+                short = "The last sum or product was not put back on the pile."
+            if any(step.expected == ERROR for step in script):
+                short = "A command that reports ERROR must leave the pile alone."
             suspects = {
                 "`add` and `multiply` must take their two numbers off the pile.": never_popped[-1],
-                "Does the pile last between commands, and survive an error?": ERROR,
-                "`add` and `multiply` have changed places.": top * below + top + below - pile[-1],
+                short: ERROR,
+                f"`{key}` does the other one's arithmetic.": top * below + top + below - pile[-1],
             }
-            script.append((key, [], pile[-1], suspects))
-    converse(writer, handlers, script)
+            script.append(Step(key, [], pile[-1], rule, suspects))
+    converse(trial, writer, handlers, script)

@@ -1,12 +1,36 @@
+from collections import Counter
 from itertools import accumulate
 
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.kit import expect_value
+from course.kit.judges.causes import probing
 
 SKETCH, COLOUR, MUSIC = ((0, 5), 400_000), ((3, 6), 200_000), ((9, 3), 550_000)
 PREMIERE = [(3, 600), (5, 400), (4, 300), (2, 300), (2, 300), (4, 200), (1, 200)]
 RENTED_CORES = 12
+PROBES = {
+    "The list has one time for each scene. A scene on a free core ends after its own cycles.": (
+        [((0, 1), 10)],
+    ),
+    "All the cores of a group work at the same time, each for the scene's cycles.": (
+        [((0, 3), 10)],
+    ),
+    "A group is (first, count), not (first, last): this one is cores 4 and 5.": ([((4, 2), 10)],),
+    "A scene ends when its own cores do. Take the latest of those, not of the whole card.": (
+        [((0, 2), 30), ((5, 2), 10)],
+    ),
+    "The card has 120 cores, numbered 0 to 119. Keep a time for each.": ([((118, 2), 10)],),
+    "A core does its scenes one after another, so their cycles add up.": (
+        [((0, 2), 10), ((0, 2), 20), ((0, 2), 5)],
+    ),
+    "A group (first, count) ends at core first + count − 1.": (
+        [((2, 2), 30), ((4, 2), 10), ((3, 1), 1)],
+    ),
+    "Every core of a group gets the work, and the scene ends with the latest of them.": (
+        [((3, 2), 30), ((2, 4), 10), ((5, 1), 1)],
+    ),
+}
 
 
 def artist(core):
@@ -20,6 +44,16 @@ def shoot(trial, scenes, depth):
         events = run.wait([run.submit(1, group, [cycles], flag) for group, cycles, flag in scenes])
     trial.show(lambda: km.views.timeline(run.trace))
     return events
+
+
+def times(scenes, together=False, too_wide=0):
+    free_at, done = {}, []
+    for (first, count), time in scenes:
+        starts = {core: free_at.get(core, 0) for core in range(first, first + count + too_wide)}
+        latest = max(starts.values())
+        free_at |= {core: (latest if together else at) + time for core, at in starts.items()}
+        done.append(latest + time)
+    return done
 
 
 @exercise(
@@ -40,24 +74,19 @@ def finish_times(trial, answer, groups):
         offset, cycles = 0, trial.rng.integers(1, 10, 500).tolist()
         groups = trial.rng.integers((0, 60), (20, 100), (len(cycles), 2)).tolist()
     scenes = [((offset + first, n), time) for (first, n), time in zip(groups, cycles, strict=True)]
-
-    def times(together=False, too_wide=0):
-        free_at, done = {}, []
-        for (first, count), time in scenes:
-            starts = {core: free_at.get(core, 0) for core in range(first, first + count + too_wide)}
-            latest = max(starts.values())
-            free_at |= {core: (latest if together else at) + time for core, at in starts.items()}
-            done.append(latest + time)
-        return done
-
     suspects = {
         "A core that is in two groups does one scene after the other.": cycles,
-        "A free core starts at once. It does not wait for the rest of its group.": times(True),
+        "A free core starts at once. It does not wait for the rest of its group.": times(
+            scenes, True
+        ),
         "Groups that share no core run at the same time.": (list(accumulate(cycles))),
-        "Each group is one core too wide: its last is first + count − 1.": times(too_wide=1),
+        "Each group is one core too wide: its last is first + count − 1.": times(
+            scenes, too_wide=1
+        ),
     }
     shown = scenes if len(scenes) < 10 else f"[{scenes[0]}, and {len(scenes) - 1} more]"
-    expect_value(answer(list(scenes)), times(), f"finish_times({shown})", suspects)
+    with probing(trial, "finish_times", answer, times, PROBES):
+        expect_value(answer(list(scenes)), times(scenes), f"finish_times({shown})", suspects)
 
 
 @exercise("side-colour", {"the film": {}})
@@ -72,19 +101,34 @@ def colour(trial, film):
         (span for span in spins if span.end - span.start == COLOUR[1]), key=lambda s: s.start
     )
     if early.start < sketched:
+        cause = "The colour is not exclusive. The flag goes on the command that has to wait."
+        if scenes.index(COLOUR) < scenes.index(SKETCH):
+            cause = "A command waits only for earlier ones. Put the colour after the sketch."
         raise Failure(
             f"Core {early.core} starts to colour at cycle {early.start:,}, but the sketch is not "
             f"finished until {sketched:,}.",
-            cause="The colour must come after the sketch in the list, and be held back for it.",
+            cause=cause,
         )
-    advice = "The music is held up behind a command that is waiting."
+    advice = (
+        "The music is held up behind the colour, which is waiting. Commands start in the order "
+        "of the list, so the music must come earlier."
+    )
+    if scenes.index(MUSIC) < scenes.index(COLOUR):
+        advice = "Only the colour has to wait. No other scene needs the exclusive flag."
     trial.budget(max(event.end for event in events.values()), advice=advice)
 
 
 @exercise("side-premiere", {"seven scenes": {}})
 def premiere(trial, scenes, depth):
-    if sorted((n, cycles / 1000) for (_, n), cycles, _ in scenes) != sorted(PREMIERE):
-        raise Failure("These are not the seven scenes.", cause="Keep their sizes and cycles.")
+    given = Counter((n, cycles) for (_, n), cycles, _ in scenes)
+    wanted = Counter((n, 1000 * cycles) for n, cycles in PREMIERE)
+    for n, cycles in given - wanted:
+        raise Failure(
+            f"You have a scene of {cycles:,} cycles on {n} cores that is not one of the seven.",
+            cause="A group is (first core, number of cores). Change only its first number.",
+        )
+    for n, cycles in wanted - given:
+        raise Failure(f"The scene of {cycles:,} cycles on {n} cores is missing. Keep all seven.")
     for group, _, _ in scenes:
         if sum(group) > RENTED_CORES:
             raise Failure(f"Group {group} reaches core {sum(group) - 1}. The studio has 0 to 11.")
@@ -93,7 +137,15 @@ def premiere(trial, scenes, depth):
         sum(t for (first, n), t, _ in scenes if 0 <= core - first < n)
         for core in range(RENTED_CORES)
     ]
-    advice = f"Core {loads.index(max(loads))} has {max(loads):,} cycles of work to do."
+    advice = (
+        f"Core {loads.index(max(loads))} has {max(loads):,} cycles of work to do, and core "
+        f"{loads.index(min(loads))} only {min(loads):,}. Move scenes until all have the same."
+    )
     if max(loads) == min(loads):
-        advice = "The work is evenly shared, but scenes are held back. Look at the depth and flags."
+        advice = (
+            f"The work is evenly shared, but a depth of {depth} lets only {depth} scenes be on "
+            "the card at once. The others wait, even if their cores are free. Raise the depth."
+        )
+        if any(flag for *_, flag in scenes):
+            advice = "An exclusive scene holds up all behind it. These scenes need no flag."
     trial.budget(end, slack=0.08, advice=advice)

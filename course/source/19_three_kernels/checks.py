@@ -5,8 +5,27 @@ from autograder import Failure, exercise
 from course.given import moving, naive
 from course.given.moving import IN, OUT
 from course.kit import expect_tiles, expect_value, whole_numbers
+from course.kit.judges.causes import probing
 from course.kit.judges.moving import expect_moved, some_tiles
 from course.kit.provenance import expect_own_host
+
+PROBES = {
+    "One tile through one stage takes just that stage's time.": ([30], 1),
+    "The first tile passes through every stage in turn, so their times add up.": ([30, 50, 20], 1),
+    "Each tile after the first adds one stage's time.": ([30], 4),
+    "Later tiles come out at the pace of the slowest stage, wherever it is.": ([30, 50, 20], 2),
+    "Every tile after the first adds the slowest stage's time.": ([30, 50, 20], 5),
+    "There may be any number of stages.": ([30, 50, 20, 70, 10], 5),
+}
+
+
+def finish(stages, tiles):
+    """Each stage starts a tile when it has finished the last, and the stage before has too."""
+    done = [0] * (len(stages) + 1)
+    for _ in range(tiles):
+        for stage, needs in enumerate(stages, 1):
+            done[stage] = max(done[stage], done[stage - 1]) + needs
+    return done[-1]
 
 
 @exercise(
@@ -21,18 +40,21 @@ from course.kit.provenance import expect_own_host
 def cycles(trial, pipeline_cycles, count):
     for tiles in (int(trial.rng.integers(5, 40)), int(trial.rng.integers(2, 5)), 1):
         stages = (trial.rng.permutation(range(1, 30))[:count] * 50).tolist()
-        # Each stage starts a tile when it has finished the last, and the stage before has too.
-        done = [0] * (count + 1)
-        for _ in range(tiles):
-            for stage, needs in enumerate(stages, 1):
-                done[stage] = max(done[stage], done[stage - 1]) + needs
         suspects = {
             "That is one tile at a time, with no overlap.": tiles * sum(stages),
             "The first tile must pass through every stage.": tiles * max(stages),
             "The first tile is counted twice.": sum(stages) + tiles * max(stages),
+            "`*` is worked out before `-`. Put `tiles - 1` in brackets.": sum(stages)
+            + tiles
+            - max(stages),
+            "That gives every stage the slowest one's time. The first tile needs only each "
+            "stage's own.": (count + tiles - 1) * max(stages),
         }
         question = f"pipeline_cycles({stages}, {tiles})"
-        expect_value(pipeline_cycles(list(stages), tiles), done[-1], question, suspects)
+        with probing(trial, "pipeline_cycles", pipeline_cycles, finish, PROBES):
+            expect_value(
+                pipeline_cycles(list(stages), tiles), finish(stages, tiles), question, suspects
+            )
 
 
 def square(core):

@@ -32,4 +32,6 @@ ANSWERS = [
     Wrong("pipeline-two-inputs", "too small", edits={"(rows, columns))": "tall.shape)"}),
     Wrong("pipeline-two-inputs", "no buffer 1", edits={"(0, 1, 16)": "(0, 16)"}),
     Wrong("pipeline-two-inputs", "Trim the padding", edits={"[:rows, :columns]": ""}),
+    Wrong("pipeline-cycles", "slowest stage", edits={"max(stages)": "stages[-1]"}),
+    Wrong("pipeline-cycles", "in brackets", edits={"(tiles - 1)": "tiles - 1"}),
 ]

@@ -11,6 +11,8 @@ from course.kit import (
     expect_value,
     whole_numbers,
 )
+from course.kit.judges.causes import explained, probing
+from komorebi_lite.engine.sites import quote
 
 GROUPS = {
     "11 tiles on cores 0 to 3": {"tiles": 11, "group": (0, 4)},
@@ -18,6 +20,97 @@ GROUPS = {
     "3 tiles on cores 0 to 7": {"tiles": 3, "group": (0, 8)},
     "any tiles on any group": {"tiles": None, "group": None},
 }
+ROW_PROBES = {
+    "One core gets every page, from 0 to tiles − 1. There are tiles // width rows to share out, "
+    "each of `width` pages.": (6, 0, 1, 3),
+    "Rank 0 gets the first rows. Call `km.partition(rows, rank, count)`.": (12, 0, 2, 3),
+    "`km.partition` gives a start and a length, in rows. The share ends at start + length, and "
+    "both ends must be multiplied by `width`.": (12, 1, 2, 3),
+    "The rows that are left over go to the first ranks, as `km.partition` does it.": (10, 0, 2, 2),
+    "A share starts after all the rows of the ranks before it.": (10, 1, 2, 2),
+    "A rank with no rows gets no pages.": (4, 2, 3, 2),
+}
+RANK = (
+    "The same job works on cores 0 to {last}, so the rank is wrong. `core.me()` is the core's "
+    "number on the card. Its rank is how far that is from `command.first`."
+)
+
+
+def pages_of_rows(tiles, rank, count, width):
+    mine = maps.stretch(tiles // width, rank, count)
+    return [page for page in range(tiles) if page // width in mine]
+
+
+def works(kernels, tiles, group):
+    """Whether the kernels get through a simpler job, and leave nothing behind."""
+    ones = np.ones((32 * tiles, 32))
+    try:
+        expect_clean(maps.run(kernels, ones, ones, group, repeats=2).trace)
+    except (Failure, km.KernelFailed):
+        return False
+    return True
+
+
+def wrong_share(error, kernels, tiles, group, idle):
+    """Blames the rank, or the cores with no tiles, if the kernels work without them."""
+    first, count = group
+    if "has returned" in getattr(error, "explanation", "") or works(kernels, tiles, group):
+        return ""
+    if first and works(kernels, tiles, (0, count)):
+        return RANK.format(last=count - 1)
+    if tiles < count and works(kernels, tiles + count, group):
+        return f"It works when every core has a tile. Here core {first + tiles} has none. {idle}"
+    return ""
+
+
+def wrong_count(trace, tiles, group):
+    """The first core whose compute kernel wants more or fewer tiles than its reader sends."""
+    first, count = group
+    stuck = {
+        (it.core, it.actor) for it in trace.spans if it.state == "stuck" and it.call[:2] == "cb"
+    }
+    for core in range(first, first + count):
+        if any(at == core for at, _ in stuck):
+            share = len(maps.stretch(tiles, core - first, count))
+            return (
+                f"The reader of rank {core - first} sends {share} tiles, and your loop takes "
+                f"{'more' if (core, 'compute') in stuck else 'fewer'}. Ranks below `extra` have "
+                "`each + 1` tiles, and all the others have `each`."
+            )
+    return ""
+
+
+def wrong_reads(trace, tiles, group):
+    """The first page that a reader fetched from the wrong place, or put in the wrong buffer."""
+    first, count = group
+    _, left, w, _ = trace.commands[0].args
+    for span in trace.spans:
+        if span.state != "transfer" or span.subject[0].memory != "dram":
+            continue
+        source, (target,) = span.subject
+        mine, line = maps.stretch(tiles, span.core - first, count), f"({quote(span.site)})"
+        if (source.holder, target.holder) not in ((left, maps.LEFT), (w, maps.RIGHT)):
+            return (
+                f"This read mixes up the two inputs {line}. Tiles go from `left_address` to LEFT, "
+                "and W goes from `w_address` to RIGHT."
+            )
+        if source.holder == left and mine and source.page not in mine:
+            return (
+                f"Core {span.core} reads page {source.page} {line}, but its share is pages "
+                f"{mine[0]} to {mine[-1]}: `length` pages, counted from `start`."
+            )
+    return ""
+
+
+def wrong_use_of_w(trace):
+    for span in trace.spans:
+        is_starved = (span.state, span.actor, span.subject) == ("stuck", "compute", maps.RIGHT)
+        if is_starved and trace.calls("cb_pop_front", span.core, "compute"):
+            return (
+                "W was popped before the last tile, and the reader sends it only once. Wait for "
+                "it before the loop over tiles, and pop it after the loop."
+            )
+    return ""
 
 
 def any_map(trial):
@@ -43,14 +136,13 @@ def by_rows(trial, whole_rows, rows, group):
     rows, width, count = int(trial.rng.integers(*rows)), int(trial.rng.integers(2, 8)), group[1]
     tiles = rows * width
     for rank in range(count):
-        mine = maps.stretch(rows, rank, count)
         suspects = {
             "That shares out tiles, and cuts a row in two.": list(maps.stretch(tiles, rank, count)),
-            "Those are the rows' numbers. Each row is `width` pages.": list(mine),
         }
-        expected = [page for page in range(tiles) if page // width in mine]
+        expected = pages_of_rows(tiles, rank, count, width)
         question = f"whole_rows({tiles}, {rank}, {count}, {width})"
-        expect_value(whole_rows(tiles, rank, count, width), expected, question, suspects)
+        with probing(trial, "whole_rows", whole_rows, pages_of_rows, ROW_PROBES):
+            expect_value(whole_rows(tiles, rank, count, width), expected, question, suspects)
     a, b = whole_numbers(trial.rng, (2, 32 * rows, 32 * width), 100)
     kernels = maps.adder(lambda tiles, rank, count: whole_rows(tiles, rank, count, width))
     judge_map(trial, maps.run(kernels, a, b, group), a + b, {}, "add")
@@ -60,8 +152,18 @@ def by_rows(trial, whole_rows, rows, group):
 def repair_count(trial, compute, tiles, group):
     tiles, group = (tiles, group) if tiles else any_map(trial)
     a, b = whole_numbers(trial.rng, (2, 32 * tiles, 32), 100)
-    outcome = maps.run({**maps.adder(), "compute": compute}, a, b, group, repeats=2)
-    judge_map(trial, outcome, a - b, {"That is the sum.": a + b}, "sub")
+    kernels = {**maps.adder(), "compute": compute}
+
+    def slip(error):
+        if not isinstance(error, km.CommandTimeout | Failure):
+            return ""
+        idle = "Its reader sends nothing, so its loop must make 0 turns, not at least 1."
+        cause = wrong_share(error, kernels, tiles, group, idle)
+        return cause or (wrong_count(error.trace, tiles, group) if hasattr(error, "trace") else "")
+
+    with explained(trial, slip):
+        outcome = maps.run(kernels, a, b, group, repeats=2)
+        judge_map(trial, outcome, a - b, {"That is the sum.": a + b}, "sub")
 
 
 @exercise("map-one-matrix", GROUPS)
@@ -69,14 +171,28 @@ def one_matrix(trial, reader, compute, tiles, group):
     tiles, group = (tiles, group) if tiles else any_map(trial)
     a, w = whole_numbers(trial.rng, (32 * tiles, 32), 2), whole_numbers(trial.rng, (32, 32), 2)
     kernels = {**maps.adder(), "reader": reader, "compute": compute}
-    outcome = maps.run(kernels, a, w, group, repeats=2)
     swapped = np.vstack([w @ tile for tile in a.reshape(-1, 32, 32)])
-    judge_map(trial, outcome, a @ w, {"That is W × tile. W goes on the right.": swapped}, "matmul")
+    suspects, outcome = {"That is W × tile. W goes on the right.": swapped}, None
+
+    def slip(error):
+        if not (trace := outcome.trace if outcome else getattr(error, "trace", None)):
+            return ""
+        idle = (
+            "Its reader must read nothing, and its compute kernel must not wait for W or pop it. "
+            "Skip the command in both."
+        )
+        cause = wrong_reads(trace, tiles, group) or wrong_share(error, kernels, tiles, group, idle)
+        return cause or wrong_use_of_w(trace) * (trace.calls("matmul_tiles") < tiles)
+
+    with explained(trial, slip):
+        outcome = maps.run(kernels, a, w, group, repeats=2)
+        judge_map(trial, outcome, a @ w, suspects, "matmul")
     expect_own(outcome.trace, ["reader"])
     first, count = group
     for core in range(first + tiles, first + count):
         if outcome.trace.count("dram_reads", core):
-            raise Failure(f"Core {core} has no tiles, and yet it reads from DRAM.")
+            cause = "When `length` is 0, both kernels must skip the command, before they touch W."
+            raise Failure(f"Core {core} has no tiles, and yet it reads from DRAM.", cause)
     trial.budget(
         outcome.trace.count("dram_reads") / 2,
         "pages read in a command",

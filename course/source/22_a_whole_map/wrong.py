@@ -21,12 +21,24 @@ def w_compute(core):
 
 ANSWERS = [
     Wrong("map-whole-rows", "cuts a row in two", edits={" // width": "", " * width": ""}),
-    Wrong("map-whole-rows", "rows' numbers", edits={" * width": ""}),
-    Wrong("map-repair-count", "on cores 30 to 34", edits={" - command.first": ""}),
-    Wrong("map-repair-count", "3 tiles on cores 0 to 7", edits={"else each": "else max(each, 1)"}),
+    Wrong("map-whole-rows", "each of `width` pages", edits={" * width": ""}),
+    Wrong("map-repair-count", "rank is wrong", edits={" - command.first": ""}),
+    Wrong("map-repair-count", "0 turns", edits={"else each": "else max(each, 1)"}),
     Wrong("map-one-matrix", "Read W once", code=READS_W_EVERY_TIME),
     Wrong("map-one-matrix", "has no tiles", edits={"continue": "pass"}),
-    Wrong("map-one-matrix", "Deadlock", edits={"if not length:": "if False:"}),
+    Wrong("map-one-matrix", "must not wait for W", edits={"if not length:": "if False:"}),
     Wrong("map-one-matrix", "never popped", edits={"core.cb_pop_front(RIGHT, 1)": ""}),
     Wrong("map-one-matrix", "W goes on the right", edits={"s(LEFT, RIGHT": "s(RIGHT, LEFT"}),
+    Wrong("map-one-matrix", "counted from `start`", edits={"start, start + length": "length"}),
+    Wrong(
+        "map-one-matrix",
+        "popped before",
+        edits={
+            "core.cb_pop_front(RIGHT": "    core.cb_pop_front(RIGHT",
+            "core.tile_regs_acq": "core.cb_wait_front(RIGHT, 1); core.tile_regs_acq",
+        },
+    ),
+    Wrong("map-repair-count", "takes more", edits={"< extra": "<= extra"}),
+    Wrong("map-whole-rows", "tiles // width rows", edits={"tiles // width": "width"}),
+    Wrong("map-whole-rows", "start + length", edits={"(first_row + rows)": "rows"}),
 ]

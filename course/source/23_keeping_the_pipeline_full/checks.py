@@ -2,12 +2,29 @@ import math
 from fractions import Fraction
 from numbers import Integral
 
+import numpy as np
+
 from autograder import Failure, exercise
 from course.given import moving
 from course.kit import expect_value
+from course.kit.judges.causes import explained, probing
 from course.kit.judges.moving import expect_moved, some_tiles
+from komorebi_lite.engine.sites import quote
 
 IN, TILE_BYTES = 0, 2048
+PROBES = {
+    "At 50 per cent, block × page_cycles must reach the latency. Compare it with percent / 100 of "
+    "the whole time, and give the first whole block that is enough.": (95, 10, 50),
+    "Round up, even for a small fraction.": (91, 10, 50),
+    '"At least" includes exactly that share, so no extra page is needed here.': (100, 10, 50),
+    "Data flows for `percent` parts of the time, and the latency takes 100 − percent.": (
+        95,
+        10,
+        75,
+    ),
+    "The smallest block is 1 page.": (5, 10, 50),
+    "The block has no upper limit.": (95_005, 10, 50),
+}
 
 
 def blocks_of(command):
@@ -39,31 +56,78 @@ def writer(core):
             core.cb_pop_front(IN, command.a3)
 
 
+def smallest_block(latency, page, percent):
+    return math.ceil(Fraction(percent * latency, (100 - percent) * page))
+
+
 @exercise(
     "full-block-needed",
     {
         "about half the time": {"percents": (30, 70)},
         "nearly always": {"percents": (80, 99)},
         "a block larger than L1": {"percents": (90, 97), "latencies": (10_000, 20_000)},
+        "exactly half the time": {"percents": (50, 51), "is_exact": True},
     },
 )
-def needed(trial, block_needed, percents, latencies=(300, 900)):
+def needed(trial, block_needed, percents, latencies=(300, 900), is_exact=False):
     for _ in range(8):
         latency, page, percent = (
             int(trial.rng.integers(*r)) for r in (latencies, (20, 70), percents)
         )
+        latency -= latency % page * is_exact
         exact = Fraction(percent * latency, (100 - percent) * page)
-        if exact.denominator == 1:
-            # An answer in floats could fairly land on either side.
+        if exact.denominator == 1 and not is_exact:
+            # An answer in floats could fairly land on either side. A half is exact in floats.
             continue
         suspects = {
             "That block falls just short: round up.": math.floor(exact),
             "The whole time is the latency plus the flowing time.": (
                 math.ceil(percent * latency / (100 * page))
             ),
+            "`percent` is out of 100, not out of 1. Divide it by 100, or take it from 100.": (
+                math.ceil(percent * latency / ((1 - percent) * page))
+            ),
         }
         question = f"block_needed({latency}, {page}, {percent})"
-        expect_value(block_needed(latency, page, percent), math.ceil(exact), question, suspects)
+        with probing(trial, "block_needed", block_needed, smallest_block, PROBES):
+            expect_value(block_needed(latency, page, percent), math.ceil(exact), question, suspects)
+
+
+def writers_slip(error, trace, count, block):
+    """The first of the writer's calls that does not fit the blocks."""
+    pages, pops = [], 0
+    for span in (it for it in trace.spans if it.actor == "writer"):
+        line = f"({quote(span.site)})"
+        if span.call == "command" and pops:
+            break
+        if span.call == "cb_pop_front" and span.state == "work":
+            pops += 1
+            if span.amount != block:
+                return (
+                    f"The writer pops {span.amount} {line}, but the reader always pushes a whole "
+                    f"block of {block}, even the last. Wait for `block` pages, and pop as many."
+                )
+        if span.state == "transfer" and len(pages) < count:
+            source, (target,) = span.subject
+            if target.page in pages or target.page // block != pops:
+                return (
+                    f"In block {pops} the writer stores to page {target.page} {line}. A tile's "
+                    f"page is the block's first, here {pops * block}, plus its place in the block."
+                )
+            if source.page % block != target.page % block:
+                return (
+                    f"Page {target.page} is written from place {source.page % block} of the block, "
+                    f"not {target.page % block} {line}. `get_read_ptr` gives the block's start, "
+                    "and each tile lies TILE_BYTES after the one before."
+                )
+            pages.append(target.page)
+    if count % block and getattr(error, "rule", "") == "past-the-end" and len(pages) == count:
+        return f"The last block holds only {count % block} tiles. Write only those, but pop it all."
+    if count % block and len(pages) == count // block * block and not hasattr(error, "rule"):
+        return (
+            f"The last {count % block} tiles were not written. The loop needs the short block too."
+        )
+    return ""
 
 
 @exercise(
@@ -80,8 +144,17 @@ def block_writer(trial, answer, count, block):
         count, block = trial.rng.integers((10, 2), (40, 10)).tolist()
     source = some_tiles(trial, count)
     commands = [(count, block)] * 2
-    outcome = moving.run(source, commands, pages=2 * block, reader=reader, writer=answer)
-    expect_moved(trial, outcome, source, range(count), own=["writer"])
+    outcome = None
+
+    def slip(error):
+        trace = outcome.trace if outcome else getattr(error, "trace", None)
+        return writers_slip(error, trace, count, block) if trace else ""
+
+    with explained(trial, slip):
+        outcome = moving.run(source, commands, pages=2 * block, reader=reader, writer=answer)
+        if not np.array_equal(outcome.values, source) and slip(None):
+            raise Failure("The output is not a copy of the source.")
+        expect_moved(trial, outcome, source, range(count), own=["writer"])
     waits = ("noc_async_write_barrier", "noc_async_writes_flushed")
     trial.budget(
         sum(map(outcome.trace.calls, waits)) // 2,
@@ -95,11 +168,16 @@ def block_writer(trial, answer, count, block):
 def tune(trial, block, pages, count):
     if not (isinstance(block, Integral) and isinstance(pages, Integral) and 0 < block <= pages):
         raise Failure("Both must be whole numbers, and the buffer must hold at least one block.")
-    trial.budget(pages * TILE_BYTES, "bytes of L1", limit=128 * 1024, advice="Use fewer pages.")
+    advice = f"Each page takes {TILE_BYTES:,} bytes. Use fewer pages."
+    trial.budget(pages * TILE_BYTES, "bytes of L1", limit=128 * 1024, advice=advice)
     source = some_tiles(trial, count)
     outcome = moving.run(source, [(count, block)], pages=pages, reader=reader, writer=writer)
     expect_moved(trial, outcome, source, range(count))
     trial.report(round(count * TILE_BYTES / outcome.event.microseconds / 1000), "GB/s")
     taking_turns = "With room for only one block, the reader and the writer take turns."
-    advice = taking_turns if pages < 2 * block else "Each barrier costs a latency. Have fewer."
+    advice = (
+        taking_turns
+        if pages < 2 * block
+        else "Each block waits for one latency. Make the block larger, with room for two."
+    )
     trial.budget(outcome.cycles, slack=0.2, advice=advice)

@@ -15,10 +15,21 @@ ANSWERS = [
         "barrier",
         edits={BARRIER + NEXT + ARRIVED: ARRIVED + NEXT + BARRIER},
     ),
-    Wrong("talking-early-signal", "race", edits={RESERVE + NEXT + READY: READY + NEXT + RESERVE}),
+    Wrong(
+        "talking-early-signal",
+        "before it has room",
+        edits={RESERVE + NEXT + READY: READY + NEXT + RESERVE},
+    ),
     Wrong("talking-chain", "got a tile from DRAM, but should from core 4", edits=ALL_FETCH),
-    Wrong("talking-chain", "Deadlock", edits={"me != last": "True"}),
+    Wrong("talking-chain", "no core", edits={"me != last": "True"}),
     Wrong("talking-chain", "barrier", edits={BARRIER: ""}),
     Wrong("talking-chain", "back to 0", edits={"core.noc_semaphore_set(arrived, 0)": ""}),
     Right("talking-chain", edits={"noc_semaphore_wait(": "noc_semaphore_wait_min("}),
+    Wrong("talking-chain", "Core 6 signals core 4", edits={"me - 1, ready": "first, ready"}),
+    Wrong("talking-chain", "need not start", edits={"me == first": "me == 0"}),
+    Wrong("talking-rectangle", "are in one panel", edits={"(last % 12 < 6)": "(last % 12 < 5)"}),
+    Wrong(
+        "talking-rectangle", "beside", edits={"corner // 12 <= sender // 12 <= last // 12 and ": ""}
+    ),
+    Wrong("talking-rectangle", "bottom right", edits={"12 * (down - 1)": "12 * (down - 2)"}),
 ]

@@ -1,4 +1,5 @@
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -6,7 +7,8 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.kit import expect_value, whole_numbers
 from course.kit.compare import expect_elements
-from course.kit.judges.flat import naming_strides
+from course.kit.judges.causes import probing
+from course.kit.judges.flat import reading_the_run
 from course.kit.judges.sizes import different_sizes
 from komorebi_lite import workgroups as wg
 
@@ -26,7 +28,28 @@ def locate(trial, answer, dimensions):
         }
         arguments = tuple(place.tolist()), tuple(size.tolist())
         expected = tuple(group.tolist()), tuple(local.tolist())
-        expect_value(answer(*arguments), expected, f"locate{arguments}", suspects)
+        got = answer(*arguments)
+        if cause := wrong_part(got, expected):
+            suspects[cause] = got
+        expect_value(got, expected, f"locate{arguments}", suspects)
+
+
+def wrong_part(got, expected):
+    if not isinstance(got, tuple | list) or len(got) != 2:
+        return ""
+    if any(isinstance(part, Iterator) for part in got):
+        return "Those are generators. Parentheses alone make no tuple: write `tuple(...)`."
+    if not all(isinstance(part, tuple | list) for part in got):
+        return "Both parts are tuples, even with one dimension."
+    if got[0] and not got[1]:
+        return "The second tuple is empty. A `zip` can be walked only once: make a list of it."
+    if {len(part) for part in got} != {len(expected[0])}:
+        return "Each tuple has one number for every dimension, and there may be one to three."
+    if any(isinstance(number, float) and number % 1 for number in got[0]):
+        return "A group's number is whole. `/` keeps the fraction, and `//` rounds down."
+    if tuple(got[0]) != expected[0]:
+        return "The group is how many whole local sizes fit in the global id, counted from 0."
+    return "The group is right. The local id is the remainder of global id by local size."
 
 
 def operands(trial, m, k, n):
@@ -42,20 +65,19 @@ def flat(trial, kernel, sizes=None):
     sizes = sizes or different_sizes(trial.rng, 2, 10)
     a, b, out = operands(trial, *sizes)
     arrays = {"a": a.ravel(), "b": b.ravel(), "out": out.ravel()}
-    with naming_strides(sizes):
-        launch = wg.parallel_for(wg.range(out.shape), kernel, sizes=sizes, **arrays)
-    if np.isnan(out).all() and launch.reads["out"].any():
-        raise Failure(
-            "The result was added to the old value in `out`.",
-            cause="Keep the total in a variable of your own, and store it once.",
-        )
-    m, k, n = sizes
-    by_m = np.take(a, m * np.arange(m)[:, None] + np.arange(k), mode="wrap")
     suspects = {
-        "A row of A is K numbers long, not M.": by_m @ b,
-        "B was read column after column, but it lies row after row.": a @ b.reshape(n, k).T,
+        "Only the last product counts. Set the total to 0 before the loop, and add with `+=`.": (
+            a[:, -1:] @ b[-1:]
+        ),
     }
-    expect_elements(out, a @ b, suspects)
+    with reading_the_run(trial, kernel, sizes):
+        launch = wg.parallel_for(wg.range(out.shape), kernel, sizes=sizes, **arrays)
+        if np.isnan(out).all() and launch.reads["out"].any():
+            raise Failure(
+                "The result was added to the old value in `out`.",
+                cause="Keep the total in a variable of your own, and store it once.",
+            )
+        expect_elements(out, a @ b, suspects)
 
 
 @exercise(
@@ -72,25 +94,18 @@ def tiled(trial, kernel, sizes=None, ts=None):
     sizes = sizes or different_sizes(trial.rng, 1, 5, unit=ts)
     a, b, out = operands(trial, *sizes)
     shape, tile = wg.nd_range(out.shape, (ts, ts)), wg.local_accessor((ts, ts))
-    launch = wg.parallel_for(shape, kernel, a=a, b=b, out=out, a_tile=tile, b_tile=tile)
-    if not launch.trace.dropped and launch.writes["out"][1, 2]:
-        trial.show(lambda: km.views.footprint(launch, 1, 2))
-    first = a[:, :ts] @ b[:ts]
-    overlapping = sum(a[:, t : t + ts] @ b[t : t + ts] for t in range(len(b) // ts))
     suspects = {
         "Only the last tile counts: start the total before the loop.": a[:, -ts:] @ b[-ts:],
-        "Only the first tile counts: walk along all of K.": first,
-        "The first tile was loaded every time: add the tile's start.": first * (len(b) // ts),
-        "The tiles overlap: tile number t starts at t * ts along K, not at t.": overlapping,
-        "B's first tile was loaded every time: add the tile's start to its row.": (
-            a @ np.tile(b[:ts], (len(b) // ts, 1))
-        ),
-        "A's first tile was loaded every time: add the tile's start to its column.": (
-            np.tile(a[:, :ts], len(b) // ts) @ b
-        ),
+        "Only the last product counts: add each to the total with `+=`.": a[:, -1:] @ b[-1:],
     }
-    expect_elements(out, a @ b, suspects)
-    advice = "Each item should fetch one number of each input for each tile."
+    with reading_the_run(trial, kernel, sizes, ts, flat=False):
+        launch = wg.parallel_for(shape, kernel, a=a, b=b, out=out, a_tile=tile, b_tile=tile)
+        if not launch.trace.dropped and launch.writes["out"][1, 2]:
+            trial.show(lambda: km.views.footprint(launch, 1, 2))
+        expect_elements(out, a @ b, suspects)
+    advice = (
+        "Each item should fetch one number of each input for each tile, and sum from the tiles."
+    )
     trial.budget(
         launch.global_reads, "global reads", limit=2 * out.size * len(b) // ts, advice=advice
     )
@@ -98,6 +113,20 @@ def tiled(trial, kernel, sizes=None, ts=None):
     trial.budget(launch.global_writes, "global writes", limit=out.size, advice=advice)
     if not launch.local_reads:
         raise Failure("Nothing was read from local memory, the only place where items can share.")
+
+
+def reads_of(m, k, n, rows, columns):
+    return m * k * (n // columns) + k * n * (m // rows)
+
+
+READ_PROBES = {
+    "One item with K = 1 reads one number of A and one of B. Writes do not count.": (1, 1, 1, 1, 1),
+    "A row of A and a column of B each have K numbers.": (1, 5, 1, 1, 1),
+    "One group reads `rows` rows of A, plus `columns` columns of B, each once.": (3, 5, 4, 3, 4),
+    "There are M / rows groups down the result, and each does its own reads.": (6, 5, 4, 3, 4),
+    "There are N / columns groups across the result.": (3, 5, 8, 3, 4),
+    "The number of groups is those down times those across.": (9, 5, 8, 3, 4),
+}
 
 
 @exercise(
@@ -114,15 +143,23 @@ def reads(trial, answer, square, scale=1):
         columns = rows if square else columns
         down, across = down * scale, across * scale
         m, n = rows * down, columns * across
+        arguments = m, k, n, rows, columns
+        expected = reads_of(*arguments)
         suspects = {
             "That is one group's share.": k * (rows + columns),
             "That is the naive count: a group shares what it fetches.": 2 * m * n * k,
             "Rows and columns differ: count A and B separately.": 2 * m * n * k // rows,
+            "That is M * N too many: the writes of the result are not reads.": expected + m * n,
+            "The groups down are M / rows, and the groups across are N / columns.": (
+                (m // columns) * (n // rows) * k * (rows + columns)
+            ),
+            "A is read once for each group across, and B once for each group down.": (
+                m * k * down + k * n * across
+            ),
         }
-        arguments = m, k, n, rows, columns
-        expected = m * k * across + k * n * down
         got = answer(*arguments)
         # A right formula that divides with / may be out in its last bit.
         if isinstance(got, float) and math.isclose(got, expected, rel_tol=1e-13):
             got = expected
-        expect_value(got, expected, f"global_reads{arguments}", suspects)
+        with probing(trial, "global_reads", answer, reads_of, READ_PROBES):
+            expect_value(got, expected, f"global_reads{arguments}", suspects)

@@ -9,7 +9,7 @@ ANSWERS = [
         code="locate = lambda g, n: tuple(map(divmod, g, n))",
     ),
     Wrong("groups-flat", "added to the old value", edits={"] = total": "] += total"}),
-    Wrong("groups-flat", "K numbers long", edits={"i * k": "i * m"}),
+    Wrong("groups-flat", "k numbers long, not m", edits={"i * k": "i * m"}),
     Wrong("groups-flat", "column after column", edits={"s * n + j": "j * k + s"}),
     Wrong("groups-flat", "n numbers long, not k", edits={"s * n + j": "s * k + j"}),
     Wrong("groups-flat", "n numbers long, not m", edits={"out[i * n": "out[i * m"}),
@@ -32,4 +32,17 @@ ANSWERS = [
     Wrong(
         "groups-reads", "separately", code="global_reads = lambda m, k, n, r, c: 2 * m * n * k // r"
     ),
+    Wrong("groups-reads", "Writes do not count", edits={"groups * (": "2 * m * n + groups * ("}),
+    Wrong("groups-reads", "down times those across", edits={") * (n //": ") - 1 + (n //"}),
+    Wrong("groups-locate", "only once", edits={"list(zip": "(zip"}),
+    Wrong("groups-locate", "generators", edits={"tuple(g": "(g"}),
+    Wrong("groups-locate", "remainder", edits={"g % n": "g - n"}),
+    Wrong("groups-flat", "variable hide", edits={"for s": "for k", "+ s]": "+ k]", "[s ": "[k "}),
+    Wrong("groups-flat", "along K, not N", edits={"range(k)": "range(n)"}),
+    Wrong("groups-flat", "last product", edits={"total +=": "total ="}),
+    Wrong("groups-flat", "look at the total", edits={"] * b[": "] + b["}),
+    Wrong("groups-tiled", "side is 2", edits={"range(ts)": "range(4 if ts == 2 else ts)"}),
+    Wrong("groups-tiled", "down a column of B", edits={"b_tile[s, c]": "b_tile[c, s]"}),
+    Wrong("groups-tiled", "not the local id", edits={"a[i, ": "a[r, "}),
+    Wrong("groups-tiled", "all 4 steps", edits={"range(ts)": "range(ts - 1)"}),
 ]

@@ -1,6 +1,3 @@
-import itertools
-from contextlib import suppress
-
 import numpy as np
 
 import komorebi_lite as km
@@ -8,18 +5,11 @@ from autograder import Failure, exercise
 from course.given import forum
 from course.kit import whole_numbers
 from course.kit.compare import expect_elements
-from course.kit.judges.flat import naming_strides
+from course.kit.judges.flat import reading_the_run
 from course.kit.judges.sizes import different_sizes
 from komorebi_lite import workgroups as wg
 
 TS = forum.TS
-CAUSES = {
-    "int_total": "Every fraction was dropped: the total is an integer.",
-    "reset": "Only the last tile counts: the total restarts inside the loop.",
-    "swapped": "Row and column are swapped in the loads: A takes c along K, and B takes r.",
-    "a_stride": "A row of A is K numbers long.",
-    "tile_count": "The tiles walk along K, not N.",
-}
 
 
 def shapes(*sizes):
@@ -41,27 +31,31 @@ def halves(trial, kernel, size=None):
         trial.show(lambda: km.views.phases(launch, "slots"))
 
 
-def cause_of(out, a, b):
-    """One of the known bugs that, alone or with others, give this wrong result."""
-    if any(size % TS for size in (*a.shape, *b.shape)):
-        whole = len(b) // TS * TS
-        return {"The last, partial tile along K was left out.": a[:, :whole] @ b[:whole]}
-    for count in (1, 2, 3):
-        for bugs in itertools.combinations(CAUSES, count):
-            # A stray read gives NaN, which an integer total cannot take.
-            with suppress(ValueError):
-                if np.array_equal(out, forum.multiply(a, b, *bugs, stop_at_fault=False)[0]):
-                    return {CAUSES[bugs[0]]: out}
-    return {}
+def totals(a, b):
+    """What the right products give, in a total that is kept in a wrong way."""
+    last, kept = (len(b) - 1) // TS * TS, {}
+    for start in (0, last):
+        kept[start] = np.zeros((len(a), b.shape[1]))
+        for step in range(start, len(b)):
+            kept[start] = np.trunc(kept[start] + np.outer(a[:, step], b[step]))
+    return {
+        "Every fraction was dropped: the total is an integer. Start it from 0.0.": kept[0],
+        "Only the last tile counts: the total restarts inside the loop.": a[:, last:] @ b[last:],
+        "The total is an integer, and it restarts for each tile.": kept[last],
+        "Only the last product counts: add each to the total with `+=`.": a[:, -1:] @ b[-1:],
+    }
 
 
 def judge(trial, kernel, sizes):
     m, k, n = sizes
     a, b = whole_numbers(trial.rng, (m, k), 9) / 2, whole_numbers(trial.rng, (k, n), 9) / 2
-    with naming_strides(sizes):
+    with reading_the_run(trial, kernel, sizes, TS):
         out, launch = forum.run(kernel, a, b)
-    if not np.array_equal(out, a @ b):
-        expect_elements(out, a @ b, cause_of(out, a, b))
+        if not np.array_equal(out, a @ b):
+            if np.isnan(out).all() and launch.reads["out"].any():
+                cause = "Keep the total in a variable of your own, and store it once."
+                raise Failure("The result was added to the old value in `out`.", cause)
+            expect_elements(out, a @ b, totals(a, b))
     loads = 2 * TS**2 * np.prod([-(-size // TS) for size in sizes])
     trial.budget(
         launch.global_reads, "global reads", limit=loads, advice="Share through the tiles."

@@ -18,15 +18,12 @@ ANSWERS = [
     Wrong("races-first-draft", "Out of bounds", edits={"get_group": "get_global_id"}),
     Wrong("races-first-draft", "is an integer", edits={"[0.0]": "[0]"}),
     Wrong("races-first-draft", "restarts", edits={"for s in": "total[0] = 0\n        for s in"}),
-    Wrong("races-first-draft", "swapped", edits={"TS + c]": "TS + r]", "TS + r)": "TS + c)"}),
     Wrong(
-        "races-first-draft",
-        "is an integer",
-        edits={"[0.0]": "[0]", "TS + c]": "TS + r]", "TS + r)": "TS + c)"},
+        "races-first-draft", "plus local id 1", edits={"TS + c]": "TS + r]", "TS + r)": "TS + c)"}
     ),
     Wrong("races-first-draft", "Store after the loop", edits={"    out[": "        out["}),
     Wrong("races-first-draft", "Race", edits={LAST_BARRIER: "    out["}),
-    Wrong("races-oblong", "K numbers long", edits={"i * k": "i * m"}),
+    Wrong("races-oblong", "k numbers long, not m", edits={"i * k": "i * m"}),
     Wrong("races-oblong", "n numbers long, not k", edits={"r) * n": "r) * k"}),
     Wrong("races-oblong", "n numbers long, not m", edits={"i * n": "i * m"}),
     Wrong("races-oblong", "walk along K", edits={"0, k, TS": "0, n, TS"}),
@@ -46,4 +43,10 @@ ANSWERS = [
         },
     ),
     Wrong("races-any-shape", "Race", edits={"if i < m and j < n:": "if i * n + j < m * n:"}),
+    Wrong("races-first-draft", "plus local id 0", edits={"TS + r)": "TS + c)"}),
+    Wrong("races-first-draft", "is already", edits={"TS * item.get_group": "item.get_global_id"}),
+    Wrong("races-oblong", "k numbers long, not n", edits={"i * k": "i * n"}),
+    Wrong("races-any-shape", "must still load", edits={"i < m and s": "i < m and j < n and s"}),
+    Wrong("races-any-shape", "own row against k", edits={"start + r < k": "start + c < k"}),
+    Wrong("races-any-shape", "own column against n", edits={"i < m and j < n:": "i < m:"}),
 ]

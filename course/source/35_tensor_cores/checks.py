@@ -4,15 +4,66 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.kit import expect_value
 from course.kit.compare import expect_elements
+from course.kit.judges.causes import explained, probing
 from course.kit.judges.sizes import different_sizes
+from course.kit.judges.tensor_cores import slip_of_pieces, slip_of_verdict, slip_of_warps
 from komorebi_lite import tensor_core
 from komorebi_lite.numerics.tensor_core import Adder, block_sums
 
 NAN = "Every comparison with NaN is false, so ask whether all errors are within the bound."
-WIDE = (
-    "Each result needs a bound of its own, from its own S. Work that out in float64 too: "
-    "in float16, anything past 65,504 becomes infinite."
-)
+STEP_PROBES = {
+    "Nothing needs cutting here: the result is the sum of the products.": (
+        [1.5, 1.0],
+        [2.0, 4.0],
+        0.0,
+        8,
+    ),
+    "`c` is added too, once.": ([1.5], [2.0], 1.0, 8),
+    "Step 3 cuts each product to a multiple of 2**(E - bits). E is the largest exponent, here 0.": (
+        [1.0, 0.96875],
+        [1.0, 1.0],
+        0.0,
+        3,
+    ),
+    "The unit, 2**(E - bits), follows both E and the argument `bits`.": (
+        [4.0, 0.96875],
+        [1.0, 1.0],
+        0.0,
+        4,
+    ),
+    "Cut each product before you add, not the sum after.": (
+        [1.0, 0.1875, 0.1875],
+        [1.0] * 3,
+        0.0,
+        3,
+    ),
+    "Multiply first, and cut the product, not its factors.": ([1.0, 0.0625], [1.0, 4.0], 0.0, 3),
+    "A product's exponent is the sum of its factors' exponents.": (
+        [1.5, 0.46875],
+        [3.0, 1.0],
+        0.0,
+        3,
+    ),
+    "`c` counts when you look for E.": ([0.96875], [1.0], 4.0, 3),
+    "`c` is cut like the products.": ([4.0], [1.0], 0.96875, 3),
+    "Negative products are added too.": ([4.0, -1.0], [1.0, 1.0], 0.0, 3),
+    "A negative term is cut toward zero, not down.": ([4.0, -0.96875], [1.0, 1.0], 0.0, 3),
+    "A negative product counts toward E like any other.": ([-4.0, 0.96875], [1.0, 1.0], 0.0, 3),
+    "A negative `c` counts toward E like any other.": ([0.96875], [1.0], -4.0, 3),
+    "E may be below 0, and a `c` of zero does not count toward it.": ([0.21875], [0.25], 0.0, 2),
+    "A product of zero does not count toward E.": (
+        [0.21875, 0.0, 8.0],
+        [0.25, 8.0, 0.0],
+        0.03125,
+        2,
+    ),
+    "Step 5 cuts the sum to a unit that is 23 bits below the sum's own exponent.": (
+        [1.5, 1.5, 7 / 4096],
+        [1.0, 1.0, 1 / 2048],
+        0.0,
+        26,
+    ),
+}
 
 
 def uniform(rng, m, k, n, low=0.0, high=1.0):
@@ -27,6 +78,11 @@ def exact(a, b):
 def cut_sum(terms, top, bits, rounding=np.trunc):
     unit = 2.0 ** (top - bits)
     return float(rounding(terms / unit).sum() * unit)
+
+
+def step_of(a, b, c, bits):
+    matrices = np.float16([a]), np.float16([b]).T, np.float32([[c]])
+    return block_sums(*matrices, Adder(len(a), bits, ())).item()
 
 
 @exercise(
@@ -48,8 +104,7 @@ def one_step(trial, answer, bits, signed=False, zeros=False):
             values /= 64
             values[0, 1] = values[2] = 0
         a, b, c = np.float16(values[0]), np.float16(values[1]), np.float32(values[2, 0] * 8)
-        adder = Adder(count, kept, ())
-        expected = block_sums(a[None], b[:, None], c.reshape(1, 1), adder).item()
+        arguments = a.tolist(), b.tolist(), float(c), kept
 
         terms = np.append(a.astype(float) * b, c)
         own = np.frexp(terms)[1] - 1
@@ -66,11 +121,13 @@ def one_step(trial, answer, bits, signed=False, zeros=False):
             "c is cut like the products, and counts toward E.": cut_sum(terms[:-1], top, kept)
             + float(c),
         }
-        arguments = a.tolist(), b.tolist(), float(c), kept
+        if kept < 23:
+            suspects["25 bits were kept. Use the argument `bits`."] = step_of(*arguments[:3], 25)
         got = answer(*arguments)
         if isinstance(got, np.floating):
             got = float(got)
-        expect_value(got, expected, f"one_step{arguments}", suspects)
+        with probing(trial, "one_step", answer, step_of, STEP_PROBES):
+            expect_value(got, step_of(*arguments), f"one_step{arguments}", suspects)
 
 
 @exercise(
@@ -88,14 +145,16 @@ def warps(trial, kernel, sizes=None):
     a, b, zeros = uniform(trial.rng, *sizes)
     out, count = zeros + np.nan, m * n // 256
     arrays = {"a": a.ravel(), "b": b.ravel("F"), "out": out.ravel()}
-    trace = tensor_core.launch(kernel, count, sizes=sizes, **arrays)
-    turned = b.reshape(k // 16, 16, n // 16, 16).transpose(0, 3, 2, 1).reshape(k, n)
-    suspects = {
-        "B was read row after row, but it lies column after column.": b.ravel("F").reshape(k, n),
-        'Each piece of B came in transposed: its fragment must be "col_major".': turned,
-    }
-    products = {cause: tensor_core.mma(a, each, zeros) for cause, each in suspects.items()}
-    expect_elements(out, tensor_core.mma(a, b, zeros), products)
+    trace = None
+
+    def slip(error):
+        moves = trace or getattr(error, "trace", None)
+        is_placed = getattr(error, "rule", "") != "fragment"
+        return slip_of_warps(moves, *sizes) if moves and is_placed else ""
+
+    with explained(trial, slip):
+        trace = tensor_core.launch(kernel, count, sizes=sizes, **arrays)
+        expect_elements(out, tensor_core.mma(a, b, zeros))
     if trace.calls("mma_sync") != count * k // 16:
         raise Failure("Each warp should call mma_sync once for every 16 steps along K.")
 
@@ -132,15 +191,12 @@ def verdict(trial, answer, k, low, high):
         said = answer(result.copy(), a.copy(), b.copy())
         if not isinstance(said, bool | np.bool_):
             raise Failure(f"is_rounding gave {type(said).__name__}, not True or False.")
-        if name in honest and not said:
-            error = np.max(abs(result - exact(a, b)) / exact(abs(a), abs(b))) * 2**23
-            raise Failure(
-                f"You called a correct result a bug. It came from {name}, with K = {k}. Compared "
-                f"with a product in float64, its largest error is {error:.2g} times S * 2**-23."
-            )
-        if name in broken and said:
-            cause = NAN if "NaN" in name else ""
-            raise Failure(f"You called a bug rounding: {name}. {'' if cause else WIDE}", cause)
+        if said == (name in honest):
+            continue
+        with explained(trial, lambda _: slip_of_verdict(answer)):
+            if said:
+                raise Failure(f"You called a bug rounding: {name}.", NAN * ("NaN" in name))
+            raise Failure(f"You called a correct result a bug. It came from {name}, with K = {k}.")
 
 
 @exercise(
@@ -166,8 +222,10 @@ def pieces(trial, answer, k=None, length=None):
         "`zeros` did not stay zero: `+=` changes it in place, so start from a copy.": fed_back,
         "The running total went through the tensor core, which cut it as before.": at_once,
         "The last piece is missing.": sum(parts[:-1]),
+        "Only the last piece counts. Add each piece to the total.": parts[-1],
         "The pieces were added in float64, and a GPU would use float32.": sum(np.float64(parts)),
     }
-    expect_elements(got, sum(parts), suspects)
+    with explained(trial, lambda _: slip_of_pieces(answer, k, length) if np.ndim(got) == 2 else ""):
+        expect_elements(got, sum(parts), suspects)
     errors = {"all at once": (at_once - exact(a, b)) * 1e6, "in pieces": (got - exact(a, b)) * 1e6}
     trial.show(lambda: km.views.histogram(errors, x="error, in millionths"))

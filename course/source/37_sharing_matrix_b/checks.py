@@ -2,10 +2,55 @@ import numpy as np
 
 from autograder import exercise
 from course.kit import expect_value
-from course.kit.compare import expect_elements
-from course.kit.judges.cube import expect_both_cores, launched, operands
+from course.kit.judges.causes import probing
+from course.kit.judges.cube import (
+    expect_both_cores,
+    expect_product,
+    launched,
+    operands,
+    products_of,
+    short_of_slots,
+)
 from course.kit.judges.sizes import different_sizes
 from komorebi_lite import cube
+
+BYTE_PROBES = {
+    "A is M x K and B is K x N, at 2 bytes a number. One core fetches each once.": (
+        2,
+        3,
+        5,
+        1,
+        "rows",
+    ),
+    "Split by rows, each core fetches its part of A, and all of B. Shared, B comes once. The "
+    "count without sharing comes first.": (2, 3, 5, 2, "rows"),
+    "Split by columns, each core fetches its part of B, and all of A. Shared, A comes once.": (
+        5,
+        3,
+        2,
+        2,
+        "columns",
+    ),
+    "It is right for 2 cores. Without sharing, B comes once for each of `cores`.": (
+        4,
+        3,
+        5,
+        4,
+        "rows",
+    ),
+    "It is right for 2 cores. Without sharing, A comes once for each of `cores`.": (
+        5,
+        3,
+        4,
+        4,
+        "columns",
+    ),
+}
+
+
+def bytes_fetched(m, k, n, cores, split):
+    a, b = 2 * m * k, 2 * k * n
+    return (a + cores * b if split == "rows" else cores * a + b), a + b
 
 
 @exercise(
@@ -19,29 +64,59 @@ from komorebi_lite import cube
 def fetched(trial, answer, split, most=9):
     for cores in trial.rng.integers(2, 9, 5).tolist():
         m, k, n = different_sizes(trial.rng, 1, most, unit=16 * cores)
-        a, b = 2 * m * k, 2 * k * n
-        apart = {"rows": a + cores * b, "columns": cores * a + b}
-        expected = apart.pop(split), a + b
+        arguments, other = (m, k, n, cores, split), "columns" if split == "rows" else "rows"
+        got, expected = answer(*arguments), bytes_fetched(*arguments)
+        mixed_up = "Split by rows, B is common; split by columns, A is."
+        if np.array_equal(got, answer(m, k, n, cores, other)):
+            mixed_up = (
+                "It gives the same for both splits, so its test of `split` is missing or never "
+                'changes. The two words are exactly "rows" and "columns".'
+            )
         suspects = {
-            "Split by rows, B is common; split by columns, A is.": (*apart.values(), a + b),
+            mixed_up: bytes_fetched(m, k, n, cores, other),
             "A float16 takes 2 bytes.": (expected[0] // 2, expected[1] // 2),
-            "Each core fetches only its own part of the split operand.": (cores * (a + b), a + b),
+            "A float16 takes 2 bytes, not 4.": (expected[0] * 2, expected[1] * 2),
+            "Each core fetches only its own part of the split operand.": (
+                cores * expected[1],
+                expected[1],
+            ),
+            "The count without sharing comes first.": expected[::-1],
         }
-        arguments = m, k, n, cores, split
-        expect_value(answer(*arguments), expected, f"fetched{arguments}", suspects)
+        with probing(trial, "fetched", answer, bytes_fetched, BYTE_PROBES):
+            expect_value(got, expected, f"fetched{arguments}", suspects)
+
+
+def why_again(products, name, spent, times):
+    """Why an operand came from GM more often than it may."""
+    letter, matmul = name.upper(), products[0][1].matmul
+    parts = [(core, getattr(product, name).tensor) for core, product in products]
+    if name in matmul.share:
+        if len({product.matmul for _, product in products}) > 2:
+            return "`end` gives up the shared copy. Make one Matmul, before the loop."
+        return (
+            f"A shared part stays only until another is bound. Finish with each part of {letter}."
+        )
+    if spent > sum(part.nbytes for _, part in parts):
+        return short_of_slots(matmul.tiling, name)
+    first, second = ({part.window for core, part in parts if core == it} for it in (0, 1))
+    if times == 1 and first & second:
+        return f'Both cores use the same {letter}, but the Matmul was made without share="{name}".'
+    requests = sum(core == 0 for core, _ in parts)
+    return (
+        f"{letter} is not shared, so it comes again for each request, and a core makes "
+        f"{requests}. Make fewer requests, each for a larger part of the result."
+    )
 
 
 def judge(trial, kernel, sizes, times_a=1, **arguments):
     a, b, product = operands(trial, *sizes)
     c = np.full_like(product, np.nan)
     run = launched(trial, kernel, a=a, b=b, c=c, **arguments)
-    expect_elements(c, product)
+    expect_product(run, c, product)
     for name, matrix, times in (("b", b, 1), ("a", a, times_a)):
         spent, letter = run.trace.count("GM to L1", subject=name), name.upper()
-        advice = (
-            f"{letter} was fetched {spent / matrix.nbytes:g} times. A block comes again for each "
-            "core that does not share it, and whenever it has lost its slot since its last use."
-        )
+        why = why_again(products_of(run), name, spent, times)
+        advice = f"{letter} was fetched {spent / matrix.nbytes:g} times. {why}"
         trial.budget(spent, f"bytes of {letter}", limit=times * matrix.nbytes, advice=advice)
     if len(a) > 32:
         expect_both_cores(run)
