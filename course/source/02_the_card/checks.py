@@ -2,6 +2,34 @@ import math
 
 from autograder import exercise
 from course.kit import expect_value
+from course.kit.judges.probes import Probe, Probes
+
+PANEL = Probes(
+    "cores_in_panel",
+    [
+        Probe(
+            (0, 12, 1),
+            [0, 1, 2, 3, 4, 5],
+            "With one row, panel 0 is the first half of that row. Cores count from 0.",
+        ),
+        Probe(
+            (1, 12, 1),
+            [6, 7, 8, 9, 10, 11],
+            "Panel 1 starts half a row after panel 0, and ends with the row.",
+        ),
+        Probe((1, 4, 1), [2, 3], "A panel is `columns // 2` wide. That is 6 only on our card."),
+        Probe(
+            (0, 4, 3),
+            [0, 1, 4, 5, 8, 9],
+            "The panel has cores in every row, and each row starts `columns` after the row above.",
+        ),
+        Probe(
+            (1, 4, 3),
+            [2, 3, 6, 7, 10, 11],
+            "In every row, panel 1 starts half a row after panel 0.",
+        ),
+    ],
+)
 
 
 @exercise(
@@ -12,6 +40,7 @@ from course.kit import expect_value
         "a grid wider than the card": {"panel": 1, "widths": (21, 30)},
     },
 )
+@PANEL
 def panel_cores(trial, answer, panel, widths=(2, 5)):
     for _ in range(3):
         width, rows = int(trial.rng.integers(*widths)), int(trial.rng.choice([2, 3, 5]))
@@ -33,6 +62,30 @@ def panel_cores(trial, answer, panel, widths=(2, 5)):
         expect_value(answer(panel, columns, rows), cores, question, suspects)
 
 
+TRIPS = Probes(
+    "trips_to_dram",
+    [
+        Probe(
+            (1, 10, 20),
+            1,
+            "One row and its brightened copy fit in L1. Each fetch counts as one trip.",
+        ),
+        Probe(
+            (6, 10, 20), 6, "A row and its copy fill this L1, so each row needs a trip of its own."
+        ),
+        Probe(
+            (6, 10, 60), 2, "A row and its copy take twice `row_bytes`, so 3 rows fit in each trip."
+        ),
+        Probe(
+            (30, 10, 79),
+            10,
+            "Only whole rows are fetched: round the rows of one trip down first, here to 3.",
+        ),
+        Probe((7, 10, 60), 3, "The row that is left over needs a trip too: round the trips up."),
+    ],
+)
+
+
 @exercise(
     "card-trips",
     {
@@ -42,6 +95,7 @@ def panel_cores(trial, answer, panel, widths=(2, 5)):
         "more than the card's DRAM": {"trips": (300, 900), "full": False, "unit": 10**6},
     },
 )
+@TRIPS
 def trips_to_dram(trial, answer, trips, full, unit=1000):
     for _ in range(3):
         row_bytes, fit = unit * int(trial.rng.integers(6, 20)), int(trial.rng.integers(20, 60))
@@ -56,6 +110,56 @@ def trips_to_dram(trial, answer, trips, full, unit=1000):
         expect_value(answer(height, row_bytes, l1_bytes), count, question, suspects)
 
 
+HOPS = Probes(
+    "hops",
+    [
+        Probe(
+            ((1, 1), (4, 1), (17, 12), 0),
+            3,
+            "NoC 0 goes right, one hop for each column. The same row needs no hop down.",
+        ),
+        Probe(
+            ((1, 1), (4, 3), (17, 12), 0), 5, "The 3 hops to the right and the 2 hops down add up."
+        ),
+        Probe(
+            ((4, 1), (1, 1), (17, 12), 0),
+            14,
+            "NoC 0 cannot go left. It goes round the edge, and x wraps at `size[0]`.",
+        ),
+        Probe(
+            ((1, 3), (1, 1), (17, 12), 0),
+            10,
+            "NoC 0 cannot go up. It goes round the edge, and y wraps at `size[1]`.",
+        ),
+        Probe(
+            ((4, 3), (1, 1), (9, 7), 0),
+            11,
+            "x and y each wrap at the `size` that is given. It is 17 by 12 only on our card.",
+        ),
+        Probe(
+            ((4, 3), (1, 1), (17, 12), 1),
+            5,
+            "NoC 1 reverses both x and y: it goes 3 hops left and 2 hops up.",
+        ),
+        Probe(
+            ((4, 1), (1, 1), (17, 12), 1),
+            3,
+            "A journey along one row makes 0 hops up, not a whole round.",
+        ),
+        Probe(
+            ((1, 3), (1, 1), (17, 12), 1),
+            2,
+            "A journey along one column makes 0 hops left, not a whole round.",
+        ),
+        Probe(
+            ((1, 1), (4, 3), (9, 7), 1),
+            11,
+            "NoC 1 cannot go right or down. It too goes round the edges of `size`.",
+        ),
+    ],
+)
+
+
 @exercise(
     "card-hops",
     {
@@ -64,8 +168,11 @@ def trips_to_dram(trial, answer, trips, full, unit=1000):
         "NoC 0, straight up": {"noc": 0, "signs": (0, -1)},
         "NoC 1, up and left": {"noc": 1, "signs": (-1, -1)},
         "NoC 1, round the edge": {"noc": 1, "signs": (1, -1)},
+        "NoC 1, along one row": {"noc": 1, "signs": (-1, 0)},
+        "NoC 1, along one column": {"noc": 1, "signs": (0, 1)},
     },
 )
+@HOPS
 def hops(trial, answer, noc, signs):
     for size in ((17, 12), (int(trial.rng.integers(18, 30)), int(trial.rng.integers(13, 17)))):
         source = tuple(trial.rng.integers(4, 8, 2).tolist())

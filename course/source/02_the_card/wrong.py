@@ -22,4 +22,12 @@ ANSWERS = [
     ),
     Wrong("card-hops", "the other NoC", edits={"1 if noc == 0 else -1": "1"}),
     Right("card-trips", edits={ROUND_UP: "len(range(0, height, rows_a_trip))"}),
+    Wrong("card-panel", "6 only on our card", edits={"columns // 2": "6"}),
+    Wrong("card-hops", "both x and y", edits={"direction * (destination[1]": "(destination[1]"}),
+    Wrong(
+        "card-hops",
+        "not a whole round",
+        edits={"across + along": "across + (along or noc * size[1])"},
+    ),
+    Wrong("card-hops", "17 by 12 only", edits={"size[0]": "17"}),
 ]

@@ -5,8 +5,38 @@ from autograder import Failure, exercise
 from course.given.commands import DEADLINE_SECONDS, ask
 from course.kit import expect_value
 from course.kit.judges.commands import unanswered
+from course.kit.judges.probes import Probe, Probes, explaining
 
 CHORES = [1000, 3000, 3500, 4500, 5000, 7000]
+
+
+MORNING = Probes(
+    "morning_cycles",
+    [
+        Probe(
+            ([(700, 200, 100)], 0),
+            700,
+            "The three kernels work side by side, so a command takes as long as the slowest.",
+        ),
+        Probe(([(100, 200, 700)], 0), 700, "The slowest kernel can be any of the three."),
+        Probe(
+            ([(700, 200, 100), (300, 200, 100)], 0),
+            1000,
+            "The commands run one after another, so their times add up.",
+        ),
+        Probe(
+            ([(700, 0, 0), (0, 300, 0)], 0),
+            1000,
+            "The host waits for each command. Take the slowest kernel of each one, and then add.",
+        ),
+        Probe(
+            ([(700, 0, 0)], 50),
+            750,
+            "`journeys` already covers the way there and back. Add it once for a command.",
+        ),
+        Probe(([(700, 0, 0), (300, 0, 0)], 50), 1100, "Every command makes the journeys."),
+    ],
+)
 
 
 @exercise(
@@ -17,6 +47,7 @@ CHORES = [1000, 3000, 3500, 4500, 5000, 7000]
         "too many to run": {"count": 30_000},
     },
 )
+@MORNING
 def morning(trial, answer, count):
     orders = [tuple(row) for row in (100 * trial.rng.integers(1, 40, (count, 3))).tolist()]
     for number, order in enumerate(orders):
@@ -72,9 +103,25 @@ def raffle(trial, answer, misses):
         if not draws:
             cause = "`submit` gives only a handle. The number is in `run.wait(handle).result`."
             raise Failure("No command has run on the card.", cause=cause)
+        if draws[-1] % 7:
+            raise Failure(
+                f"The draws were {draws}, and stopped there. 7 does not divide {draws[-1]}.",
+                cause="Go on until the newest number wins. `n % 7` is 0, and so false, when it does.",
+            )
+        suspects["Return all the numbers drawn, not only the last."] = drum[count : count + 1]
+        suspects["The first number drawn belongs in the list too."] = drum[1 : count + 1]
         expect_value(got, drum[: count + 1], "raffle", suspects)
         if not stops:
             raise Failure("The kernel is still waiting for commands.", cause="Stop the run.")
+
+
+def broken_growth(results):
+    if all(a + b == c for a, b, c in zip(results, results[1:], results[2:], strict=False)):
+        return "The rule is right, and the start is not: the first two results are 2 and 3."
+    return (
+        "Each result is the sum of the two before it. So keep two weights, and work out both new "
+        "ones from the old ones, once for each command."
+    )
 
 
 @exercise("kernel-yeast", {"a few days": {"days": (4, 8)}, "a month": {"days": (28, 40)}})
@@ -97,7 +144,8 @@ def yeast(trial, writer, days):
             "A `return` ends the kernel.",
         ) from None
     results, suspects = [event.result for event in events], unanswered(*events) | suspects
-    expect_value(results, weights, f"A run of {len(weights)} commands", suspects)
+    with explaining(trial, lambda: broken_growth(results)):
+        expect_value(results, weights, f"A run of {len(weights)} commands", suspects)
     if (again := ask(writer, ())[0].result) != 2:
         cause = "Keep the variables inside the kernel's function."
         raise Failure(f"After a new load the first result was {again}, not 2.", cause=cause)
@@ -117,7 +165,13 @@ def chores(trial, reader, compute, writer, orders):
         done = sorted(span.end - span.start for span in spins)
         if done != CHORES:
             lost = Counter(CHORES) - Counter(done)
-            cause = "A chore is missing, or has been cut up." if lost else "One is done twice."
+            spare = Counter(done) - Counter(CHORES)
+            cause = f"Each is done once for each command. Too many: {list(spare.elements())}."
+            if lost:
+                cause = (
+                    f"The chore of {min(lost):,} cycles is missing. Each must be one `spin`, "
+                    "inside a kernel's loop over commands."
+                )
             if sum(done) == sum(CHORES):
                 cause = "The total is right, but each chore must stay one `spin` of its own."
             raise Failure(

@@ -36,4 +36,13 @@ ANSWERS = [
     Wrong("kernel-yeast", "did not set a result", edits={"core.result": "print"}),
     Wrong("kernel-yeast", "not a variable", edits={"result(today)": "result = today"}),
     Wrong("kernel-yeast", "but not called", edits={"commands()": "commands"}),
+    Wrong(
+        "kernel-morning",
+        "each one, and then add",
+        edits={
+            "sum(journeys + max(order) for order in orders)": "max(map(sum, zip(*orders))) + journeys * len(orders)"
+        },
+    ),
+    Wrong("kernel-raffle", "7 does not divide", edits={"drawn[-1] % 7": "drawn[-1] % 7 == 0"}),
+    Wrong("kernel-yeast", "the start is not", edits={"= 2, 3": "= 1, 1"}),
 ]

@@ -5,6 +5,23 @@ from autograder import Failure, exercise
 from course.given.commands import ask
 from course.kit import expect_value
 from course.kit.judges.commands import judge_results, unanswered
+from course.kit.judges.probes import Probe, Probes, explaining
+
+SIGNED = Probes(
+    "signed",
+    [
+        Probe((5, 8), 5, "A reading whose top bit is 0 stands for itself."),
+        Probe(
+            (255, 8),
+            -1,
+            "Readings wrap round: one with its top bit set stands for itself minus 2**bits. The "
+            "top bit is not a separate sign.",
+        ),
+        Probe((128, 8), -128, "The negative readings start at exactly half of 2**bits."),
+        Probe((200, 12), 200, "Where the negative readings start depends on `bits`."),
+        Probe((4095, 12), -1, "Readings wrap round at 2**bits, for the `bits` that is given."),
+    ],
+)
 
 
 @exercise(
@@ -15,6 +32,7 @@ from course.kit.judges.commands import judge_results, unanswered
         "the hottest and the coldest": {"sign": 0},
     },
 )
+@SIGNED
 def signed(trial, answer, sign):
     for bits in (8, int(trial.rng.integers(9, 20)), 32):
         half = 2 ** (bits - 1)
@@ -34,19 +52,49 @@ def seal(trial, writer, count):
         return reduce(lambda value, reading: value * 1009 + reading, readings, 7)
 
     suspects = {
-        "That is the lowest 16 bits. Each F keeps four.": lambda *r: unwrapped(*r) % 2**16,
+        **{
+            f"That is the lowest {bits} bits, and a word has 32. Each F of a mask keeps four.": (
+                lambda *r, bits=bits: unwrapped(*r) % 2**bits
+            )
+            for bits in (31, 30, 28, 24, 16, 8)
+        },
+        "No bit of the seal is left. Keep the lowest 32, with a mask of 32 ones.": lambda *_: 0,
+        "That divides by 32 itself. A word wraps at 2**32.": lambda *r: unwrapped(*r) % 32,
         "With %, the number to divide by is 2**32.": lambda *r: unwrapped(*r) % (2**32 - 1),
-        "A word wraps round; it does not stop at its largest value.": lambda *_: 2**32 - 1,
+        "That is the mask itself, the largest word. Only `&` keeps a value's low bits: `and`, `|` "
+        "and `min` do not.": lambda *_: 2**32 - 1,
     }
     commands = trial.rng.integers(1, 1000, (3, count)).tolist()
     judge_results(writer, commands, lambda *readings: unwrapped(*readings) % 2**32, suspects)
 
 
+def wrong_fields(writer, commands):
+    for speeds, event in zip(commands, ask(writer, *commands), strict=True):
+        word = event.result
+        fields = {
+            "the lowest speed, in bits 0 to 11,": (word & 0xFFF, min(speeds)),
+            "the highest speed, in bits 12 to 23,": (word >> 12 & 0xFFF, max(speeds)),
+            "the count, from bit 24,": (word >> 24, len(speeds)),
+        }
+        wrong = [f"{it} is {got}, not {due}" for it, (got, due) in fields.items() if got != due]
+        if wrong:
+            return (
+                f"In that word {'; '.join(wrong)}. Work out each field from all of this command's "
+                "args, shift it left to its first bit, and join the three with `|`."
+            )
+    return ""
+
+
 @exercise(
     "words-wind",
-    {"ten speeds": {"counts": [10]}, "fewer speeds": {"counts": [4, 7]}, "one": {"counts": [1]}},
+    {
+        "ten speeds": {"counts": [10]},
+        "fewer speeds": {"counts": [4, 7]},
+        "one": {"counts": [1]},
+        "a calm moment": {"counts": [2, 6], "calm": [0]},
+    },
 )
-def wind(trial, writer, counts):
+def wind(trial, writer, counts, calm=()):
     def packed(top, middle, bottom):
         return top << 24 | middle << 12 | bottom
 
@@ -62,9 +110,57 @@ def wind(trial, writer, counts):
         ),
         "The count has two fields below it: 24 bits.": lambda *s: (len(s) | max(s)) << 12 | min(s),
         "Words that were not sent read as 0. Use command.args.": lambda *s: packed(10, max(s), 0),
+        "No field is left. Join them with `|`: `&` keeps only bits that all of them have.": (
+            lambda *_: 0
+        ),
     }
-    commands = [trial.rng.integers(1, 4096, count).tolist() for count in counts]
-    judge_results(writer, commands, lambda *s: packed(len(s), max(s), min(s)), suspects)
+    if calm:
+        suspects[
+            "A speed of 0 is a real speed. command.args holds only the words that were sent."
+        ] = lambda *s: packed(len(s) - 1, max(s), min(filter(None, s)))
+    commands = [[*calm, *trial.rng.integers(1, 4096, count).tolist()] for count in counts]
+    with explaining(trial, lambda: wrong_fields(writer, commands)):
+        judge_results(writer, commands, lambda *s: packed(len(s), max(s), min(s)), suspects)
+
+
+def sunny_on(days, hours=12):
+    return [hours * (day in days) for day in range(31)]
+
+
+def broken_spell(to_words, writer):
+    """The first rule that fails, on months that are dull except for a few days."""
+
+    def spell(hours, least=10):
+        return ask(writer, [least, *to_words(hours)])[0].result
+
+    if got := spell(sunny_on([])):
+        return (
+            f"A month with no sun gives {got}, not 0. Count from 0, and take the days only from "
+            "the words after `a0`: `a0` is not a day."
+        )
+    alone = [spell(sunny_on([day])) for day in range(31)]
+    if lost := [day for day, got in enumerate(alone) if not got]:
+        return (
+            f"A month whose only sunny day is one of the days {lost} gives 0, not 1. Each day needs "
+            "bits of its own, which a later day does not overwrite, and the kernel must read them "
+            "all and keep its longest spell."
+        )
+    if max(alone) > 1:
+        return (
+            f"A month with one sunny day gives {max(alone)}. Mask each day's bits from those of "
+            "the other days, and read each day once."
+        )
+    if split := [day for day in range(30) if spell(sunny_on([day, day + 1])) != 2]:
+        return (
+            f"Each day is found alone, but days {split[0]} and {split[0] + 1} do not make a spell "
+            "of 2. The kernel must unpack the days in the order in which the host packed them, "
+            "and a spell goes on from one word into the next."
+        )
+    if (got := spell(sunny_on([1, 2, 3, 9, 20, 21]))) != 3:
+        return f"Spells of 3, 1 and 2 days give {got}. Report the longest. A dull day ends a spell."
+    if any(spell(sunny_on([4, 5, 6, 7], hours), hours) != 4 for hours in (16, 24)):
+        return "Days of 12 hours work, and days of 16 or 24 do not. A day needs at least five bits."
+    return ""
 
 
 @exercise(
@@ -72,9 +168,10 @@ def wind(trial, writer, counts):
     {
         "a February": {"days": 28, "at_the_end": False},
         "a spell that ends the month": {"days": 31, "at_the_end": True},
+        "no day is sunny enough": {"days": 30, "at_the_end": False, "is_dull": True},
     },
 )
-def month(trial, to_words, writer, days, at_the_end):
+def month(trial, to_words, writer, days, at_the_end, is_dull=False):
     months, least = [], int(trial.rng.integers(5, 14))
     for length in sorted(trial.rng.choice(range(5, 13), 3, replace=False), reverse=True):
         hours = trial.rng.integers(0, 25, days)
@@ -82,7 +179,7 @@ def month(trial, to_words, writer, days, at_the_end):
         start = days - length if at_the_end else int(trial.rng.integers(1, days - length))
         hours[start : start + length] = trial.rng.integers(least + 1, 25, length)
         hours[start + 1 : start + 3] = least, 16
-        months.append(hours.tolist())
+        months.append((hours % least if is_dull else hours).tolist())
 
     def longest(hours, least):
         spells = groupby(hours, lambda sunshine: sunshine >= least)
@@ -102,6 +199,12 @@ def month(trial, to_words, writer, days, at_the_end):
                 months[0], least
             ),
         }
-        expect_value(
-            event.result, longest(hours, least), f"With a0 = {least}, the month {hours}", suspects
-        )
+        if is_dull:
+            suspects = {}
+        with explaining(trial, lambda: broken_spell(to_words, writer)):
+            expect_value(
+                event.result,
+                longest(hours, least),
+                f"With a0 = {least}, the month {hours}",
+                suspects,
+            )

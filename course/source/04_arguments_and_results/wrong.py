@@ -16,4 +16,18 @@ ANSWERS = [
     Wrong("words-month", "Four bits", edits={"0xFF": "0xF"}),
     Right("words-month", edits={"(8 * ": "(5 * ", "0xFF": "31"}),
     Wrong("words-signed", "not a power", edits={"2**bits": "(2 ^ bits)"}),
+    Wrong(
+        "words-signed",
+        "not a separate sign",
+        edits={"reading - 2**bits": "2 ** (bits - 1) - reading"},
+    ),
+    Wrong("words-seal", "lowest 28 bits", edits={"0xFFFFFFFF": "0xFFFFFFF"}),
+    Wrong("words-seal", "Only `&`", edits={"& 0x": "and 0x"}),
+    Wrong(
+        "words-wind", "a real speed", edits={"command.args": "[it for it in command.args if it]"}
+    ),
+    Wrong("words-wind", "in bits 12 to 23", edits={"<< 12": "<< 11"}),
+    Wrong("words-month", "is not a day", edits={"args[1:]": "args"}),
+    Wrong("words-month", "in the order in which", edits={"range(4)": "(3, 2, 1, 0)"}),
+    Wrong("words-month", "overwrite", edits={"|=": "="}),
 ]

@@ -4,6 +4,7 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.kit import expect_value
 from course.kit.judges.commands import expect_spun
+from course.kit.judges.probes import Probe, Probes
 
 MOST_COMMANDS = 5000
 
@@ -12,7 +13,28 @@ def least_divisor(number):
     return next((d for d in range(2, math.isqrt(number) + 1) if number % d == 0), None)
 
 
+BILL = Probes(
+    "host_time",
+    [
+        Probe(
+            (20, 5, 3, 0),
+            60,
+            "Here the waits are free. Every command pays for one submit, whatever the batch.",
+        ),
+        Probe(
+            (20, 5, 0, 100),
+            400,
+            "Here the submits are free. Each of the 4 batches pays for one wait.",
+        ),
+        Probe((20, 5, 3, 100), 460, "The time of the submits and the time of the waits add up."),
+        Probe((22, 5, 0, 100), 500, "The last, smaller batch needs one whole wait too."),
+        Probe((22, 5, 3, 0), 66, "The last batch pays only for the submits that it has."),
+    ],
+)
+
+
 @exercise("commands-bill", {"full batches": {"rest": 0}, "a smaller last batch": {"rest": 3}})
+@BILL
 def bill(trial, answer, rest):
     for _ in range(3):
         batch, full, submit = trial.rng.integers(4, 20, 3).tolist()
@@ -30,6 +52,32 @@ def bill(trial, answer, rest):
         expect_value(got, commands * submit + waits * wait, question, suspects)
 
 
+def counted_waits(run):
+    """A list that gains, at each wait, the number of commands submitted so far."""
+    waits, wait = [], run.wait
+
+    def counting(*arguments, **options):
+        waits.append(len(run.trace.commands))
+        return wait(*arguments, **options)
+
+    run.wait = counting
+    return waits
+
+
+def batch_advice(tests, waits):
+    spent = f"The eight searches made {len(waits):,} waits and {tests:,} tests, and need 480 tests."
+    if len(waits) > len(set(waits)):
+        return f"{spent} Each call of `wait` is paid for: give it the batch's handles as one list."
+    if tests > 8 * 95:
+        return f"{spent} Too many tests are wasted: the batch is too large."
+    if len(waits) > 24:
+        return f"{spent} The host waits too often: the batch is too small."
+    return (
+        f"{spent} That is close. A batch that ends just before a prime needs a whole batch more, "
+        "so sizes near each other can differ. Try one a little larger."
+    )
+
+
 @exercise("commands-next-prime", {"eight searches": {}})
 def next_prime(trial, answer):
     tested = []
@@ -44,6 +92,7 @@ def next_prime(trial, answer):
 
     with km.Session() as session:
         run = session.load(km.Program("primes", {"writer": tester}, handlers={"test": 1}))
+        waits = counted_waits(run)
         for distance in range(31, 90, 8):
             # Each of these primes ends a gap of 90 or more.
             prime = int(trial.rng.choice([360_749, 370_373, 396_833, 492_227, 1_349_651]))
@@ -51,12 +100,48 @@ def next_prime(trial, answer):
             expect_value(answer(run, start), prime, f"next_prime(run, {start})")
             if prime not in tested[before:]:
                 raise Failure(f"The card never tested {prime}.", cause="Let it do the testing.")
-        too_many = len(tested) > 8 * 95
-        advice = "Too many tests are wasted." if too_many else "The host waits too often."
+        advice = batch_advice(len(tested), waits)
         trial.budget(round(run.microseconds), "µs", slack=0.12, advice=advice)
 
 
+def on_a_new_run(writer, host):
+    def primes_between(start, stop):
+        with km.Session() as session:
+            program = km.Program("primes", {"writer": writer}, handlers={"test": 1})
+            return host(session.load(program), start, stop)
+
+    return primes_between
+
+
+FULLER = Probes(
+    "primes_between(run, {}, {})",
+    [
+        Probe(
+            (101, 102),
+            [101],
+            "The range is one number. The host must read the bit that the kernel set for it, and "
+            "turn that bit back into the number.",
+        ),
+        Probe(
+            (100, 110),
+            [101, 103, 107, 109],
+            "Each number of a command needs a bit of its own. The kernel and the host must count "
+            "the bits from the same end.",
+        ),
+        Probe(
+            (100, 170),
+            [101, 103, 107, 109, 113, 127, 131, 137, 139, 149, 151, 157, 163, 167],
+            "One command is right, and several are not. A bit counts from its own command's first"
+            " number, each result starts from 0, and each command starts where the last one "
+            "stopped.",
+        ),
+    ],
+    through=on_a_new_run,
+)
+
+
 @exercise("commands-fuller", {"640 numbers": {"count": 640}, "an awkward count": {"count": 1001}})
+@FULLER
 def fuller(trial, writer, host, count):
     # The range is followed by a prime, which a last command that is too full will find.
     stop = int(trial.rng.integers(2000, 2400))
@@ -69,7 +154,7 @@ def fuller(trial, writer, host, count):
         run = session.load(km.Program("primes", {"writer": writer}, handlers={"test": 1}))
         got = host(run, start, stop)
         microseconds = round(run.microseconds)
-    if got and max(got) >= stop:
+    if got and max(got) >= stop and set(got) <= set(primes):
         cause = "The last command may have fewer numbers than the others."
         raise Failure(f"The list holds {max(got)}, but should stop before {stop}.", cause=cause)
     expect_value(got, [p for p in primes if p < stop], f"primes_between(run, {start}, {stop})")

@@ -23,4 +23,14 @@ ANSWERS = [
         "    return [n for n in range(start, stop) if all(n % d for d in range(2, n))]",
     ),
     Right("commands-fuller", edits={"32": "30"}),
+    Wrong(
+        "commands-bill",
+        "Every command pays",
+        edits={"commands * submit": "commands // batch * submit"},
+    ),
+    Wrong(
+        "commands-next-prime", "as one list", edits={"run.wait(handles)": "map(run.wait, handles)"}
+    ),
+    Wrong("commands-next-prime", "That is close", edits={"= 48": "= 35"}),
+    Wrong("commands-fuller", "its own command's first", edits={"[first + bit": "[start + bit"}),
 ]

@@ -1,8 +1,14 @@
 import komorebi_lite as km
 from autograder import Failure, exercise
-from course.given.commands import COLLECT, DEADLINE_SECONDS, WORK
+from course.given.commands import COLLECT, DEADLINE_SECONDS, WORK, work_and_collect
 from course.kit import expect_value
 from course.kit.judges.commands import expect_spun, judge_shares, unanswered
+from course.kit.judges.probes import Probe, Probes, explaining
+
+RANKS = (
+    "Rank 0 holds the group's count, and each later rank one less. A core's rank is its number "
+    "minus `command.first`, and both that and the count can change with each command."
+)
 
 
 def steps(number):
@@ -10,6 +16,38 @@ def steps(number):
     while number != 1:
         number, count = 3 * number + 1 if number % 2 else number // 2, count + 1
     return count
+
+
+STRAGGLER = Probes(
+    "straggler",
+    [
+        Probe(
+            ((0, 3), [100, 900, 300]),
+            (1, 1400),
+            "The core that finishes last is the one with the most work.",
+            part=0,
+        ),
+        Probe(
+            ((0, 3), [100, 900, 300]),
+            (1, 1400),
+            "A core is idle from its own end until the slowest ends. Here that is 800 and 600 "
+            "cycles, and they add up.",
+            part=1,
+        ),
+        Probe(
+            ((20, 3), [100, 900, 300]),
+            (21, 1400),
+            "`work` is indexed by rank, from 0, wherever the group starts. A core's number is the"
+            " group's first plus its rank.",
+        ),
+        Probe(
+            ((20, 3), [100, 900, 300, 5000]),
+            (21, 1400),
+            "Only the first `count` values of `work` are used, for the slowest core and for the "
+            "idle time.",
+        ),
+    ],
+)
 
 
 @exercise(
@@ -21,6 +59,7 @@ def steps(number):
         "on a card with more cores": {"firsts": (200, 900), "unused": []},
     },
 )
+@STRAGGLER
 def straggler(trial, answer, firsts, unused):
     group = first, count = int(trial.rng.integers(*firsts)), int(trial.rng.integers(4, 8))
     used = (100 * trial.rng.choice(range(1, 90), count, replace=False)).tolist()
@@ -56,12 +95,46 @@ def countdown(trial, writer, moves):
                 "The group has `command.count` cores, not 120.": [120 - r for r in range(count)],
                 "That counts from the end of the card.": [120 - core for core in cores],
                 "The last core should hold 1, not 0.": [number - 1 for number in wanted],
+                "That counts up with the rank. The count must go down as the rank goes up.": (
+                    wanted[::-1]
+                ),
+                "That is the rank. Take the rank from the group's count.": list(range(count)),
                 "The earlier countdown's number was added in.": [
                     earlier.get(core, 0) + n for core, n in zip(cores, wanted, strict=True)
                 ],
             }
-            expect_value([event.result for event in events], wanted, f"Group {group}", suspects)
+            with explaining(trial, lambda: RANKS):
+                expect_value([it.result for it in events], wanted, f"Group {group}", suspects)
             earlier = dict(zip(cores, wanted, strict=True))
+
+
+def wrong_deal(writer, group, words):
+    """What each core spun shows whether its numbers were wrong, or only what it made of them."""
+    (first, count), (start, numbers) = group, words
+    tally = work_and_collect(writer, group, words)
+    trace = tally.event.trace
+    if not trace.calls("spin"):
+        return (
+            "No core ran hailstone_steps. Either the branch for WORK is not taken, or its range is "
+            "empty: `a1` is how many numbers there are, not where they stop."
+        )
+    for rank in range(count):
+        dealt = list(range(start + rank, start + numbers, count))
+        if trace.cycles("work", "spin", first + rank) != 100 * sum(map(steps, dealt)):
+            return (
+                f"Rank {rank} ran hailstone_steps {trace.calls('spin', first + rank)} times, and "
+                f"its numbers are the {len(dealt)} in {dealt}. They start at `a0` plus the rank, "
+                "are `command.count` apart, and stop before `a0 + a1`."
+            )
+    if not any(tally.words):
+        return (
+            "Each core worked on the right numbers, but its result is lost before it is reported. "
+            "COLLECT is another command: the variable must keep its value from WORK until then."
+        )
+    return (
+        "Each core worked on the right numbers. It must keep the largest of their steps: not the "
+        "last, the sum or the number itself. With no numbers it reports 0."
+    )
 
 
 @exercise(
@@ -80,22 +153,14 @@ def deal(trial, writer, count, numbers):
         return max(map(steps, range(*bounds)), default=0)
 
     suspects = {
-        "Every core reports 0. Print its range, which may be empty: `a1` is how many numbers "
-        "there are, not where they stop.": lambda _: 0,
         "That deals by the core's number, not its rank.": lambda r: most(
             start + first + r, stop, count
         ),
-        "Each core took only its first number.": lambda r: steps(start + r),
         "A core's numbers are `command.count` apart.": lambda r: most(start + r, stop),
     }
-    event = judge_shares(
-        trial,
-        writer,
-        (first, count),
-        (start, numbers),
-        lambda r: most(start + r, stop, count),
-        suspects,
-    )
+    job = writer, (first, count), (start, numbers)
+    with explaining(trial, lambda: wrong_deal(*job)):
+        event = judge_shares(trial, *job, lambda r: most(start + r, stop, count), suspects)
     work = 100 * sum(map(steps, range(start, stop)))
     expect_spun(event.trace, work, "Count the steps with hailstone_steps, which pays for them.")
     if event.trace.cycles("work", "spin") > work:

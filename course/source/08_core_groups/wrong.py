@@ -14,4 +14,14 @@ ANSWERS = [
     Wrong("groups-deal", "how many numbers", edits={"command.a0 + command.a1": "command.a1"}),
     Wrong("groups-deal", "apart", edits={", command.count)": ")"}),
     Wrong("groups-deal", "empty", edits={", default=0": ""}),
+    Wrong(
+        "groups-straggler", "indexed by rank", edits={"work[:count]": "work[first : first + count]"}
+    ),
+    Wrong("groups-straggler", "idle from its own end", edits={"longest - cycles": "cycles"}),
+    Wrong("groups-deal", "keep the largest", edits={"max(": "min("}),
+    Wrong(
+        "groups-deal",
+        "is lost before",
+        edits={"if command.handler == WORK": "most = 0\n        if command.handler == WORK"},
+    ),
 ]

@@ -3,9 +3,50 @@ from numbers import Integral
 
 import komorebi_lite as km
 from autograder import Failure, exercise
-from course.given.commands import WORK
+from course.given.commands import WORK, work_and_collect
 from course.kit import expect_value
 from course.kit.judges.commands import expect_spun, judge_shares
+from course.kit.judges.probes import Probe, Probes, explaining
+
+EXTRAS_LAST = Probes(
+    "extras_last",
+    [
+        Probe(
+            (12, 0, 4), (0, 3), "When the items divide exactly, no rank gets an extra one.", part=1
+        ),
+        Probe(
+            (12, 0, 4),
+            (0, 3),
+            "The slices are in order of rank, so rank 0 starts at item 0. No extras come before "
+            "it: their count is 0, never negative.",
+        ),
+        Probe((12, 3, 4), (9, 3), "A slice starts after the items of all the earlier ranks."),
+        Probe(
+            (17, 2, 5), (6, 3), "There are 2 extra items, so only the last 2 ranks get one.", part=1
+        ),
+        Probe(
+            (17, 3, 5),
+            (9, 4),
+            "There are 2 extra items, so the last 2 ranks, 3 and 4, get one each.",
+            part=1,
+        ),
+        Probe(
+            (17, 1, 5),
+            (3, 3),
+            "No earlier rank has an extra item. Their count is 0 here, never negative.",
+        ),
+        Probe(
+            (17, 3, 5),
+            (9, 4),
+            "A rank's own extra item does not move its start. Only those of earlier ranks do.",
+        ),
+        Probe(
+            (17, 4, 5),
+            (13, 4),
+            "The start moves on by one for each earlier rank that has an extra item.",
+        ),
+    ],
+)
 
 
 @exercise(
@@ -16,6 +57,7 @@ from course.kit.judges.commands import expect_spun, judge_shares
         "more cores than items": {"shares": (0, 1), "remainder": True},
     },
 )
+@EXTRAS_LAST
 def extras_last(trial, answer, shares, remainder):
     for _ in range(3):
         count, share = int(trial.rng.integers(5, 12)), int(trial.rng.integers(*shares))
@@ -32,6 +74,20 @@ def extras_last(trial, answer, shares, remainder):
             }
             question = f"extras_last({items}, {rank}, {count})"
             expect_value(answer(items, rank, count), (starts[rank], length), question, suspects)
+
+
+def wrong_pages(writer, group, words):
+    """The spin shows how many pages the cores took."""
+    taken = work_and_collect(writer, group, words).event.trace.cycles("work", "spin") // 100
+    if taken != (pages := words[1] - words[0] + 1):
+        return (
+            f"The cores took {taken:,} pages, and there are {pages}: the last minus the first, plus "
+            "1. Partition that many, and take exactly `share.len` on each core."
+        )
+    return (
+        "The number of pages is right, but they are not the right pages. `share.start` counts "
+        "from 0, and item 0 is the first page."
+    )
 
 
 @exercise(
@@ -61,7 +117,8 @@ def sevens(trial, writer, count, pages):
         "A slice's start counts from 0, and the pages do not.": counted(pages, 0, 0),
     }
     words = (start, start + pages - 1)
-    event = judge_shares(trial, writer, group, words, counted(pages, start, 0), suspects)
+    with explaining(trial, lambda: wrong_pages(writer, group, words)):
+        event = judge_shares(trial, writer, group, words, counted(pages, start, 0), suspects)
     expect_spun(event.trace, 100 * pages, "Keep the spin, which pays for each page.")
 
 
@@ -82,11 +139,15 @@ def party(trial, cut, counts):
             cause = "Guests come whole, so use whole numbers: `round`. A length cannot be negative."
             raise Failure(f"{question} gave ({start}, {length}).", cause=cause)
         if start != end:
+            cause = "Some guests are left out." if start > end else "Some are counted twice."
+            if not rank:
+                cause += " Rank 0 starts at guest 0."
+            elif len(slices[-1]) == start and rank > 1:
+                cause += " The second number is a length, not an end."
+            else:
+                cause += " Make each length the next start minus this one, both rounded alike."
             raise Failure(
-                f"{question} starts at guest {start}, but the next guest in line is {end}.",
-                cause="Some guests are left out."
-                if start > end
-                else "Some are counted twice. Is the second number a length, and not an end?",
+                f"{question} starts at guest {start}, but the next guest in line is {end}.", cause
             )
         end = start + length
         slices.append(range(start, end))
@@ -105,7 +166,12 @@ def party(trial, cut, counts):
     work = [sum(share) for share in slices]
     advice = (
         f"Rank {work.index(max(work))} has {max(work):,} handshakes, "
-        f"and the average is {sum(work) // count:,}."
+        f"and the average is {sum(work) // count:,}. The slices have {list(map(len, slices))} guests. "
+        + (
+            "Later guests take more handshakes, so later slices must be shorter."
+            if work[-1] > work[0]
+            else "The early slices are now too long, and the late ones too short."
+        )
     )
     fixed = event.cycles - 10 * max(work)
     trial.budget(event.cycles, limit=fixed + 12 * sum(work) // count, advice=advice)

@@ -21,4 +21,13 @@ ANSWERS = [
     Wrong("partition-party", "the average is", edits={"** 0.5": "** 2"}),
     Right("partition-party", edits={"round(": "int("}),
     Right("partition-party", code=RUNNING_TOTAL),
+    Wrong(
+        "partition-extras-last", "never negative", edits={"max(0, rank - plain)": "rank - plain"}
+    ),
+    Wrong(
+        "partition-sevens",
+        "the last minus the first",
+        edits={"last_page - first_page": "last_page"},
+    ),
+    Wrong("partition-party", "must be shorter", edits={"** 0.5": "** 0.9"}),
 ]

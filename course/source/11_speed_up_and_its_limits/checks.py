@@ -7,6 +7,7 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import WORK
 from course.kit import expect_value
+from course.kit.judges.probes import Probe, Probes
 
 CORES, FRAME_PALETTE_CYCLES = 120, 100_000
 
@@ -15,6 +16,28 @@ def paint_frames(core):
     for command in core.commands():
         core.spin(FRAME_PALETTE_CYCLES)
         core.spin(km.partition(command.a0, core.me() - command.first, command.count).len)
+
+
+FIT = Probes(
+    "fit",
+    [
+        Probe(
+            ((2, 700), (6, 300)),
+            (100.0, 1200.0),
+            "The fixed cost is the same in both, so the 400 cycles between them are `work` times "
+            "(1/2 - 1/6). Take both differences in the same order.",
+            part=1,
+        ),
+        Probe(
+            ((2, 700), (6, 300)),
+            (100.0, 1200.0),
+            "The work is right. The fixed cost is one measurement's cycles, less the work divided"
+            " by the cores of that same measurement.",
+            part=0,
+        ),
+        Probe(((6, 300), (2, 700)), (100.0, 1200.0), "Either measurement may come first."),
+    ],
+)
 
 
 @exercise(
@@ -26,6 +49,7 @@ def paint_frames(core):
         "on a card with more cores": {"choices": [(150, 600), (400, 240)]},
     },
 )
+@FIT
 def fit(trial, answer, choices):
     for counts in choices:
         fixed, work = 100 * int(trial.rng.integers(20, 90)), 1200 * int(trial.rng.integers(50, 500))
@@ -43,7 +67,44 @@ def fit(trial, answer, choices):
         if got is not None:
             got = np.round(got, 2).tolist()
         suspects = {cause: np.round(values, 2).tolist() for cause, values in suspects.items()}
-        expect_value(got, [fixed, work], f"fit({one}, {other})", suspects)
+        expect_value(got, [float(fixed), float(work)], f"fit({one}, {other})", suspects)
+
+
+FEWEST = Probes(
+    "fewest_cores",
+    [
+        Probe(
+            ([10, 10, 10, 10], 0, 45),
+            1,
+            "One core does all 40 cycles in time. Try 1 first, and return the first count that is"
+            " enough.",
+        ),
+        Probe(
+            ([10, 10, 10, 10], 0, 25),
+            2,
+            "A core's work is the sum of the rows in its slice, and two cores have 20 each.",
+        ),
+        Probe(
+            ([10, 10, 10, 30], 0, 45),
+            2,
+            "The slowest core sets the time: the largest of the sums, here 40.",
+        ),
+        Probe(
+            ([10, 10, 10, 30], 0, 35),
+            3,
+            "km.partition cuts these rows 2, 2 for two cores, and 2, 1, 1 for three. Every rank "
+            "counts, the last one too.",
+        ),
+        Probe(
+            ([10, 10, 10, 10], 100, 125),
+            2,
+            "The fixed cost is paid once, however many cores or rows there are.",
+        ),
+        Probe(
+            ([10, 10, 10, 10], 0, 5), None, "When no number of cores is enough, the result is None."
+        ),
+    ],
+)
 
 
 @exercise(
@@ -56,6 +117,7 @@ def fit(trial, answer, choices):
         "as many rows as cores": {"hump": 0, "spare": 5, "needs_all": True},
     },
 )
+@FEWEST
 def fewest_cores(trial, answer, hump, spare, needs_all=False):
     rows = np.full(CORES if needs_all else int(trial.rng.integers(30, 50)), 100)
     rows[12:20] += 10 * trial.rng.integers(hump // 20, hump // 10 + 1, 8)
@@ -90,6 +152,11 @@ def fewest_cores(trial, answer, hump, spare, needs_all=False):
     shown = f"[100] * {CORES}" if needs_all else rows.tolist()
     question = f"fewest_cores({shown}, {fixed}, {limit})"
     got = answer(rows.tolist(), fixed, limit)
+    if got is None and spare is not None and not needs_all:
+        cause = FEWEST.first_wrong(answer) if trial.explains else ""
+        raise Failure(
+            f"{question} gave None.", f"Give None only after every count is tried. {cause}"
+        )
     if needs_all and got is None:
         raise Failure(f"{question} gave None.", f"Does your loop reach {CORES} cores?")
     expect_value(got, fewest(lambda n: fixed + slowest[n] <= limit), question, suspects)

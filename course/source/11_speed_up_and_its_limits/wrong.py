@@ -27,4 +27,10 @@ ANSWERS = [
         "speed-film",
         edits={ONE_EACH: "[max(1, 120 * f // sum(frames)) for f in frames]", SPARE_CORES: "False"},
     ),
+    Wrong(
+        "speed-fit",
+        "that same measurement",
+        edits={"cycles - shared / cores": "cycles - shared / other_cores"},
+    ),
+    Wrong("speed-fewest-cores", "paid once", edits={"fixed + slowest": "fixed * count + slowest"}),
 ]

@@ -2,6 +2,32 @@ import math
 
 from autograder import Failure, exercise
 from course.kit import expect_value
+from course.kit.judges.probes import Probe, Probes
+
+GAP = Probes(
+    "gap_at",
+    [
+        Probe(
+            (1.5, 8),
+            1 / 128,
+            "From 1 to 2 the exponent is 0: log2, rounded down. One of the 8 bits stands before "
+            "the point, so 7 come after it.",
+        ),
+        Probe((1.5, 4), 1 / 8, "Each bit fewer doubles the gap. Use the `bits` that is given."),
+        Probe(
+            (300.0, 8),
+            2.0,
+            "The gap doubles at each power of two. The exponent is the logarithm to base 2, "
+            "`math.log2`, rounded down: here 8.",
+        ),
+        Probe((0.3, 4), 1 / 32, "Round the exponent down, even when it is negative: here to -2."),
+        Probe(
+            (4.0, 4),
+            0.5,
+            "An exact power of two has the gap above it. Its exponent is its log2 itself: here 2.",
+        ),
+    ],
+)
 
 
 @exercise(
@@ -12,19 +38,60 @@ from course.kit import expect_value
         "powers of two": {"exponents": (-8, 20), "exact": True},
     },
 )
+@GAP
 def gap(trial, gap_at, exponents, exact):
     for _ in range(8):
         exponent, bits = int(trial.rng.integers(*exponents)), int(trial.rng.integers(3, 25))
         x = 2.0**exponent * (1 if exact else int(trial.rng.integers(9, 16)) / 8)
         expected = 2.0 ** (exponent - bits + 1)
         suspects = {
-            "Half the gap: one of the bits stands before the point.": expected / 2,
-            "Twice the gap: round the exponent down, even when it is negative.": expected * 2,
             "The gap is the same all the way from one power of two to the next.": (
                 x / 2 ** (bits - 1)
             ),
         }
         expect_value(gap_at(x, bits), expected, f"gap_at({x}, {bits})", suspects)
+
+
+ROUNDING = Probes(
+    "round_pattern({:#x}, {})",
+    [
+        Probe(
+            (0x40001, 16),
+            4,
+            "The dropped bits are worth less than half a unit, so the kept bits stay.",
+        ),
+        Probe(
+            (0x57FFF, 16),
+            5,
+            "Less than half a unit rounds down, even when the kept bits are odd. Half is 1 << "
+            "(dropped - 1).",
+        ),
+        Probe(
+            (0x5C000, 16),
+            6,
+            "More than half a unit rounds up, by adding 1. Half is 1 << (dropped - 1).",
+        ),
+        Probe(
+            (0x4C000, 16),
+            5,
+            "More than half a unit rounds up, odd or even. Only a tie looks at that.",
+        ),
+        Probe(
+            (0x48000, 16),
+            4,
+            "A tie goes to the even neighbour. The kept bits, `top`, are even here, so they stay.",
+        ),
+        Probe(
+            (0x58000, 16),
+            6,
+            "A tie goes to the even neighbour. Test the kept bits, `top`: they are odd here, so "
+            "they go up.",
+        ),
+        Probe((0x4C, 4), 5, "Half a unit depends on `dropped`. Half is 1 << (dropped - 1)."),
+        Probe((0x47, 4), 4, "Half a unit depends on `dropped`. Half is 1 << (dropped - 1)."),
+        Probe((0x58, 4), 6, "A tie is exactly half a unit, which depends on `dropped`."),
+    ],
+)
 
 
 @exercise(
@@ -35,23 +102,71 @@ def gap(trial, gap_at, exponents, exact):
         "ties": {"past_half": 0},
     },
 )
+@ROUNDING
 def round_bits(trial, round_pattern, past_half):
     for odd in (0, 1) * 6:
         dropped = int(trial.rng.integers(4, 21))
         top, half = int(trial.rng.integers(1, 2 ** (30 - dropped))) * 2 + odd, 2 ** (dropped - 1)
         pattern = (top << dropped) + half + past_half * int(trial.rng.integers(1, half))
-        if past_half:
-            suspects = {
-                "The dropped bits are worth more than half a unit, so this must round up. Half "
-                "is 1 << (dropped - 1).": top,
-                "The dropped bits are worth less than half a unit, 1 << (dropped - 1).": top + 1,
-            }
-        else:
-            suspects = {"A tie goes to the even neighbour, up or down.": top + 1 - odd}
         # Python's own round sends ties to even, and this quotient is exact.
         expected = round(pattern / 2**dropped)
         question = f"round_pattern({pattern:#b}, {dropped})"
-        expect_value(round_pattern(pattern, dropped), expected, question, suspects)
+        expect_value(round_pattern(pattern, dropped), expected, question)
+
+
+ENCODING = Probes(
+    "encode_block",
+    [
+        Probe(
+            ([5.0], 3),
+            (1.0, [5]),
+            "The first power of two above 5 is 8, and the step is 8 divided by 2**bits.",
+            part=0,
+        ),
+        Probe(
+            ([1.0, 5.0, 2.0], 4),
+            (0.5, [2, 10, 4]),
+            "The largest magnitude sets the power of two, 8, and the step is 8 divided by 2**bits.",
+            part=0,
+        ),
+        Probe(
+            ([0.375], 3),
+            (0.0625, [6]),
+            "The power of two can be below 1: here it is 0.5. Round its exponent down, and then "
+            "add 1.",
+            part=0,
+        ),
+        Probe(
+            ([-5.0, 1.0], 3),
+            (1.0, [-5, 1]),
+            "The step follows the largest magnitude, which may be a negative number's.",
+            part=0,
+        ),
+        Probe(
+            ([1.0, 5.0, 2.0], 4),
+            (0.5, [2, 10, 4]),
+            "A count is its value divided by the step. With 4 bits its magnitude can reach 15: "
+            "the sign is extra.",
+        ),
+        Probe(
+            ([5.0, 1.2, 1.8], 3),
+            (1.0, [5, 1, 2]),
+            "A count is rounded to the nearest whole number.",
+        ),
+        Probe(
+            ([5.0, -1.2, -1.8], 3),
+            (1.0, [5, -1, -2]),
+            "A negative count keeps its sign, and is rounded to the nearest too. `round` does "
+            "that; `int` cuts towards zero.",
+        ),
+        Probe(([7.9], 3), (1.0, [7]), "A count is held at 2**bits - 1."),
+        Probe(
+            ([-7.9, 1.0], 3),
+            (1.0, [-7, 1]),
+            "A negative count is held at the same magnitude, 2**bits - 1, and keeps its sign.",
+        ),
+    ],
+)
 
 
 @exercise(
@@ -64,6 +179,7 @@ def round_bits(trial, round_pattern, past_half):
         "the most negative rounds down": {"largest": -0.9999},
     },
 )
+@ENCODING
 def encode(trial, encode_block, largest):
     for _ in range(4):
         bits, above = int(trial.rng.integers(3, 10)), 2.0 ** int(trial.rng.integers(-2, 9))

@@ -4,11 +4,28 @@ from dataclasses import dataclass
 import numpy as np
 from ml_dtypes import bfloat16
 
-from autograder import Failure, exercise
+from autograder import Clue, Failure, exercise
 from course.kit import expect_value
+from course.kit.judges.probes import Probe, Probes
+
+STALL = Probes(
+    "stalls_at",
+    [
+        Probe(
+            (1.0, 3),
+            8.0,
+            "With 3 bits the gap is 2 from 8 on, so adding 1 is a tie, which rounds back. That "
+            "place is 2 to the power of `bits`.",
+        ),
+        Probe((1.0, 5), 32.0, "Each bit more doubles the place."),
+        Probe((4.0, 3), 32.0, "A step 4 times as large stalls at a total 4 times as large."),
+        Probe((0.25, 3), 2.0, "A step below 1 stalls sooner, in the same proportion."),
+    ],
+)
 
 
 @exercise("rounding-stall", {"large steps": {"powers": (2, 9)}, "small steps": {"powers": (-9, 0)}})
+@STALL
 def stall(trial, stalls_at, powers):
     for _ in range(6):
         step, bits = 2.0 ** int(trial.rng.integers(*powers)), int(trial.rng.integers(3, 25))
@@ -27,7 +44,10 @@ class Partial:
     additions: int = 0
 
     def __add__(self, other):
-        raise Failure("The numbers were added with + or sum.", cause="Use only add(x, y).")
+        raise Failure(
+            "The numbers were added with +, or by a function that uses it, such as sum or add16.",
+            cause="Use only add(x, y): the `add` that your function is given.",
+        )
 
     __radd__ = __add__
 
@@ -68,7 +88,14 @@ def tree(trial, tree_sum, sizes):
             raise Failure(
                 f"The sum of {size} numbers holds {len(set(total.terms))} of them, in "
                 f"{len(total.terms)} terms.",
-                cause="Each must be in it once. What happens to the odd one out?",
+                cause="Each must be in it once. "
+                + (
+                    "Some are in it twice: the parts that are added must not overlap."
+                    if len(set(total.terms)) < len(total.terms)
+                    else "When a length is odd, the odd one out must be carried on."
+                    if size & (size - 1)
+                    else "Some are left out: the parts that are added must cover the whole list."
+                ),
             )
         trial.budget(
             total.additions,
@@ -86,6 +113,78 @@ def tree_sums(rows):
     return sums[:, 0]
 
 
+def on_rows_of(is_only_rounding):
+    """Each row is 16 times one value, or 8 times each of two."""
+
+    def ask(got, rows):
+        rows = [np.repeat(values, 16 // len(values)) for values in rows]
+        return is_only_rounding(np.array(got, float), np.array(rows, float))
+
+    return ask
+
+
+COMPARISON = Probes(
+    "with rows of 16 numbers made of {1}, and got = {0}, your test",
+    [
+        Probe(
+            ([16], [[1]]),
+            True,
+            "That sum is exact. The error is the difference between `got` and the row's sum.",
+        ),
+        Probe(
+            ([16.1875], [[1]]),
+            True,
+            "Too strict. The bound is d × 2**-8 × the sum of the magnitudes, and this tree has d "
+            "= 4.",
+        ),
+        Probe(
+            ([16.4375], [[1]]),
+            False,
+            "Too loose. The bound is d × 2**-8 × the sum of the magnitudes, and d is the depth of"
+            " the tree: 4, not 15.",
+        ),
+        Probe(
+            ([15], [[1]]),
+            False,
+            "A sum that is too small is wrong too: compare the absolute value of the error.",
+        ),
+        Probe(
+            ([0.125], [[1, -1]]),
+            True,
+            "Too strict. This row cancels, but its error comes from the magnitudes that went in: "
+            "take them before the sum.",
+        ),
+        Probe(
+            ([16, 32], [[1], [2]]),
+            True,
+            "Both sums are exact. Each row is summed by itself, along axis 1.",
+        ),
+        Probe(
+            ([16, 99], [[1], [1]]),
+            False,
+            "One row is right and one is wrong. All the rows must pass, not any one of them.",
+        ),
+        Probe(
+            ([16384, 17], [[1024], [1]]),
+            False,
+            "Each row needs a tolerance that follows its own numbers.",
+        ),
+        Probe(
+            ([16384, 16.125], [[1024], [1]]),
+            True,
+            "Each row is compared with a tolerance of its own.",
+        ),
+        Probe(([16448], [[1024]]), True, "Too strict. The tolerance grows with the row's numbers."),
+        Probe(
+            ([math.nan], [[1]]),
+            False,
+            "NaN is not greater than anything. Ask whether every error is small.",
+        ),
+    ],
+    through=on_rows_of,
+)
+
+
 @exercise(
     "rounding-comparison",
     {
@@ -95,6 +194,7 @@ def tree_sums(rows):
         "one NaN": {"flaw": "nan"},
     },
 )
+@COMPARISON
 def comparison(trial, is_only_rounding, flaw):
     for _ in range(10):
         sizes = 2.0 ** trial.rng.permutation(np.arange(-12, 12)).reshape(-1, 1)
@@ -113,16 +213,10 @@ def comparison(trial, is_only_rounding, flaw):
         if not accepted and not flaw:
             raise Failure(
                 "Your test rejects sums whose only errors are roundings.",
-                cause="Too strict. A row that cancels has a tiny sum, but its error comes from "
-                "the magnitudes that went in.",
+                cause=Clue(),
             )
         if accepted and flaw:
-            causes = {
-                "large": "Too loose: a whole term is missing. Each passes through few additions.",
-                "small": "Each row needs a tolerance that follows its own numbers.",
-                "nan": "NaN is not greater than anything. Ask whether every error is small.",
-            }
             raise Failure(
                 f"Your test accepts {got[row]:g} for a row whose sum is {rows[row].sum():g}.",
-                cause=causes[flaw],
+                cause=Clue(),
             )

@@ -21,4 +21,7 @@ ANSWERS = [
     Wrong("rounding-comparison", "Too loose", edits={"4 * 2": "16 * 2"}),
     Wrong("rounding-comparison", "NaN is not", edits={"np.all(error <=": "not np.any(error >"}),
     Right("rounding-comparison", edits={"4 * 2**-8": "0.02"}),
+    Wrong("rounding-stall", "to the power of", edits={"2**bits": "bits**2"}),
+    Wrong("rounding-comparison", "absolute value", edits={"np.abs(got": "(got"}),
+    Wrong("rounding-comparison", "All the rows", edits={"np.all": "np.any"}),
 ]

@@ -2,8 +2,9 @@ import math
 
 import numpy as np
 
-from autograder import Failure, exercise
+from autograder import Clue, Failure, exercise
 from course.kit import expect_value
+from course.kit.judges.probes import Probe, Probes
 
 SHAPES = {
     "four faces a tile": {"faces": 2},
@@ -24,7 +25,50 @@ def some_matrix(trial, faces):
     return trial.rng.permutation(6 * side * side).reshape(2 * side, 3 * side), side, face
 
 
+COUNT = Probes(
+    "tiles_and_padding",
+    [
+        Probe(
+            (64, 96, 32),
+            (6, 0),
+            "The tiles are 2 down and 3 across, and those two counts are multiplied.",
+            part=0,
+        ),
+        Probe(
+            (65, 70, 32),
+            (9, 4666),
+            "Round the rows and the columns up to whole tiles, each by itself.",
+            part=0,
+        ),
+        Probe(
+            (8, 12, 4), (6, 0), "A tile is `side` by `side`. That is 32 only on our card.", part=0
+        ),
+        Probe((5, 9, 4), (6, 51), "Round up to the `side` that is given.", part=0),
+        Probe(
+            (8, 12, 4),
+            (6, 0),
+            "Each tile holds `side * side` numbers, and this matrix fills them all.",
+            part=1,
+        ),
+        Probe(
+            (3, 8, 4),
+            (2, 8),
+            "The padding is all that the tiles hold, less the matrix: here a whole row of 8 zeros.",
+            part=1,
+        ),
+        Probe(
+            (3, 3, 4),
+            (1, 7),
+            "The padding is all that the tiles hold, less the matrix: both edges, and their "
+            "corner once.",
+            part=1,
+        ),
+    ],
+)
+
+
 @exercise("tiles-count", {"ragged edges": {"ragged": True}, "an exact fit": {"ragged": False}})
+@COUNT
 def count(trial, tiles_and_padding, ragged):
     for _ in range(6):
         side, down, across = trial.rng.integers((4, 2, 7), (40, 7, 12)).tolist()
@@ -44,7 +88,51 @@ def count(trial, tiles_and_padding, ragged):
         expect_value(got, answer(down * across), question, suspects)
 
 
+OFFSET = Probes(
+    "byte_offset",
+    [
+        Probe(
+            (0, 3, 32, 16, 1),
+            3,
+            "In the first row of the first face, the column is the place. Offsets count from 0.",
+        ),
+        Probe(
+            (2, 3, 32, 16, 1), 35, "Inside a face, each row before this one is `face` numbers long."
+        ),
+        Probe(
+            (0, 16, 32, 16, 1),
+            256,
+            "This is the first number of face 1, and a face has `face * face` numbers. Inside a "
+            "face, the column is `column % face`.",
+        ),
+        Probe(
+            (16, 0, 32, 16, 1),
+            512,
+            "This is the first number of face 2: a row of faces comes before it. Inside a face, "
+            "the row is `row % face`.",
+        ),
+        Probe(
+            (18, 19, 32, 16, 1),
+            803,
+            "Add the 3 whole faces before it, the 2 rows before it in its face, and 3 columns.",
+        ),
+        Probe(
+            (18, 19, 32, 16, 2),
+            1606,
+            "The whole count of numbers is multiplied by `item_bytes`: faces, rows and columns.",
+        ),
+        Probe(
+            (5, 5, 8, 4, 1),
+            53,
+            "Use the `side` and the `face` that are given. They are 32 and 16 only on our card.",
+        ),
+        Probe((4, 0, 12, 4, 1), 48, "A row of faces has `side // face` of them: here 3."),
+    ],
+)
+
+
 @exercise("tiles-offset", SHAPES)
+@OFFSET
 def offset(trial, byte_offset, faces):
     for _ in range(20):
         face, size = int(trial.rng.choice([4, 8, 16])), int(trial.rng.choice([2, 4]))
@@ -67,22 +155,62 @@ def offset(trial, byte_offset, faces):
         expect_value(byte_offset(row, column, side, face, size), place * size, question, suspects)
 
 
+def on_numbered(tilize):
+    def ask(rows, columns, side, face):
+        return tilize(np.arange(rows * columns).reshape(rows, columns), side, face)
+
+    return ask
+
+
+def order_probe(rows, columns, side, face, rule):
+    arguments = rows, columns, side, face
+    return Probe(arguments, on_numbered(stored_order)(*arguments).tolist(), rule)
+
+
+TILIZE = Probes(
+    "tilize(np.arange({0} * {1}).reshape({0}, {1}), {2}, {3})",
+    [
+        order_probe(2, 2, 2, 2, "Inside a face the numbers go row by row, `face` by `face`."),
+        order_probe(
+            4, 4, 4, 2, "A tile's faces go from left to right, and then down, `face` apart."
+        ),
+        order_probe(
+            4,
+            4,
+            2,
+            2,
+            "Tiles go from left to right, and then down, `side` apart. A face's place in the "
+            "matrix is its tile's corner plus its place in the tile.",
+        ),
+        order_probe(
+            2, 4, 2, 2, "A square matrix works. `matrix.shape` is (rows, columns), in that order."
+        ),
+        order_probe(
+            4,
+            8,
+            4,
+            2,
+            "Finish a tile's faces before the next tile, which starts `side` further on.",
+        ),
+    ],
+    through=on_numbered,
+)
+
+
 @exercise("tiles-tilize", SHAPES)
+@TILIZE
 def tilized(trial, tilize, faces):
     matrix, side, face = some_matrix(trial, faces)
     got, expected = np.asarray(tilize(matrix.copy(), side, face)), stored_order(matrix, side, face)
     asked = f"With shape {matrix.shape}, side {side} and face {face},"
     if got.shape != expected.shape:
+        cause = f"It should be one flat run of {matrix.size} numbers."
+        if got.ndim > 1:
+            cause += " `append` adds a whole face as one item; `extend` adds its numbers."
+        elif not got.ndim:
+            cause += " Is a `return` missing?"
         raise Failure(
-            f"{asked} the result has shape {got.shape}.",
-            cause=f"It should be one flat run of {matrix.size} numbers. "
-            + (
-                "Check where each loop starts and stops: every number must be taken once."
-                if got.ndim == 1
-                else "`append` adds a whole face as one item; `extend` adds its numbers."
-                if got.ndim
-                else "Is a `return` missing?"
-            ),
+            f"{asked} the result has shape {got.shape}.", Clue(cause) if got.ndim == 1 else cause
         )
     if (wrong := np.flatnonzero(got != expected)).size:
         suspects = {
@@ -95,7 +223,7 @@ def tilized(trial, tilize, faces):
         row, column = np.argwhere(matrix == expected[wrong[0]])[0]
         raise Failure(
             f"{asked} number {wrong[0]} should be the one from row {row}, column {column}.",
-            cause=next((why for why, order in suspects.items() if (got == order).all()), ""),
+            cause=next((why for why, order in suspects.items() if (got == order).all()), Clue()),
         )
 
 

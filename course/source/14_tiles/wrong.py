@@ -19,4 +19,10 @@ ANSWERS = [
     Wrong("tiles-tilize", "one flat run", edits={"extend": "append"}),
     Wrong("tiles-untilize", "comes too late", edits={"0, 2, 4, 1, 3, 5": "0, 2, 1, 4, 3, 5"}),
     Wrong("tiles-untilize", "coarse to fine", edits={"0, 2, 4, 1, 3, 5": "0, 4, 2, 1, 5, 3"}),
+    Wrong("tiles-count", "`side * side` numbers", edits={"side * side": "side"}),
+    Wrong("tiles-offset", "`column % face`", edits={"column % face": "column"}),
+    Wrong("tiles-tilize", "tile's corner", edits={"range(left, left + side": "range(0, side"}),
+    Wrong(
+        "tiles-tilize", "(rows, columns)", edits={"shape[0]": "shape[1]", "shape[1]": "shape[0]"}
+    ),
 ]

@@ -1,16 +1,54 @@
+import math
 from numbers import Integral
 
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.banks import time_reads
 from course.kit import expect_value
+from course.kit.judges.probes import Probe, Probes
 
 TILES_DOWN = 64
+
+
+LOCATE = Probes(
+    "locate",
+    [
+        Probe(
+            (3, 0, 64, 8),
+            (3, 0),
+            "Page 3 is the first page of bank 3. Pages go to the banks in turn, from bank 0.",
+        ),
+        Probe((11, 0, 64, 8), (3, 64), "After the last bank comes bank 0 again.", part=0),
+        Probe(
+            (19, 0, 128, 8),
+            (3, 256),
+            "Two pages come before it in its bank. A size that is already a multiple of 64 needs "
+            "no rounding.",
+        ),
+        Probe(
+            (19, 6400, 128, 8),
+            (3, 6656),
+            "The tensor's `address` is added once, as it is, in every bank.",
+        ),
+        Probe(
+            (13, 0, 128, 5),
+            (3, 256),
+            "Use the `banks` that is given, for the bank and for the pages before it. It is 8 "
+            "only on our card.",
+        ),
+        Probe(
+            (35, 0, 70, 8),
+            (3, 512),
+            "Round each page's size up to a multiple of 64 first, here to 128, and then multiply.",
+        ),
+    ],
+)
 
 
 @exercise(
     "dram-locate", {"tiles": {"sizes": [1088, 2048]}, "rows": {"sizes": [36, 100, 200, 1000]}}
 )
+@LOCATE
 def located(trial, locate, sizes):
     for _ in range(8):
         page, units, banks = trial.rng.integers((20, 100, 3), (500, 900, 13)).tolist()
@@ -26,7 +64,34 @@ def located(trial, locate, sizes):
         expect_value(got, (bank, address + depth * spacing), question, suspects)
 
 
+USED = Probes(
+    "banks_used",
+    [
+        Probe(
+            (1, 8),
+            8,
+            "Pages next to each other visit every bank. Count each bank once, however often it is"
+            " read.",
+        ),
+        Probe((8, 8), 1, "Page n is in bank `n % banks`, so all these pages are in one bank."),
+        Probe((2, 8), 4, "These pages are in banks 0, 2, 4 and 6, and then in bank 0 again."),
+        Probe((3, 8), 8, "The walk goes round more than once: banks 0, 3, 6, 1, 4, 7, 2, 5."),
+        Probe(
+            (6, 8),
+            4,
+            "Banks 0, 6, 4, 2: the common factor of the stride and `banks` is the gap between "
+            "them.",
+        ),
+        Probe(
+            (1, 15), 15, "Use the `banks` that is given, and follow enough pages to reach them all."
+        ),
+        Probe((9, 12), 4, "Banks 0, 9, 6, 3: any common factor leaves banks out, not only 2."),
+    ],
+)
+
+
 @exercise("dram-banks-used", {"eight banks": {"counts": [8]}, "others": {"counts": [6, 7, 12, 15]}})
+@USED
 def used(trial, banks_used, counts):
     # One value can fit several mistakes, so these strides are chosen to tell them apart.
     if [banks_used(it, 12) for it in (8, 9, 5)] == [4, 3, 1]:
@@ -65,7 +130,7 @@ def widened(trial, stored_width, remainder):
         stored - width,
         "added to the width",
         limit=1 - width % 2,
-        advice=f"{advice} Fewer would do as well.",
+        advice=f"{advice} Fewer would do as well: take the first width that shares no factor with 8.",
     )
     event = time_reads(range(0, TILES_DOWN * stored, stored))
     trial.show(lambda: km.views.banks(event))
@@ -75,5 +140,6 @@ def widened(trial, stored_width, remainder):
         busiest // 2048,
         "pages from the busiest bank",
         limit=TILES_DOWN // 8,
-        advice=f"{advice} With that stride, some banks stand idle.",
+        advice=f"{advice} That stride and the 8 banks share the factor {math.gcd(stored, 8)}, so some "
+        "banks stand idle. Only a stride with no common factor reaches them all.",
     )

@@ -13,4 +13,10 @@ ANSWERS = [
     Wrong("dram-stored-width", "stand idle", edits={"width % 2": "width % 8"}),
     Wrong("dram-stored-width", "room for the matrix", edits={"width + 1": "width - 1"}),
     Right("dram-stored-width", edits={SOLUTION: "width | 1"}),
+    Wrong(
+        "dram-locate",
+        "needs no rounding",
+        edits={"math.ceil(page_bytes / 64)": "(page_bytes // 64 + 1)"},
+    ),
+    Wrong("dram-banks-used", "each bank once", edits={"banks // math.gcd(stride, banks)": "100"}),
 ]

@@ -1,7 +1,11 @@
+from functools import partial
+from itertools import pairwise
+
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.kit import expect_clean, expect_value
 from course.kit.judges.commands import unanswered
+from course.kit.judges.probes import Probe, Probes, explaining
 
 BELT = 0
 
@@ -16,6 +20,51 @@ def serve(trial, reader, writer, commands, pages):
     return events
 
 
+POINTERS = Probes(
+    "pointers",
+    [
+        Probe(
+            (1024, 100, 4, []),
+            (1024, 1024),
+            "At first both pointers are at `base`. Wrap the offset, and then add `base`.",
+        ),
+        Probe(
+            (0, 64, 4, [("reserve", 1), ("push", 1)]),
+            (64, 0),
+            'A "push", under that name, moves the write pointer by `page_bytes`. A "reserve" '
+            "moves nothing.",
+        ),
+        Probe(
+            (0, 64, 4, [("reserve", 3), ("push", 3)]),
+            (192, 0),
+            "A call moves its pointer by its number of pages, not by one page.",
+        ),
+        Probe(
+            (0, 64, 4, [("push", 3), ("wait", 2), ("pop", 2)]),
+            (192, 128),
+            'A "pop", under that name, moves the read pointer by its pages. A "wait" moves '
+            "nothing.",
+        ),
+        Probe(
+            (0, 64, 4, [("push", 1), ("push", 1), ("pop", 1), ("pop", 1)]),
+            (128, 128),
+            "The pages of all the pushes add up, and so do those of all the pops.",
+        ),
+        Probe(
+            (0, 64, 4, [("push", 4), ("pop", 4), ("push", 1)]),
+            (64, 0),
+            "After the last page comes the first again, for both pointers. The ring has `pages * "
+            "page_bytes` bytes.",
+        ),
+        Probe(
+            (1024, 64, 3, [("push", 3), ("pop", 3), ("push", 1)]),
+            (1088, 1024),
+            "A pointer wraps round to `base`, not to 0.",
+        ),
+    ],
+)
+
+
 @exercise(
     "buffer-pointers",
     {
@@ -24,6 +73,7 @@ def serve(trial, reader, writer, commands, pages):
         "a buffer larger than L1": {"turns": 11, "sizes": (2**21, 3 * 2**20)},
     },
 )
+@POINTERS
 def predicted(trial, pointers, turns, sizes=(64, 1088, 2048)):
     for _ in range(6):
         block, blocks, units = trial.rng.integers((1, 4, 1000), (4, 6, 2000)).tolist()
@@ -71,10 +121,37 @@ def bill(trial, cashier, commands):
     for event, orders in zip(events, bills, strict=True):
         prices, quantities = orders.T
         suspects = {"The price was read twice: it was still at the front.": prices @ prices}
-        suspects |= unanswered(event)
+        suspects = (
+            unanswered(event)
+            | suspects
+            | {
+                "The quantity was read twice. Read the price before its page is popped.": quantities
+                @ quantities,
+                "That is the last order alone. Add each order to the bill.": prices[-1]
+                * quantities[-1],
+                "An order costs its price times its quantity.": orders.sum(),
+            }
+        )
         question = f"For the orders {orders.tolist()}, the cashier"
         expect_value(event.result, prices @ quantities, question, suspects)
     expect_clean(events[0].trace)
+
+
+def broken_step(start, got):
+    if got and not any(got):
+        return (
+            "No number was stored in the pages. Assign to item `[0]` of the view, not to its name."
+        )
+    if got and got[0] != start:
+        return f"The start itself, {start}, is the first number to send."
+    for n, following in pairwise(got):
+        if following == n:
+            return f"{n} came twice. Work out the next number after each push, and store that."
+        if n % 2 and following != 3 * n + 1:
+            return f"{n} is odd, so the next is 3 × {n} + 1, not {following}."
+        if not n % 2 and following != n // 2:
+            return f"{n} is even, so the next is its half, not {following}. Send every step."
+    return ""
 
 
 @exercise(
@@ -100,15 +177,23 @@ def hail(trial, hailstones, starts, pages):
     try:
         events = serve(trial, hailstones, listener, starts, pages)
     except km.CommandTimeout as error:
-        if received[-1][-1:] == [1]:
+        got = received[-1]
+        if "has returned in the middle" in error.explanation:
+            cause = "`return` ends the whole kernel. To leave only the inner loop, use `break`."
+        elif broken := broken_step(starts[len(received) - 1], got):
+            cause = f"The consumer got {got[:12]}. {broken}"
+        elif got[-1:] != [1]:
+            cause = f"The consumer got {got[:30]}, and still waits for the final 1."
+        elif error.trace.calls("cb_push_back") > sum(map(len, received)):
             cause = "The consumer stopped at the 1, and the reader went on. Leave the loop there."
         else:
-            cause = f"The consumer got {received[-1][:30]}, and still waits for the final 1."
+            raise
         raise Failure.of(error, cause=cause) from None
     for start, got in zip(starts, received, strict=True):
         expected = [start]
         while (n := expected[-1]) != 1:
             expected.append(3 * n + 1 if n % 2 else n // 2)
         suspects = {"The start itself belongs to the sequence.": expected[1:]}
-        expect_value(got, expected, f"From {start}, the belt", suspects)
+        with explaining(trial, partial(broken_step, start, got)):
+            expect_value(got, expected, f"From {start}, the belt", suspects)
     expect_clean(events[0].trace)

@@ -32,4 +32,7 @@ ANSWERS = [
     Wrong("buffer-hailstones", "waits for the final 1", edits={"while True": "while n != 1"}),
     Wrong("buffer-hailstones", "Leave the loop", edits={"if n == 1": "if n == 0"}),
     Wrong("buffer-repair-bill", "The number in it is `[0]`", edits={PRICE: PRICE[:-3]}),
+    Wrong("buffer-pointers", "not by one page", edits={"sum(n for": "sum(1 for"}),
+    Wrong("buffer-hailstones", "use `break`", edits={"break": "return"}),
+    Wrong("buffer-hailstones", "is odd, so", edits={"3 * n + 1": "3 * n - 1"}),
 ]

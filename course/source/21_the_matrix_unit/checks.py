@@ -4,6 +4,7 @@ from autograder import exercise
 from course.given import pairs
 from course.kit import expect_value
 from course.kit.judges.pairs import PAIR_CASES, judge_pairs
+from course.kit.judges.probes import Probe, Probes
 
 # Sums of 32 products of numbers up to 2 are exact in bfloat16.
 EXACT = {"through": ["matmul"], "largest": 2}
@@ -44,6 +45,29 @@ def both_orders(trial, compute, batches):
     judge_pairs(trial, compute, batches, lambda a, b: [a @ b, b @ a], suspects, **EXACT)
 
 
+LARGEST = Probes(
+    "largest_exact",
+    [
+        Probe(
+            (1, 7),
+            11,
+            "The one product is m × m at most, and must not pass 2**7 = 128. 11 × 11 is safe, and"
+            " 12 × 12 is not.",
+        ),
+        Probe(
+            (5, 7),
+            5,
+            "A sum has `side` products of m × m each. 5 × 5 × 5 is within 128, and 5 × 6 × 6 is "
+            "not.",
+        ),
+        Probe((4, 8), 8, "4 × 8 × 8 is exactly 2**8, which the format holds."),
+        Probe(
+            (3, 24), 2364, "m has no upper limit but the format: 3 × 2364 × 2364 is within 2**24."
+        ),
+    ],
+)
+
+
 @exercise(
     "matmul-largest-exact",
     {
@@ -52,6 +76,7 @@ def both_orders(trial, compute, batches):
         "a sum that just reaches the limit": {"sides": (1, 4), "powers": True},
     },
 )
+@LARGEST
 def largest_exact(trial, answer, sides, powers):
     for _ in range(6):
         side, bits = int(trial.rng.integers(*sides)), int(trial.rng.integers(8, 25))

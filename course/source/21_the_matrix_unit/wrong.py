@@ -32,4 +32,5 @@ ANSWERS = [
     Wrong("matmul-both-orders", "Register 1 is never packed", edits={"tile(1,": "tile(0,"}),
     Wrong("matmul-both-orders", "register comes first", edits={"(1, OUT)": "(OUT, 1)"}),
     Wrong("matmul-largest-exact", "not a power", edits={"2**bits": "(2 ^ bits)"}),
+    Wrong("matmul-largest-exact", "`side` products of m", edits={"side * ": "side * side * "}),
 ]

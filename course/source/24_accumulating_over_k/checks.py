@@ -8,6 +8,30 @@ from course.given import blocked, naive
 from course.given.matmul import LEFT, RIGHT, Job
 from course.kit import expect_own, expect_value
 from course.kit.judges.matmul import as_tiles, judge_product, summed
+from course.kit.judges.probes import Probe, Probes
+
+PACKED = Probes(
+    "packed",
+    [
+        Probe(([5], 1), [5], "A round starts from 0, and is packed once, at its end."),
+        Probe(
+            ([1, 2, 4], 3),
+            [7],
+            "One round adds up `steps` products and packs one total. Rounds do not overlap: the "
+            "next starts `steps` later.",
+        ),
+        Probe(
+            ([1, 2, 4, 8], 2),
+            [3, 12],
+            "Each round starts from zeros, with the product after those of the last round.",
+        ),
+        Probe(
+            ([1, 2, 4, 8, 16], 3),
+            [7, 24],
+            "The short last round is packed too, with the products that are left.",
+        ),
+    ],
+)
 
 
 @exercise(
@@ -19,6 +43,7 @@ from course.kit.judges.matmul import as_tiles, judge_product, summed
         "sums too long for a register": {"count": 7, "steps": 3, "largest": 10**10},
     },
 )
+@PACKED
 def predict(trial, packed, count, steps, largest=30):
     count += steps * int(trial.rng.integers(4))
     products = trial.rng.integers(1, largest, count).tolist()

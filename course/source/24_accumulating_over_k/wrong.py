@@ -30,4 +30,7 @@ ANSWERS = [
         "course's functions",
         code="from course.given.naive import compute as each_row",
     ),
+    Wrong(
+        "accumulate-predict", "do not overlap", edits={"len(products), steps)": "len(products))"}
+    ),
 ]
