@@ -30,10 +30,12 @@ def expect_moved(
     pages: Sequence[int],
     suspects: Mapping[str, Sequence[int]] | None = None,
     own: Collection[str] = (),
+    rule: str = "",
 ) -> None:
     """Fail unless the output is a stack of these pages of the source, brought there by the NoC.
 
-    `own` names the kernels that the learner must have written.
+    `own` names the kernels that the learner must have written. `rule` says which pages are
+    right, and is told if whole tiles came in the wrong places.
     """
     tiles = source.reshape(-1, 32, 32)
 
@@ -45,9 +47,11 @@ def expect_moved(
     made = outcome.values.reshape(-1, 1, 32, 32)
     found = [np.flatnonzero((tiles == tile).all(axis=(1, 2))) for tile in made]
     if all(map(len, found)):
+        # One tile can fit a suspect by chance, so the whole output must fit it.
+        mistaken = {why: it for why, it in mistaken.items() if np.array_equal(it, outcome.values)}
         held, wanted = [int(it[0]) for it in found], list(map(int, pages))
         told = f"The output holds the source's pages {held[:16]}, and should hold {wanted[:16]}."
-        mistaken[f"{told} {difference(held, wanted)}"] = stack(held)
+        mistaken[f"{told} {rule or difference(held, wanted)}"] = stack(held)
     elif shifted := _shifted(tiles, next(it for at, it in enumerate(made) if not len(found[at]))):
         mistaken[shifted] = outcome.values
     expect_tiles(outcome.values, stack(pages), mistaken)

@@ -1,6 +1,7 @@
 """Judging a compute kernel that `course.given.pairs` feeds with two stacks of tiles."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,12 @@ PAIR_CASES = {
     "five turns in one command": {"batches": [5]},
     "three commands": {"batches": [2, 1, 4]},
     "any number of turns": {"batches": None},
+}
+_OPERATIONS = {
+    "add_tiles": np.add,
+    "sub_tiles": np.subtract,
+    "mul_tiles": np.multiply,
+    "matmul_tiles": np.matmul,
 }
 
 
@@ -47,7 +54,37 @@ def judge_pairs(
     mistakes = {why: stacked(it) for why, it in suspects.items()}
     if lost := lost_result(outcome.trace):
         mistakes = {lost: outcome.values}
+    elif trial.explains and not np.array_equal(outcome.values, stacked(rule)):
+        mistakes[_recognised(outcome.values, stacked(rule), lefts, rights)] = outcome.values
     expect_tiles(outcome.values, stacked(rule), mistakes)
     expect_own(outcome.trace, ["compute"])
     expect_clean(outcome.trace)
     expect_through(outcome.trace, outcome.tensors["out"], *through)
+
+
+def _recognised(got: Tiles, wanted: Tiles, lefts: Tiles, rights: Tiles) -> str:
+    """What the first wrong tile was made of, if it is one operation on the tiles of a pair."""
+    got, wanted = got.reshape(-1, 32, 32), wanted.reshape(-1, 32, 32)
+    wrong = int(np.flatnonzero((got != wanted).any(axis=(1, 2)))[0])
+    pair = wrong // (len(got) // len(lefts))
+    for other in sorted(range(len(lefts)), key=lambda it: abs(it - pair)):
+        if made := _named(got[wrong], lefts[other], rights[other]):
+            if other != pair:
+                return (
+                    f"It belongs to pair {pair}, but was made from pair {other}. Pop a pair's "
+                    "pages once in each turn, after they are used."
+                )
+            return (
+                f"It is {made}, and should be {_named(wanted[wrong], lefts[pair], rights[pair])}. "
+                "An operation takes two buffers, a tile's index in each, and a register."
+            )
+    return ""
+
+
+def _named(tile: Tiles, left: Tiles, right: Tiles) -> str:
+    operands = {"the left tile": left, "the right tile": right}
+    for call, operation in _OPERATIONS.items():
+        for (first, a), (second, b) in product(operands.items(), repeat=2):
+            if tile.any() and np.array_equal(tile, operation(a, b)):
+                return f"{call} of {first} and {'itself' if a is b else second}"
+    return ""

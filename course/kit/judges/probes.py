@@ -4,19 +4,20 @@ Each probe brings in one rule more than those before it. So the first that the a
 shows the rule at fault, whatever the answer's formula is.
 """
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograder import Clue, Failure, Trial
+from autograder import Clue, Failure, Guess, Trial
 
 Function = Callable[..., Any]
 _SHOWN_CHARACTERS = 160
+_REDRAWS = 3
 
 
 class Probe(NamedTuple):
@@ -55,7 +56,7 @@ class Probes:
         def probing(trial: Trial, *answers: Any, **case: Any) -> None:
             try:
                 with explaining(trial, lambda: self.first_wrong(*answers)):
-                    judge(trial, *answers, **case)
+                    _without_chance(trial, partial(judge, trial, *answers, **case))
             except (ValueError, IndexError, ZeroDivisionError) as error:
                 if trial.explains and (found := self.first_wrong(*answers, raised=type(error))):
                     failure = Failure.of(error)
@@ -76,7 +77,7 @@ class Probes:
                 return f"A simpler test: {asked} fails in the same way. {rule}" * is_same
             if not _is_comparable(got, expected, part):
                 return ""
-            if not (_close(got, expected) if part is None else _close(got[part], expected[part])):
+            if not (_same(got, expected) if part is None else _same(got[part], expected[part])):
                 gave = f"gave {got!r:.{_SHOWN_CHARACTERS}}, but should give {expected!r}"
                 return f"A simpler test: {asked} {gave}. {rule}"
         return ""
@@ -87,9 +88,25 @@ class Probes:
         return f"{self.question}({', '.join(map(repr, arguments))})"
 
 
+def _without_chance(trial: Trial, judge: Callable[[], None]) -> None:
+    """A suspect that does not fit the next draws too gives way to their failure."""
+    try:
+        judge()
+    except Failure as first:
+        for _ in range(_REDRAWS * (trial.explains and type(first.cause) is Guess)):
+            try:
+                judge()
+            except Failure as later:
+                if isinstance(later.cause, Clue):
+                    raise later from None
+        raise
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+        return _plain(value.tolist())
+    if isinstance(value, float):
+        return float(f"{value:.12g}")
     if isinstance(value, list | range):
         return list(map(_plain, value))
     return tuple(map(_plain, value)) if isinstance(value, tuple) else value
@@ -101,12 +118,10 @@ def _is_comparable(got: Any, expected: Any, part: int | None) -> bool:
         return got is None or isinstance(got, Real)
     if not isinstance(got, list | tuple):
         return False
-    return part is None or (len(got) == len(expected) and not _close(got, expected[::-1]))
+    return part is None or (len(got) == len(expected) and not _same(got, expected[::-1]))
 
 
-def _close(got: Any, expected: Any) -> bool:
+def _same(got: Any, expected: Any) -> bool:
     if isinstance(expected, list | tuple) and isinstance(got, list | tuple):
-        return len(got) == len(expected) and all(map(_close, got, expected))
-    if isinstance(expected, float) and isinstance(got, Real):
-        return math.isclose(got, expected)
+        return len(got) == len(expected) and all(map(_same, got, expected))
     return bool(got == expected)

@@ -1,5 +1,7 @@
 from collections import Counter
 
+import numpy as np
+
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import DEADLINE_SECONDS, ask
@@ -103,10 +105,10 @@ def raffle(trial, answer, misses):
         if not draws:
             cause = "`submit` gives only a handle. The number is in `run.wait(handle).result`."
             raise Failure("No command has run on the card.", cause=cause)
-        if draws[-1] % 7:
+        if draws[-1] % 7 and np.array_equal(got, draws):
             raise Failure(
                 f"The draws were {draws}, and stopped there. 7 does not divide {draws[-1]}.",
-                cause="Go on until the newest number wins. `n % 7` is 0, and so false, when it does.",
+                cause="Draw until the newest number wins. `n % 7` is then 0, which is false.",
             )
         suspects["Return all the numbers drawn, not only the last."] = drum[count : count + 1]
         suspects["The first number drawn belongs in the list too."] = drum[1 : count + 1]

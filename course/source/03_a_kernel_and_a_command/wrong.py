@@ -3,6 +3,7 @@ from autograder import Right, Wrong
 LOAD = "run = session.load(program)"
 START = "today, tomorrow = 2, 3"
 
+BUSIEST = "max(map(sum, zip(*orders)))"
 STALE = """
 with km.Session() as session:
     run = session.load(km.Program("tickets", {}))
@@ -39,9 +40,7 @@ ANSWERS = [
     Wrong(
         "kernel-morning",
         "each one, and then add",
-        edits={
-            "sum(journeys + max(order) for order in orders)": "max(map(sum, zip(*orders))) + journeys * len(orders)"
-        },
+        edits={"max(order) for order in orders)": f"0 for _ in orders) + {BUSIEST}"},
     ),
     Wrong("kernel-raffle", "7 does not divide", edits={"drawn[-1] % 7": "drawn[-1] % 7 == 0"}),
     Wrong("kernel-yeast", "the start is not", edits={"= 2, 3": "= 1, 1"}),

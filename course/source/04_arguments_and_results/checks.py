@@ -141,9 +141,9 @@ def broken_spell(to_words, writer):
     alone = [spell(sunny_on([day])) for day in range(31)]
     if lost := [day for day, got in enumerate(alone) if not got]:
         return (
-            f"A month whose only sunny day is one of the days {lost} gives 0, not 1. Each day needs "
-            "bits of its own, which a later day does not overwrite, and the kernel must read them "
-            "all and keep its longest spell."
+            f"A month whose only sunny day is one of {lost} gives 0, not 1. Each day needs bits "
+            "of its own, which a later day does not overwrite. The kernel must read every day, "
+            "and keep its longest spell."
         )
     if max(alone) > 1:
         return (
@@ -158,8 +158,12 @@ def broken_spell(to_words, writer):
         )
     if (got := spell(sunny_on([1, 2, 3, 9, 20, 21]))) != 3:
         return f"Spells of 3, 1 and 2 days give {got}. Report the longest. A dull day ends a spell."
+    if spell(sunny_on([4]), 12) != 1:
+        return "A day of exactly `a0` hours counts."
+    if spell(sunny_on([4], 9)) or spell(sunny_on([4], 6), 5) != 1:
+        return "A day counts if it has `a0` hours or more. The kernel needs each day's own hours."
     if any(spell(sunny_on([4, 5, 6, 7], hours), hours) != 4 for hours in (16, 24)):
-        return "Days of 12 hours work, and days of 16 or 24 do not. A day needs at least five bits."
+        return "Days of 12 hours work, and days of 16 or 24 do not. Four bits hold only 0 to 15."
     return ""
 
 
@@ -190,21 +194,13 @@ def month(trial, to_words, writer, days, at_the_end, is_dull=False):
         raise Failure("month_to_words gave None.", cause="Is a `return` missing?")
     events = ask(writer, *([least, *words] for words in commands))
     for hours, event in zip(months, events, strict=True):
+        got, due = event.result, longest(hours, least)
         suspects = {
-            **unanswered(event),
-            "A day of exactly `a0` hours counts.": longest(hours, least + 1),
-            "A dull day ends a spell.": sum(sunshine >= least for sunshine in hours),
-            "Four bits hold only 0 to 15.": longest([sunshine % 16 for sunshine in hours], least),
-            "That is the last command's answer. Start each month afresh.": longest(
-                months[0], least
-            ),
+            "That is the last command's answer. Start each month afresh.": longest(months[0], least)
         }
-        if is_dull:
-            suspects = {}
-        with explaining(trial, lambda: broken_spell(to_words, writer)):
-            expect_value(
-                event.result,
-                longest(hours, least),
-                f"With a0 = {least}, the month {hours}",
-                suspects,
-            )
+        # There are few possible results, so a suspect would often fit by chance.
+        if got != due and trial.explains and not unanswered(event):
+            suspects = {broken: got} if (broken := broken_spell(to_words, writer)) else suspects
+        expect_value(
+            got, due, f"With a0 = {least}, the month {hours}", unanswered(event) | suspects
+        )

@@ -7,6 +7,9 @@ from course.kit.judges.commands import expect_spun
 from course.kit.judges.probes import Probe, Probes
 
 MOST_COMMANDS = 5000
+DISTANCES = range(31, 90, 8)
+NEEDED_TESTS = sum(distance + 1 for distance in DISTANCES)
+WAIT_MICROSECONDS = 120
 
 
 def least_divisor(number):
@@ -52,30 +55,18 @@ def bill(trial, answer, rest):
         expect_value(got, commands * submit + waits * wait, question, suspects)
 
 
-def counted_waits(run):
-    """A list that gains, at each wait, the number of commands submitted so far."""
-    waits, wait = [], run.wait
-
-    def counting(*arguments, **options):
-        waits.append(len(run.trace.commands))
-        return wait(*arguments, **options)
-
-    run.wait = counting
-    return waits
-
-
-def batch_advice(tests, waits):
-    spent = f"The eight searches made {len(waits):,} waits and {tests:,} tests, and need 480 tests."
-    if len(waits) > len(set(waits)):
-        return f"{spent} Each call of `wait` is paid for: give it the batch's handles as one list."
-    if tests > 8 * 95:
-        return f"{spent} Too many tests are wasted: the batch is too large."
-    if len(waits) > 24:
-        return f"{spent} The host waits too often: the batch is too small."
-    return (
-        f"{spent} That is close. A batch that ends just before a prime needs a whole batch more, "
-        "so sizes near each other can differ. Try one a little larger."
-    )
+def batch_advice(trial, tests, microseconds):
+    made = f"The searches made {tests:,} tests, and {NEEDED_TESTS} are needed."
+    if microseconds < 1.1 * (trial.limits or {}).get("µs", 0):
+        return (
+            "That is close. A batch that ends just before a prime needs a whole batch more, so "
+            "sizes near each other can cost quite different times. Try a few sizes near yours."
+        )
+    if microseconds > 0.6 * WAIT_MICROSECONDS * tests and tests > NEEDED_TESTS:
+        return "There was a wait for every test. Give `wait` the batch's handles as one list."
+    if tests > 1.5 * NEEDED_TESTS:
+        return f"{made} Too many tests are wasted: the batch is too large."
+    return f"{made} The host waits too often: the batch is too small."
 
 
 @exercise("commands-next-prime", {"eight searches": {}})
@@ -92,15 +83,14 @@ def next_prime(trial, answer):
 
     with km.Session() as session:
         run = session.load(km.Program("primes", {"writer": tester}, handlers={"test": 1}))
-        waits = counted_waits(run)
-        for distance in range(31, 90, 8):
+        for distance in DISTANCES:
             # Each of these primes ends a gap of 90 or more.
             prime = int(trial.rng.choice([360_749, 370_373, 396_833, 492_227, 1_349_651]))
             start, before = prime - distance, len(tested)
             expect_value(answer(run, start), prime, f"next_prime(run, {start})")
             if prime not in tested[before:]:
                 raise Failure(f"The card never tested {prime}.", cause="Let it do the testing.")
-        advice = batch_advice(len(tested), waits)
+        advice = batch_advice(trial, len(tested), run.microseconds)
         trial.budget(round(run.microseconds), "µs", slack=0.12, advice=advice)
 
 
@@ -131,8 +121,8 @@ FULLER = Probes(
         Probe(
             (100, 170),
             [101, 103, 107, 109, 113, 127, 131, 137, 139, 149, 151, 157, 163, 167],
-            "One command is right, and several are not. A bit counts from its own command's first"
-            " number, each result starts from 0, and each command starts where the last one "
+            "One command is right, and several are not. A bit counts from its own command's first "
+            "number, each result starts from 0, and each command starts where the last one "
             "stopped.",
         ),
     ],

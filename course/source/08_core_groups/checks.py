@@ -7,7 +7,7 @@ from course.kit.judges.probes import Probe, Probes, explaining
 
 RANKS = (
     "Rank 0 holds the group's count, and each later rank one less. A core's rank is its number "
-    "minus `command.first`, and both that and the count can change with each command."
+    "minus `command.first`: take away that whole difference. Each command has its own group."
 )
 
 
@@ -37,8 +37,8 @@ STRAGGLER = Probes(
         Probe(
             ((20, 3), [100, 900, 300]),
             (21, 1400),
-            "`work` is indexed by rank, from 0, wherever the group starts. A core's number is the"
-            " group's first plus its rank.",
+            "`work` is indexed by rank, from 0, wherever the group starts. A core's number is the "
+            "group's first plus its rank.",
         ),
         Probe(
             ((20, 3), [100, 900, 300, 5000]),
@@ -88,7 +88,12 @@ def countdown(trial, writer, moves):
             group = first, count = first + move, int(trial.rng.integers(5, 10))
             cores = range(first, first + count)
             run.submit(WORK, group)
-            events = run.wait([run.submit(COLLECT, (core, 1), result=True) for core in cores])
+            try:
+                events = run.wait([run.submit(COLLECT, (core, 1), result=True) for core in cores])
+            except km.KernelFault as fault:
+                if "the result -" not in str(fault):
+                    raise
+                raise Failure(f"In group {group}, a core's number was negative.", RANKS) from None
             wanted = list(range(count, 0, -1))
             suspects = {
                 **unanswered(*events),

@@ -24,4 +24,9 @@ ANSWERS = [
         "is lost before",
         edits={"if command.handler == WORK": "most = 0\n        if command.handler == WORK"},
     ),
+    Wrong(
+        "groups-countdown",
+        "whole difference",
+        edits={"(core.me() - command.first)": "core.me() - command.first"},
+    ),
 ]

@@ -81,8 +81,8 @@ def wrong_pages(writer, group, words):
     taken = work_and_collect(writer, group, words).event.trace.cycles("work", "spin") // 100
     if taken != (pages := words[1] - words[0] + 1):
         return (
-            f"The cores took {taken:,} pages, and there are {pages}: the last minus the first, plus "
-            "1. Partition that many, and take exactly `share.len` on each core."
+            f"The cores took {taken:,} pages, and there are {pages}: the last minus the first, "
+            "plus 1. Partition that many, and take exactly `share.len` on each core."
         )
     return (
         "The number of pages is right, but they are not the right pages. `share.start` counts "
@@ -166,7 +166,8 @@ def party(trial, cut, counts):
     work = [sum(share) for share in slices]
     advice = (
         f"Rank {work.index(max(work))} has {max(work):,} handshakes, "
-        f"and the average is {sum(work) // count:,}. The slices have {list(map(len, slices))} guests. "
+        f"and the average is {sum(work) // count:,}. "
+        f"The slices have {list(map(len, slices))} guests. "
         + (
             "Later guests take more handshakes, so later slices must be shorter."
             if work[-1] > work[0]

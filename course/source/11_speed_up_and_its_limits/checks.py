@@ -31,8 +31,8 @@ FIT = Probes(
         Probe(
             ((2, 700), (6, 300)),
             (100.0, 1200.0),
-            "The work is right. The fixed cost is one measurement's cycles, less the work divided"
-            " by the cores of that same measurement.",
+            "The work is right. The fixed cost is one measurement's cycles, less the work divided "
+            "by the cores of that same measurement.",
             part=0,
         ),
         Probe(((6, 300), (2, 700)), (100.0, 1200.0), "Either measurement may come first."),
@@ -76,8 +76,13 @@ FEWEST = Probes(
         Probe(
             ([10, 10, 10, 10], 0, 45),
             1,
-            "One core does all 40 cycles in time. Try 1 first, and return the first count that is"
-            " enough.",
+            "One core does all 40 cycles in time. Try 1 first, and return the first count that is "
+            "enough.",
+        ),
+        Probe(
+            ([10, 10], 0, 15),
+            2,
+            "One core is too slow, so try the next count. Give None only after them all.",
         ),
         Probe(
             ([10, 10, 10, 10], 0, 25),
@@ -100,6 +105,7 @@ FEWEST = Probes(
             2,
             "The fixed cost is paid once, however many cores or rows there are.",
         ),
+        Probe(([10, 10, 10, 10], 0, 20), 2, "Finishing exactly on the limit is allowed."),
         Probe(
             ([10, 10, 10, 10], 0, 5), None, "When no number of cores is enough, the result is None."
         ),
@@ -152,11 +158,8 @@ def fewest_cores(trial, answer, hump, spare, needs_all=False):
     shown = f"[100] * {CORES}" if needs_all else rows.tolist()
     question = f"fewest_cores({shown}, {fixed}, {limit})"
     got = answer(rows.tolist(), fixed, limit)
-    if got is None and spare is not None and not needs_all:
-        cause = FEWEST.first_wrong(answer) if trial.explains else ""
-        raise Failure(
-            f"{question} gave None.", f"Give None only after every count is tried. {cause}"
-        )
+    if got is None and spare is not None and not needs_all and trial.explains:
+        raise Failure(f"{question} gave None.", FEWEST.first_wrong(answer))
     if needs_all and got is None:
         raise Failure(f"{question} gave None.", f"Does your loop reach {CORES} cores?")
     expect_value(got, fewest(lambda n: fixed + slowest[n] <= limit), question, suspects)

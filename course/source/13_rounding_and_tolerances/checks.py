@@ -114,37 +114,31 @@ def tree_sums(rows):
 
 
 def on_rows_of(is_only_rounding):
-    """Each row is 16 times one value, or 8 times each of two."""
-
-    def ask(got, rows):
-        rows = [np.repeat(values, 16 // len(values)) for values in rows]
-        return is_only_rounding(np.array(got, float), np.array(rows, float))
-
-    return ask
+    return lambda got, rows: is_only_rounding(np.array(got, float), np.tile(rows, 8).astype(float))
 
 
 COMPARISON = Probes(
-    "with rows of 16 numbers made of {1}, and got = {0}, your test",
+    "is_only_rounding(np.array({0}), np.tile({1}, 8))",
     [
         Probe(
-            ([16], [[1]]),
+            ([16], [[1, 1]]),
             True,
             "That sum is exact. The error is the difference between `got` and the row's sum.",
         ),
         Probe(
-            ([16.1875], [[1]]),
+            ([16.1875], [[1, 1]]),
             True,
             "Too strict. The bound is d × 2**-8 × the sum of the magnitudes, and this tree has d "
             "= 4.",
         ),
         Probe(
-            ([16.4375], [[1]]),
+            ([16.4375], [[1, 1]]),
             False,
-            "Too loose. The bound is d × 2**-8 × the sum of the magnitudes, and d is the depth of"
-            " the tree: 4, not 15.",
+            "Too loose. The bound is d × 2**-8 × the sum of the magnitudes, and d is the depth of "
+            "the tree: 4, not 15.",
         ),
         Probe(
-            ([15], [[1]]),
+            ([15], [[1, 1]]),
             False,
             "A sum that is too small is wrong too: compare the absolute value of the error.",
         ),
@@ -155,28 +149,32 @@ COMPARISON = Probes(
             "take them before the sum.",
         ),
         Probe(
-            ([16, 32], [[1], [2]]),
+            ([16, 32], [[1, 1], [2, 2]]),
             True,
             "Both sums are exact. Each row is summed by itself, along axis 1.",
         ),
         Probe(
-            ([16, 99], [[1], [1]]),
+            ([16, 99], [[1, 1], [1, 1]]),
             False,
             "One row is right and one is wrong. All the rows must pass, not any one of them.",
         ),
         Probe(
-            ([16384, 17], [[1024], [1]]),
+            ([16384, 17], [[1024, 1024], [1, 1]]),
             False,
             "Each row needs a tolerance that follows its own numbers.",
         ),
         Probe(
-            ([16384, 16.125], [[1024], [1]]),
+            ([16384, 16.125], [[1024, 1024], [1, 1]]),
             True,
             "Each row is compared with a tolerance of its own.",
         ),
-        Probe(([16448], [[1024]]), True, "Too strict. The tolerance grows with the row's numbers."),
         Probe(
-            ([math.nan], [[1]]),
+            ([16448], [[1024, 1024]]),
+            True,
+            "Too strict. The tolerance grows with the row's numbers.",
+        ),
+        Probe(
+            ([math.nan], [[1, 1]]),
             False,
             "NaN is not greater than anything. Ask whether every error is small.",
         ),

@@ -70,8 +70,8 @@ USED = Probes(
         Probe(
             (1, 8),
             8,
-            "Pages next to each other visit every bank. Count each bank once, however often it is"
-            " read.",
+            "Pages next to each other visit every bank. Count each bank once, however often it is "
+            "read.",
         ),
         Probe((8, 8), 1, "Page n is in bank `n % banks`, so all these pages are in one bank."),
         Probe((2, 8), 4, "These pages are in banks 0, 2, 4 and 6, and then in bank 0 again."),
@@ -130,7 +130,8 @@ def widened(trial, stored_width, remainder):
         stored - width,
         "added to the width",
         limit=1 - width % 2,
-        advice=f"{advice} Fewer would do as well: take the first width that shares no factor with 8.",
+        advice=f"{advice} Fewer would do as well: "
+        "take the first width that shares no factor with 8.",
     )
     event = time_reads(range(0, TILES_DOWN * stored, stored))
     trial.show(lambda: km.views.banks(event))
@@ -140,6 +141,7 @@ def widened(trial, stored_width, remainder):
         busiest // 2048,
         "pages from the busiest bank",
         limit=TILES_DOWN // 8,
-        advice=f"{advice} That stride and the 8 banks share the factor {math.gcd(stored, 8)}, so some "
-        "banks stand idle. Only a stride with no common factor reaches them all.",
+        advice=f"{advice} That stride and the 8 banks share the factor "
+        f"{math.gcd(stored, 8)}, so some banks stand idle. "
+        "Only a stride with no common factor reaches them all.",
     )

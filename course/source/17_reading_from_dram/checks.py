@@ -1,10 +1,11 @@
 import numpy as np
 
 import komorebi_lite as km
-from autograder import exercise
+from autograder import Failure, exercise
 from course.given import moving
 from course.given.host import run_on_tiles
 from course.kit.judges.moving import expect_moved, some_tiles
+from course.kit.judges.paging import following_pages
 
 
 @exercise(
@@ -20,7 +21,6 @@ def column(trial, reader, width, counts):
     counts = counts or trial.rng.integers(2, 10, 2).tolist()
     source = some_tiles(trial, width * 9)
     commands = [(count, int(trial.rng.integers(1, width)), width) for count in counts]
-    outcome = moving.run(source, commands, (32 * sum(counts), 32), reader=reader)
 
     def pages(page_of):
         return [
@@ -32,9 +32,11 @@ def column(trial, reader, width, counts):
         "The stride is the width, not the count.": pages(lambda r, c, n: r * n + c),
         "Row and column are swapped.": pages(lambda r, c, n: c * width + r),
     }
-    expect_moved(
-        trial, outcome, source, pages(lambda r, c, n: r * width + c), suspects, own=["reader"]
-    )
+    wanted = pages(lambda r, c, n: r * width + c)
+    rule = "Take `count` tiles. The first is page `column`, and each is `width` after the last."
+    with following_pages("reader", wanted, rule):
+        outcome = moving.run(source, commands, (32 * sum(counts), 32), reader=reader)
+    expect_moved(trial, outcome, source, wanted, suspects, own=["reader"], rule=rule)
 
 
 @exercise(
@@ -55,6 +57,7 @@ def pair(trial, reader, counts):
         outcome,
         source,
         [first + n for k, first in commands for n in range(k)],
+        rule="A pair is two pages in a row. The first goes to `address`, the second one tile on.",
         own=["reader"],
     )
     trial.budget(
@@ -82,15 +85,21 @@ def playlist(trial, reader, counts):
         kernels={"reader": reader, "writer": moving.store_in_order(moving.IN)},
         buffers=[km.Buffer(0, "bfloat16", pages=2, name="in"), km.Buffer(1, "uint32", name="list")],
     )
-    outcome = run_on_tiles(
-        program,
-        {"source": source, **lists},
-        (32 * sum(counts), 32),
-        lambda source, out, **at: [(source, out, lists[name].size, at[name]) for name in lists],
-        formats=dict.fromkeys(lists, "uint32"),
+    wanted = np.hstack(list(lists.values()))[0]
+    rule = (
+        "Fetch each number of the list from the source, as it is. To see all of them, give "
+        '`core.l1` the format "uint32" and `count`: without those it is a view of one word.'
     )
+    with following_pages("reader", wanted, rule):
+        outcome = run_on_tiles(
+            program,
+            {"source": source, **lists},
+            (32 * sum(counts), 32),
+            lambda source, out, **at: [(source, out, lists[it].size, at[it]) for it in lists],
+            formats=dict.fromkeys(lists, "uint32"),
+        )
+    if outcome.trace.calls("cb_push_back") > sum(counts) and outcome.trace.notes:
+        raise Failure(outcome.trace.notes[0], "Push only the `count` tiles. Never push LIST.")
     in_order = [page for count in counts for page in range(count)]
     suspects = {"That is the place in the list, not the page number found there.": in_order}
-    expect_moved(
-        trial, outcome, source, np.hstack(list(lists.values()))[0], suspects, own=["reader"]
-    )
+    expect_moved(trial, outcome, source, wanted, suspects, own=["reader"])

@@ -19,4 +19,6 @@ ANSWERS = [
     Wrong("read-playlist", "still in flight", edits={f"{BARRIER}\n        for": "for"}),
     Wrong("read-playlist", "place in the list", edits={LISTED: "range(count)"}),
     Wrong("read-column", "does not call it", edits={BARRIER: BARRIER[:-2]}),
+    Wrong("read-column", "Take `count` tiles", edits={"range(count)": "range(count - 1)"}),
+    Wrong("read-playlist", "a view of one word", edits={', "uint32", count': ""}),
 ]

@@ -67,8 +67,7 @@ km.views.explore(shifted, shift=range(1, 13))
 # | arrived | `noc_async_write_barrier()` | anyone who reads DRAM gets the new data |
 #
 # **Do not pop or change a page until every write from it has left L1.** With a read, the danger was
-# to *use* a page too soon. With a write, it is to *pop* it too soon. With a write, it is *letting
-# go* of it too soon.
+# to *use* a page too soon. With a write, it is to *pop* it too soon.
 #
 # ## A mistake on purpose
 #

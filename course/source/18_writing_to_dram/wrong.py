@@ -19,4 +19,7 @@ ANSWERS = [
     Wrong("write-chessboard", "Every square is light", edits={"(row + column)": "0"}),
     Wrong("write-chessboard", "wait once", edits={SQUARE: f"{SQUARE}; {BARRIER}"}),
     Right("write-chessboard", edits={SQUARE: f"{SQUARE}; core.noc_async_writes_flushed()"}),
+    Wrong("write-reversed", "count down", edits={"first + count - 1 - n": "first - n"}),
+    Wrong("write-chessboard", "is `columns` pages", edits={"row * columns": "row * rows"}),
+    Wrong("write-chessboard", "its row plus its column", edits={"(row + column)": "row"}),
 ]

@@ -30,4 +30,7 @@ ANSWERS = [
         edits={SUB_INIT: "", LOOP: f"{SUB_INIT}\n        {LOOP}"},
     ),
     Wrong("tile-two-results", "came first", edits={"0, 0, 0)": "0, 0, 1)", "0, 1)": "0, 0)"}),
+    Wrong(
+        "tile-two-results", "add_tiles of the left tile and the right tile", edits={"sub_": "add_"}
+    ),
 ]

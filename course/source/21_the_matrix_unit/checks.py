@@ -51,8 +51,8 @@ LARGEST = Probes(
         Probe(
             (1, 7),
             11,
-            "The one product is m × m at most, and must not pass 2**7 = 128. 11 × 11 is safe, and"
-            " 12 × 12 is not.",
+            "The one product is m × m at most, and must not pass 2**7 = 128. 11 × 11 is safe, and "
+            "12 × 12 is not.",
         ),
         Probe(
             (5, 7),

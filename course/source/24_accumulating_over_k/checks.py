@@ -1,9 +1,11 @@
+from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
-from autograder import exercise
+import komorebi_lite as km
+from autograder import Failure, exercise
 from course.given import blocked, naive
 from course.given.matmul import LEFT, RIGHT, Job
 from course.kit import expect_own, expect_value
@@ -55,6 +57,18 @@ def predict(trial, packed, count, steps, largest=30):
         "The short last round is packed too.": totals[:-1],
     }
     expect_value(packed(list(products), steps), totals, f"packed({products}, {steps})", suspects)
+
+
+@contextmanager
+def counting_packs(tiles, rule):
+    """Give the rule if the run hangs because more tiles were packed than the product has."""
+    try:
+        yield
+    except km.CommandTimeout as error:
+        if (packed := error.trace.calls("pack_tile")) <= tiles:
+            raise
+        cause = f"The kernel packed {packed} tiles, and only {tiles} are wanted. {rule}"
+        raise Failure.of(error, cause) from None
 
 
 def deliver(core, buffer, address, pages):
@@ -115,7 +129,8 @@ def k_loop(trial, compute, steps, commands):
 def repair(trial, compute, steps, commands):
     Mt, Kt = int(trial.rng.integers(2, 5)), int(trial.rng.integers(*steps))
     run = partial(naive.run, compute=compute, commands=commands)
-    outcome = judge_product(trial, run, (32 * Mt, 32 * Kt, 32))
+    with counting_packs(Mt * commands, "Pack once for each row, after its loop over K."):
+        outcome = judge_product(trial, run, (32 * Mt, 32 * Kt, 32))
     expect_own(outcome.trace, ["compute"])
 
 
@@ -141,5 +156,6 @@ def many(trial, compute, columns, commands):
 
     options = {"pages": (2, 2 * Nt, 2 * Nt), "commands": commands}
     run = partial(naive.run, reader=read_rows_of_b, compute=compute, **options)
-    outcome = judge_product(trial, run, (32, 32 * Kt, 32 * Nt), suspects)
+    with counting_packs(Nt * commands, "Pack each column's total once, after the loop over K."):
+        outcome = judge_product(trial, run, (32, 32 * Kt, 32 * Nt), suspects)
     expect_own(outcome.trace, ["compute"])

@@ -33,4 +33,9 @@ ANSWERS = [
     Wrong(
         "accumulate-predict", "do not overlap", edits={"len(products), steps)": "len(products))"}
     ),
+    Wrong(
+        "accumulate-repair",
+        "once for each row",
+        edits={"range(Mt)": "range(Mt * Kt)", "_k in range(Kt)": "_k in [0]"},
+    ),
 ]
