@@ -4,9 +4,11 @@ import difflib
 import linecache
 import re
 import traceback
+from numbers import Integral
 from types import FrameType
 
 _LONGEST = 4000
+_MOST_ITEMS = 4
 
 _CAUSES = {
     r"'(builtin_function_or_)?method'|type 'function'|'function' (object|and)": (
@@ -19,7 +21,8 @@ _CAUSES = {
     ),
     r"float\d*' object cannot be interpreted|indices must be integers.*float|"
     r"for (<<|>>|&|\||\^): .*'float'|by non-int of type 'float'": (
-        "A float stands where a whole number is needed. `/` always gives a float; `//` does not."
+        "A float stands where a whole number is needed. `/` gives a float, and so do `np.ceil` and "
+        "`np.floor`. Use `//`, or put `int(...)` round the value."
     ),
     r"'int' (object is not (iterable|subscriptable)|has no len)|non-iterable int": (
         "That line treats one number as a list or a tuple."
@@ -75,7 +78,25 @@ def described(error: BaseException) -> str:
     for frame, line in [] if hasattr(error, "cores") else own_lines(error)[-1:]:
         if not (quoted := text_at(frame, line)) or quoted not in text:
             text += f"\nRaised by line {line} of your cell:  {quoted}"
+        if values := _values_in(frame, quoted):
+            text += f"\nOn line {line}, at that moment: {values}."
     return text[:_LONGEST]
+
+
+def _values_in(frame: FrameType, text: str) -> str:
+    """The line's variables that hold a small whole number, or a few."""
+    names = dict.fromkeys(re.findall(r"(?<![\w.])[A-Za-z_]\w*", text.partition("#")[0]))
+    values = {name: frame.f_locals[name] for name in names if name in frame.f_locals}
+    return ", ".join(f"{name} = {value}" for name, value in values.items() if _is_small(value))
+
+
+def _is_small(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return len(value) <= _MOST_ITEMS and all(
+            isinstance(it, Integral) and _is_small(it) for it in value
+        )
+    # An address tells a learner nothing.
+    return isinstance(value, range) or (isinstance(value, Integral) and abs(value) < 2**16)
 
 
 def cause_of(error: BaseException) -> str:

@@ -27,7 +27,8 @@ def expect_value(
     `suspects` gives, by its likely cause, what each classic mistake would have returned.
     """
     if got is None and expected is not None:
-        raise Failure(f"{question} gave None.", cause="Is a `return` missing?")
+        cause = Clue("Either a `return None` ran, or there is a `return` missing.")
+        raise Failure(f"{question} gave None, but should give {_short(expected)}.", cause)
     if not _same(got, expected):
         causes = (Guess(why) for why, value in (suspects or {}).items() if _same(got, value))
         raise Failure(

@@ -23,9 +23,7 @@ def difference(got: Any, expected: Any) -> str:
     if isinstance(expected, _SEQUENCES) and isinstance(got, _SEQUENCES):
         return _of_sequences(list(map(_plain, got)), list(map(_plain, expected)))
     if isinstance(expected, Real) and isinstance(got, Real):
-        is_float = isinstance(got, float) and isinstance(expected, int)
-        relation = _of_numbers(float(got), float(expected))
-        return relation or ("It is a float. `/` keeps a fraction; `//` does not." * is_float)
+        return _of_numbers(float(got), float(expected))
     return ""
 
 
@@ -114,6 +112,8 @@ def _of_sequences(got: list[Any], expected: list[Any]) -> str:
     wrong = [at for at, (mine, right) in enumerate(pairs) if mine != right]
     if not wrong:
         return ""
+    if len(got) == 1:
+        return difference(*pairs[0])
     if len(wrong) > 1:
         return _first_wrong(got, expected)
     return f"Only the value at index {wrong[0]} is wrong. {difference(*pairs[wrong[0]])}".strip()

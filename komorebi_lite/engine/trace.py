@@ -41,6 +41,8 @@ class Trace:
         self._tallies: dict[tuple[str, int, Any], Tally] = defaultdict(Tally)
         self.log = SpanLog(cap)
         self._spans: list[Span] = []
+        self.oddities: dict[Site, str] = {}
+        """By line, something legal that is the likeliest cause if the run goes wrong."""
 
     @property
     def counters(self) -> Counters:

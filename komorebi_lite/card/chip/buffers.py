@@ -7,11 +7,13 @@ free ones from `pushed` to `reserved`.
 
 from collections.abc import Sequence
 
+from komorebi_lite.card.chip import buffer_faults as faults
+from komorebi_lite.card.chip.buffer_faults import Shortfall
 from komorebi_lite.card.chip.cpu import Cpu, Wait
 from komorebi_lite.card.chip.races import IN_FLIGHT, WHOLE_PAGE, Access, Pieces, Region
 from komorebi_lite.card.chip.unwritten import Gaps, Unwritten
 from komorebi_lite.card.program import Buffer
-from komorebi_lite.engine.faults import KernelFault, counted
+from komorebi_lite.engine.faults import KernelFault
 from komorebi_lite.engine.ordering import Whisper
 from komorebi_lite.engine.sites import Site
 
@@ -51,6 +53,9 @@ class CircularBuffer(Region):
         """Calls since the last push, and since the last pop."""
         self.reserve_site: Site | None = None
         self.wait_site: Site | None = None
+        self._pop_site: Site | None = None
+        self._short_push: Shortfall | None = None
+        self._short_pop: Shortfall | None = None
         self._push_sites: dict[int, Site | None] = {}
         self.packed = 0
         """Tiles packed since the last push; the next one goes after them."""
@@ -150,7 +155,7 @@ class CircularBuffer(Region):
         if self.producer is not cpu:
             self._claim_back(cpu)
         if count > self.pages:
-            raise self._impossible(cpu, count)
+            raise faults.too_many_pages(cpu, self.label, count, self.pages)
         self.reserve_site = cpu.site
         while self.pages - self.pushed + self.popped < count:
             cpu.block(Wait("cb_reserve_back", self, count))
@@ -166,7 +171,7 @@ class CircularBuffer(Region):
         if self.consumer is not cpu:
             self._claim_front(cpu)
         if count > self.pages:
-            raise self._impossible(cpu, count)
+            raise faults.too_many_pages(cpu, self.label, count, self.pages)
         self.wait_site, self._wait_epoch = cpu.site, cpu.knowledge.epoch
         while self.pushed - self.popped < count:
             cpu.block(Wait("cb_wait_front", self, count))
@@ -204,14 +209,9 @@ class CircularBuffer(Region):
         if self.producer is not cpu:
             self._claim_back(cpu)
         if self.pushed + count > self.reserved:
-            raise cpu.fault(
-                "not-reserved",
-                f"pushes {counted(count, 'page')} to {self.label} but has reserved "
-                f"{self.reserved - self.pushed}.",
-                "nothing checks this, and a page that is still in use gets overwritten.",
-                "Call cb_reserve_back for as many pages as you will push. Reserving 1 twice "
-                "reserves the same page twice.",
-            )
+            raise faults.pushed_too_many(cpu, self.label, count, self.reserved - self.pushed)
+        if self.pushed + count < self.reserved:
+            self._short_push = Shortfall("push", count, self.reserved - self.pushed, cpu.site)
         first = self._first_slot(cpu, self.pushed, count)
         for slot in range(first, first + count):
             if not self.lands_by_slot:
@@ -232,15 +232,13 @@ class CircularBuffer(Region):
             onlooker, (_, epoch, site) = self._onlookers.popitem()
             if not cpu.knowledge.follows(onlooker.knowledge.index, epoch):
                 cpu.site = self.wait_site or cpu.site
-                raise self._shared(cpu, onlooker, "consume", site)
+                raise faults.shared_end(cpu, self.label, onlooker, "consume", site)
         if self.popped + count > self.waited:
-            raise cpu.fault(
-                "not-waited",
-                f"pops {counted(count, 'page')} of {self.label} but has waited for "
-                f"{self.waited - self.popped}.",
-                "nothing checks this, and the buffer's counts go wrong from here on.",
-                "Pop each page once, after a cb_wait_front that covers it.",
-            )
+            held = self.waited - self.popped
+            raise faults.popped_too_many(cpu, self.label, count, held, self.waits)
+        if self.popped + count < self.waited:
+            self._short_pop = Shortfall("pop", count, self.waited - self.popped, cpu.site)
+        self._pop_site = cpu.site
         first = self._first_slot(cpu, self.popped, count)
         if cpu.in_flight:
             self._require_sent(cpu, range(first, first + count))
@@ -253,19 +251,9 @@ class CircularBuffer(Region):
         if self._onlookers and cpu in self._onlookers:
             self._claim_front(cpu)
         if self.consumer is not cpu or self.popped + tile >= self.waited:
-            held = self.waited - self.popped
-            if not hint and 1 < held <= tile:
-                hint = (
-                    f"It holds tiles 0 to {held - 1}. Either the position is too large, or the "
-                    f"wait must be for {tile + 1} pages at once. "
-                )
-            elif not hint and tile:
-                hint = (
-                    f"The call took {tile} as a position in the buffer. If you meant register "
-                    f"{tile}, that comes after the positions. With one page at a time, the "
-                    f"position is always 0; tile {tile} needs a wait for {tile + 1} pages. "
-                )
-            raise self._not_waited(cpu, f"tile {tile}", hint)
+            if tile and not hint:
+                hint = faults.hint_on_position(tile, self.waited - self.popped)
+            raise self._not_waited(cpu, f"tile {tile}", hint, is_popped=False)
         return self._first_slot(cpu, self.popped, tile + 1) + tile
 
     def back_slot(self, cpu: Cpu, tile: int, hint: str = "") -> int:
@@ -289,7 +277,7 @@ class CircularBuffer(Region):
             from_front = (slot - self.popped) % self.pages
             if cpu.core != self.core:
                 if writing and from_front < self.full_pages:
-                    raise self._overwrites_full_page(cpu, slot)
+                    raise faults.overwrites_full_page(cpu, self.label, slot, self.core)
             elif cpu is self.consumer and from_front < self.waited - self.popped:
                 pass
             elif cpu is self.producer:
@@ -307,7 +295,8 @@ class CircularBuffer(Region):
                 hint = self._hint_on_size(size, pieces[0][0] != slot)
                 if cpu is self.consumer and cpu in self.scratch_users:
                     hint += "A consumer's page is at get_read_ptr, not get_write_ptr. "
-                raise self._not_waited(cpu, f"page {slot}", hint)
+                is_popped = not hint and slot == (self.popped - 1) % self.pages
+                raise self._not_waited(cpu, f"page {slot}", hint, is_popped)
 
     def straddled_by(self, cpu: Cpu, address: int) -> KernelFault | None:
         """The error if the address is past the end, in a block that this CPU takes to be there."""
@@ -341,35 +330,18 @@ class CircularBuffer(Region):
 
     def _claim_back(self, cpu: Cpu) -> None:
         if self.producer:
-            raise self._shared(cpu, self.producer, "produce into", self.reserve_site)
+            raise faults.shared_end(
+                cpu, self.label, self.producer, "produce into", self.reserve_site
+            )
         self.producer = cpu
 
     def _claim_front(self, cpu: Cpu) -> None:
         if self.consumer:
             if self.popped:
-                raise self._shared(cpu, self.consumer, "consume", self.wait_site)
+                raise faults.shared_end(cpu, self.label, self.consumer, "consume", self.wait_site)
             self._onlookers[self.consumer] = self.waited, self._wait_epoch, self.wait_site
             self.waited, self._wait_epoch, self.wait_site = self._onlookers.pop(cpu, (0, 0, None))
         self.consumer = cpu
-
-    def _shared(self, cpu: Cpu, owner: Cpu, verb: str, site: Site | None) -> KernelFault:
-        return cpu.fault(
-            "shared-end",
-            f"{owner.actor} and {cpu.actor} both {verb} {self.label}.",
-            "each keeps its own count of the pages, so this hangs or gives wrong data.",
-            "A buffer has one producer, which reserves and pushes, and one consumer, which waits "
-            "and pops. Check the buffer's number, or give each kernel its own buffer.",
-            also=[(owner.actor, site)],
-        )
-
-    def _impossible(self, cpu: Cpu, count: int) -> KernelFault:
-        return cpu.fault(
-            "too-many-pages",
-            f"asks for {count:,} pages of {self.label}, which has {self.pages:,}: this can "
-            "never succeed.",
-            "it hangs.",
-            "Give the buffer more pages, or work in smaller blocks.",
-        )
 
     def _first_slot(self, cpu: Cpu, first: int, count: int) -> int:
         """The slot of the first of so many pages, which are taken together."""
@@ -379,15 +351,8 @@ class CircularBuffer(Region):
         return slot
 
     def _straddle(self, cpu: Cpu, slot: int, count: int) -> KernelFault:
-        return cpu.fault(
-            "straddle",
-            f"{count} pages from page {slot} of {self.pages} cross the end of {self.label}; "
-            "pages that are taken together cannot wrap round.",
-            "it runs on into whatever lies after the buffer, with no warning.",
-            "Reserve and push, or wait for and pop, the same number of pages each time, and one "
-            f"that divides {self.pages}. "
-            "Or, if you declare the buffer, make its pages a multiple of the block taken.",
-        )
+        short = self._short_push if cpu is self.producer else self._short_pop
+        return faults.straddle(cpu, self.label, slot, count, self.pages, short)
 
     def _hand_over(self, cpu: Cpu, first: int, count: int, time: int, other: Cpu | None) -> None:
         handover = _Handover(time, cpu.knowledge.whisper())
@@ -405,33 +370,20 @@ class CircularBuffer(Region):
         cpu.knowledge.hear(handover.whisper)
         return handover.time
 
-    def _not_waited(self, cpu: Cpu, page: str, hint: str = "") -> KernelFault:
+    def _not_waited(self, cpu: Cpu, page: str, hint: str, is_popped: bool) -> KernelFault:
         held = self.waited - self.popped if cpu is self.consumer else 0
-        return cpu.fault(
-            "not-waited",
-            f"reads {page} of {self.label}, which it has not waited for (it holds "
-            f"{counted(held, 'page')}).",
-            "it reads whatever is there at that moment: often the right data, sometimes stale.",
-            hint + "A page is yours from cb_wait_front until cb_pop_front, and tiles are counted "
-            "from the front of the buffer, starting at 0.",
-        )
+        if cpu is not self.consumer and cpu is not self.producer:
+            hint += (
+                f"This kernel has never waited on {self.label}: either its wait is missing, or "
+                "this line names the wrong buffer. "
+            )
+        elif is_popped and self.popped:
+            hint += "It has already popped that page. "
+            if cpu.actor != "compute":
+                hint += "An address from get_read_ptr is good only until the next pop. "
+            return faults.not_waited(cpu, self.label, page, held, hint, self._pop_site)
+        return faults.not_waited(cpu, self.label, page, held, hint)
 
     def _not_reserved(self, cpu: Cpu, does: str, hint: str) -> KernelFault:
         held = self.reserved - self.pushed if cpu is self.producer else 0
-        return cpu.fault(
-            "not-reserved",
-            f"{does} {self.label}, outside what it has reserved ({counted(held, 'page')}).",
-            "this silently overwrites data that another kernel may still need.",
-            hint + "A page is yours from cb_reserve_back until cb_push_back, at the address that "
-            "get_write_ptr gives in between.",
-        )
-
-    def _overwrites_full_page(self, cpu: Cpu, slot: int) -> KernelFault:
-        return cpu.fault(
-            "race",
-            f"writes to page {slot} of {self.label} on core {self.core}, which that core has "
-            "pushed and not yet popped.",
-            "the receiver silently computes with the wrong data.",
-            "The receiver must reserve the page and say that it is ready before the sender "
-            "writes, and must wait for the sender's signal before it pushes.",
-        )
+        return faults.not_reserved(cpu, self.label, does, held, hint)

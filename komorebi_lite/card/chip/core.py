@@ -11,7 +11,7 @@ from komorebi_lite.card.chip.shared_buffers import SharedBuffer
 from komorebi_lite.card.program import CoreProgram, by_memory
 from komorebi_lite.card.tensor import Memory
 from komorebi_lite.card.trace import Place
-from komorebi_lite.engine.faults import KernelFault
+from komorebi_lite.engine.faults import KernelFault, counted
 
 _RUNTIME_LABELS = {address: label for label, address in grid.RUNTIME_WORDS.items()}
 
@@ -103,10 +103,12 @@ class Core:
             self._add_new_tensors()
         index = bisect.bisect_right(self._bases, address) - 1
         if index < 0 or address >= self._regions[index].end:
-            raise self._straddle(cpu, address) or self._stray(cpu, address)
+            raise self._straddle(cpu, address) or self._stray(cpu, address, index)
         region = self._regions[index]
         if isinstance(region, SharedBuffer):
             region = region.meant_by(cpu, address)
+        if size == region.page_bytes and (address - region.base) % size and cpu.site:
+            cpu.engine.trace.oddities.setdefault(cpu.site, _off_its_page(region, address))
         if address + size > region.end:
             raise self._straddle(cpu, address + size - 1) or cpu.fault(
                 "overrun",
@@ -148,12 +150,34 @@ class Core:
         faults = (ring.straddled_by(cpu, address) for ring in self.buffers.values())
         return next(filter(None, faults), None)
 
-    def _stray(self, cpu: Cpu, address: int) -> KernelFault:
+    def _stray(self, cpu: Cpu, address: int, below: int) -> KernelFault:
+        """`below` is the index of the last region before the address, or -1."""
         where = "L1" if cpu.core == self.number else f"core {self.number}'s L1"
+        advice = (
+            "An L1 address comes from get_write_ptr, get_read_ptr or get_semaphore. A buffer's "
+            "or semaphore's number is not its address, and nor is a DRAM tensor's."
+        )
+        last = self._regions[below] if below >= 0 else None
+        if last and last.memory == "buffer" and address < 2 * last.end - last.base:
+            advice = (
+                f"It is just past the end of {last.label}, which has {last.pages:,} x "
+                f"{last.page_bytes:,} bytes. So what is added to the buffer's pointer is too "
+                "large. An address does not wrap round: take the pointer again after each reserve "
+                "or wait."
+            )
         return cpu.fault(
             "stray-address",
             f"address {address:#x} is in no buffer, tensor or semaphore of {where}.",
             "this touches firmware, code or nothing at all, and may need a reset.",
-            "An L1 address comes from get_write_ptr, get_read_ptr or get_semaphore. A buffer's "
-            "or semaphore's number is not its address, and nor is a DRAM tensor's.",
+            advice,
         )
+
+
+def _off_its_page(region: Region, address: int) -> str:
+    page, offset = divmod(address - region.base, region.page_bytes)
+    return (
+        f"This moves a whole page, but its L1 address is {counted(offset, 'byte')} into page "
+        f"{page} of {region.label}. Addresses count bytes, and those pages are "
+        f"{region.page_bytes:,} bytes apart (get_tile_size gives that). So the step that is added "
+        "to the pointer is wrong."
+    )

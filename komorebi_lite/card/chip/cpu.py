@@ -14,6 +14,8 @@ from komorebi_lite.engine.sites import Locator, Site
 Given = Any
 """An argument as the kernel gave it, which may be anything until it has been checked."""
 
+_OF_ADDRESSES = ("alignment", "not-reserved", "not-waited", "overrun", "race", "straddle")
+
 
 class Wait(NamedTuple):
     """Why a CPU is blocked."""
@@ -106,6 +108,8 @@ class Cpu(Task):
         also: Iterable[tuple[str, Site | None]] = (),
     ) -> KernelFault:
         """The error for a rule that the present call breaks."""
+        if self.site in self.engine.trace.oddities and rule in _OF_ADDRESSES:
+            advice = self.engine.trace.oddities[self.site]
         return KernelFault(
             f"Core {self.core}, {self.actor}: {what}",
             rule=rule,
@@ -129,5 +133,6 @@ class Cpu(Task):
                 "argument",
                 f"{what} is {number}, below zero.",
                 "it would wrap round to a number near four billion.",
+                "Nothing on the card counts from the back, as a Python list does: count from 0.",
             )
         return number

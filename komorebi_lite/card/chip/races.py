@@ -188,7 +188,10 @@ class Region:
             if earlier.kind == kind == "read":
                 advice = "Two reads are landing in the same place: give each its own page."
                 if earlier.cpu is not cpu:
-                    advice += " If one kernel should send this page out, it needs a write call."
+                    advice = (
+                        "Two kernels read into the same page: a read call copies into L1. If the "
+                        "writer should send this page out, it needs a write call."
+                    )
         else:
             doing = "writing" if wrote else "reading"
             what += f", which {other} may still be {doing}: nothing orders the two."
@@ -212,6 +215,13 @@ class Region:
     def _advice_on_order(self, cpu: Cpu, earlier: Access, wrote: bool, verb: str) -> str:
         if cpu.knowledge.follows(earlier.actor, earlier.started):
             return _advice_on_haste(earlier, earlier.cpu.name_for(cpu), wrote)
+        if self.memory == "dram" and wrote and earlier.site == cpu.site and earlier.cpu is not cpu:
+            return (
+                "Two cores wrote the same page from the same line. A page's number counts from the "
+                "start of the whole tensor, so it must include where this core's share starts, and "
+                "no two shares may overlap. If the two belong to different commands, wait for the "
+                "first, or submit the second with exclusive=True."
+            )
         if self.memory == "dram":
             return (
                 "If these belong to one command, two kernels share a page: check how the work is "

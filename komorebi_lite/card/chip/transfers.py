@@ -225,7 +225,7 @@ class NocInterface:
         else:
             other, cycles, alignment = far.address, costs.NOC_ISSUE, grid.L1_ALIGNMENT
         if (other - near) % alignment:
-            self.core.region(cpu, near, 1)
+            self.core.region(cpu, near, size)
             there = "the other L1 address"
             if isinstance(far, InDram):
                 row = far.page // grid.BANKS

@@ -93,7 +93,11 @@ class Configuration:
                 "each input is then unpacked with the other's settings, which is wrong if they "
                 "differ.",
                 "The matrix unit takes the right tile as its first source. Start with "
-                "compute_kernel_hw_startup(left, right, out, order=km.SrcOrder.Reverse).",
+                + (
+                    "compute_kernel_hw_startup<SrcOrder::Reverse>(left, right, out)."
+                    if self.cpu.line_in_cpp
+                    else "compute_kernel_hw_startup(left, right, out, order=km.SrcOrder.Reverse)."
+                ),
                 also=[("start-up", self._startup_site)],
             )
 

@@ -15,7 +15,7 @@ from komorebi_lite.card.compute_unit.registers import Tile
 from komorebi_lite.card.compute_unit.unit import ComputeUnit, Part
 from komorebi_lite.card.compute_unit.unpacker import Operand, Unpacker
 from komorebi_lite.card.trace import TileStep, tile_step
-from komorebi_lite.engine.faults import Unsupported
+from komorebi_lite.engine.faults import KernelFault, Unsupported
 from komorebi_lite.engine.sites import quote
 from komorebi_lite.numerics.machine_code import add_pages
 from komorebi_lite.numerics.matrix_unit import elementwise, reduce
@@ -76,8 +76,13 @@ class MatrixUnit(Part):
         kt: Given,
     ) -> None:
         transposed, ct, rt = self._begin_matmul("matmul_block", bool(transpose), ct, rt)
-        lefts = [self._unpacker.operand("srcb", left, i + row * kt) for row in range(rt)]
-        rights = [self._unpacker.operand("srca", right, j + column) for column in range(ct)]
+        try:
+            lefts = [self._unpacker.operand("srcb", left, i + row * kt) for row in range(rt)]
+            rights = [self._unpacker.operand("srca", right, j + column) for column in range(ct)]
+        except KernelFault as fault:
+            if fault.rule == "not-waited" and rt * ct > 1:
+                fault.add_note(_tiles_taken(i, j, ct, rt, kt))
+            raise
         for offset, (a, b) in enumerate(product(lefts, rights)):
             self._add_product(a, b, register + offset, transposed)
         pages = tuple([operand.page for operand in lefts + rights])
@@ -250,3 +255,13 @@ class MatrixUnit(Part):
         self._products.amount += products
         cycles = products * costs.MATMUL_PHASE * self._unit.phases
         self._pipeline.operate(call, "matrix", unpack_bytes, cycles, step, by_faces=False)
+
+
+def _tiles_taken(i: Given, j: Given, ct: int, rt: int, kt: Given) -> str:
+    lefts = ", ".join(str(i + row * kt) for row in range(rt))
+    rights = ", ".join(str(j + column) for column in range(ct))
+    return (
+        f"This call takes the left buffer's tiles {lefts}: rt = {rt} of them, from i = {i}, "
+        f"kt = {kt} apart. So kt must be the number of pages in one row of the block as it lies in "
+        f"L1. From the right buffer it takes tiles {rights}: ct = {ct} of them, from j = {j}."
+    )

@@ -158,6 +158,8 @@ class Registers:
     def filling(self, call: str) -> Round:
         """The round that math has, which this call needs."""
         if self._filling is None:
+            if self._packing and not self._committed:
+                raise self._out_of_turn(call, f"{RELEASE}, and then {ACQUIRE},", self._pack_site)
             last = self._math_site if self._committed else self._pack_site
             raise self._out_of_turn(call, ACQUIRE, last)
         return self._filling

@@ -62,13 +62,25 @@ def cause(cpu: Cpu) -> str:
             f"must hold {wanted} there each time that it sends."
         )
     if call == "noc_semaphore_wait" and semaphore.value > wanted:
-        return "The count has gone past the value: was the semaphore reset after its last use?"
+        return _gone_past(semaphore, wanted)
     if semaphore.passed_by and not _received(semaphore):
         return (
             "A multicast does not reach its own sender, unless it is the _loopback_src form and "
             "the sender is in the rectangle. If this wait is for another core, check its signal."
         )
     return ""
+
+
+def _gone_past(semaphore: Semaphore, wanted: int) -> str:
+    signals = _received(semaphore)
+    senders = {signal.cpu.core for signal in signals}
+    if len(signals) == len(senders) == len(semaphore.unheeded()) > wanted:
+        return (
+            f"The count has gone past the value: {folded('core', senders)} each signalled this "
+            f"core once, and it expects {counted(wanted, 'signal')}. Either some of them signal "
+            "the wrong core, or the number awaited is too small."
+        )
+    return "The count has gone past the value: was the semaphore reset after its last use?"
 
 
 def _received(semaphore: Semaphore) -> list[Signal]:

@@ -1,5 +1,7 @@
 """Why a command did not finish: the card's own line, and the explanation that it cannot give."""
 
+import inspect
+import traceback
 from collections import defaultdict
 
 from komorebi_lite.card.chip.buffers import CircularBuffer
@@ -7,6 +9,7 @@ from komorebi_lite.card.chip.core import Core
 from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.card.chip.machine import Machine
 from komorebi_lite.card.chip.semaphores import Semaphore
+from komorebi_lite.card.grid import ROLES
 from komorebi_lite.card.host import missing_signals
 from komorebi_lite.card.host.command_loop import Job
 from komorebi_lite.engine.faults import CommandTimeout, counted, folded
@@ -14,6 +17,10 @@ from komorebi_lite.engine.sites import Site, listing, notebook_call
 
 _CORES_NAMED = 4
 _CAUSES_SHOWN = 3
+_STAYING = (
+    "So it has no `return`, and no `break` in that loop. To leave an inner loop, use `break`; to "
+    "skip the rest of a command, `continue`; to give the host a value, core.result(value)."
+)
 
 
 def timeout(machine: Machine, job: Job) -> CommandTimeout:
@@ -195,7 +202,10 @@ def _called_from(cpu: Cpu) -> list[tuple[str, Site | None]]:
     site = notebook_call(cpu.frame)
     is_idle = cpu.waiting_for and cpu.waiting_for.subject is None
     elsewhere = site and cpu.site and site[0] != cpu.site[0]
-    return [("  called from", site)] if elsewhere and not is_idle else []
+    # Compute's arithmetic runs on past a packer that waits, and is then in some later call.
+    stack = traceback.walk_stack(cpu.frame) if cpu.frame else ()
+    is_inside = cpu.site in [(frame.f_code.co_filename, line) for frame, line in stack]
+    return [("  called from", site)] if elsewhere and is_inside and not is_idle else []
 
 
 def _unmatched_call(cpu: Cpu) -> list[tuple[str, Site | None]]:
@@ -265,9 +275,8 @@ def _advice(core: Core, job: Job) -> str:
             "komorebi_lite.metal."
         )
     if cpu.finished:
-        return (
-            "A kernel stays in its loop over commands until the run stops. To skip the rest of a "
-            "command use `continue`, not `return` or `break`; in C++, a writer's body returns true."
+        return "A kernel stays in its loop over commands until the run stops. " + (
+            "In C++, a writer's body returns true." if cpu.line_in_cpp else _STAYING
         )
     if cpu.gave_up:
         if cpu.gave_up.why:
@@ -293,13 +302,16 @@ def _disagreement(cpu: Cpu, core: Core, job: Job) -> str:
         return f"The {cpu.actor} kernel is at both ends of {ring.label}, so it waits for itself."
     if other is None:
         missing = "takes pages from" if wants_room else "has put a page into"
+        absent = [role for role in ROLES if role not in core.program.kernels]
+        lacks = f" The program has no {' and no '.join(absent)} kernel." if absent else ""
         unread = [it for it in core.buffers.values() if it.pushed and not it.consumer]
         if unread and not wants_room:
+            check = "If one belongs between them, add it. If not, check" if absent else "Check"
             return (
                 f"No kernel {missing} {ring.label}, and none takes the pages that went into "
-                f"{unread[0].label}. Check the buffer's number in both kernels."
+                f"{unread[0].label}.{lacks} {check} the buffer's number in both kernels."
             )
-        return f"No kernel {missing} {ring.label}. Look at the kernel that should."
+        return f"No kernel {missing} {ring.label}.{lacks or ' Look at the kernel that should.'}"
     if other.waiting_for and other.waiting_for.subject is not None:
         return (
             f"The {other.actor} kernel cannot help, because it waits for "
@@ -311,6 +323,16 @@ def _disagreement(cpu: Cpu, core: Core, job: Job) -> str:
     words = f" The command's words are {job.command.args}." if job.command.args else ""
     return (
         f"The {other.actor} kernel ended its part after {done}, but the {cpu.actor} kernel expects "
-        f"{counted(wanted, 'page')} or more to go through. So the first one's loop handles too few "
-        f"pages, or the second one's too many.{words}"
+        f"{counted(wanted, 'page')} or more to go through. {_whose_loop(other, cpu, core)}{words}"
     )
+
+
+def _whose_loop(ended: Cpu, waiting: Cpu, core: Core) -> str:
+    """A kernel from the notebook is likelier to be at fault than one that is imported."""
+    kernels = [core.program.kernels[cpu.actor] for cpu in (ended, waiting)]
+    match [it.__module__ == "__main__" for it in kernels if inspect.isfunction(it)]:
+        case [True, False]:
+            return f"So look at the loops of your {ended.actor} kernel: they handle too few pages."
+        case [False, True]:
+            return f"So look at the loops of your {waiting.actor} kernel: they want too many pages."
+    return "So the first one's loop handles too few pages, or the second one's too many."

@@ -1,6 +1,7 @@
 """The reader's and the writer's calls: everything that crosses the NoC."""
 
 import operator
+from typing import Any
 
 from komorebi_lite.card import costs, grid
 from komorebi_lite.card.chip import addresses
@@ -315,11 +316,7 @@ class Writer(Mover):
                 "result",
                 f"the result {word!r} is not a 32-bit unsigned word (0 to {WORDS[-1]:,}).",
                 "it would be cut down to one, silently.",
-                "Divide with //, not /, or send the value back in a tensor."
-                if isinstance(word, float)
-                else to_a_number(word)
-                or "If it is meant to wrap round, keep the low 32 bits with `& 0xFFFFFFFF`. If "
-                "not, check the arithmetic, or send it back in a tensor.",
+                _to_a_result(word),
             )
         self._port.require_written_result()
         self._launch.set_result(cpu, int(word))
@@ -328,3 +325,19 @@ class Writer(Mover):
         super()._finish_command()
         if self._noc.writes.accesses:
             self._noc.barrier("flush", [self._noc.departures, self._noc.writes])
+
+
+def _to_a_result(word: Any) -> str:
+    if isinstance(word, float):
+        return "Divide with //, not /, or send the value back in a tensor."
+    if not hasattr(word, "__index__"):
+        return to_a_number(word)
+    if word < 0:
+        return (
+            "It is below zero, so look first at the subtraction that made it. Only if it is meant "
+            "to be negative, send its low 32 bits: `& 0xFFFFFFFF`."
+        )
+    return (
+        f"It needs {int(word).bit_length()} bits. Put less in one result; or, if it is meant to "
+        "wrap round, keep the low 32 bits with `& 0xFFFFFFFF`."
+    )

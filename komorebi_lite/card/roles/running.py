@@ -1,6 +1,8 @@
 """Running a kernel's function on one of a core's CPUs."""
 
 import difflib
+import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -50,11 +52,30 @@ def start_kernel(
             elif error.name and cpu.command and hasattr(cpu.command, error.name):
                 error.add_note(f"If you mean the command's, write command.{error.name}.")
             raise
+        except TypeError as error:
+            if note := _about_keywords(error, kernel):
+                error.add_note(note)
+            raise
         if cpu.gave_up:
             cpu.halt()
         kernel._end_kernel()
 
     cpu = core.cpus[role] = Cpu(machine.engine, core.number, role, run, machine.locators[role])
+
+
+def _about_keywords(error: TypeError, kernel: object) -> str:
+    """For a call to the core with the wrong arguments: the ones that it has."""
+    found = re.match(r"\w+\.(\w+)\(\) (?:got an unexpected keyword argument '(\w+)')?", str(error))
+    if not found or not (call := getattr(kernel, found[1], None)):
+        return ""
+    parameters = inspect.signature(call).parameters.values()
+    names = [f"{it.name}=..." if it.kind is it.KEYWORD_ONLY else it.name for it in parameters]
+    note = f"The call is {found[1]}({', '.join(names)})."
+    if "=" in note and "positional" in str(error):
+        note += " Those with `=` must be given by name. From a dictionary, write `**` before it."
+    calls = inspect.getmembers(type(kernel), inspect.isfunction) if found[2] else []
+    owners = [name for name, it in calls if found[2] in inspect.signature(it).parameters]
+    return note + (f" `{found[2]}` belongs to {owners[0]}." if len(owners) == 1 else "")
 
 
 def _no_such_call(cpu: Cpu, name: str, site: Site | None) -> NoSuchCall:
