@@ -96,7 +96,7 @@ def _is_small(value: object) -> bool:
             isinstance(it, Integral) and _is_small(it) for it in value
         )
     # An address tells a learner nothing.
-    return isinstance(value, range) or (isinstance(value, Integral) and abs(value) < 2**16)
+    return isinstance(value, range) or (isinstance(value, Integral) and abs(int(value)) < 2**16)
 
 
 def cause_of(error: BaseException) -> str:

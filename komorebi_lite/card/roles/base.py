@@ -168,8 +168,8 @@ class Kernel:
                 "no-argument",
                 f"reads word {index} of its {kind}, but was given {counted(len(words), 'word')}.",
                 "it gets whatever was left in that place.",
-                f"The kernel runs on core {cpu.core} too. Give that core its words, or leave it out "
-                "of the kernel's cores: a range of cores includes both of its corners."
+                f"The kernel runs on core {cpu.core} too. Give that core its words, or leave it "
+                "out of the kernel's cores: a range of cores includes both of its corners."
                 * (kind == "runtime_args" and not len(words)),
             )
         return int(words[index])

@@ -41,7 +41,7 @@ def attempt(judge, *cells):
         ("return n ^ 2", "not a power"),
         ("return n << 1 + 0", "`+` before `<<`"),
         ("for k in range(n):\n        return k", "only the first turn"),
-        ("return len(range(n / 2))", "`/` always gives a float"),
+        ("return len(range(n / 2))", "`/` gives a float"),
         ("halves = 3\n    return halvs", "Did you mean `halves`?"),
         ("return rows // 2", "the `rows` that another cell left behind"),
     ],
