@@ -17,7 +17,6 @@ from autograder.judging.expression_edits import (
 )
 from autograder.judging.sorts import NUMBER
 
-_ALLOCATING = {"zeros", "ones", "empty", "full", "pad", "tile", "repeat", "arange", "Session"}
 # What a kernel can always reach, and a learner may not have thought of.
 _AT_HAND = {"command": ("command.first", "command.count"), "core": ("core.me()",)}
 _LEAVES = (ast.Name, ast.Constant)
@@ -115,10 +114,7 @@ def _terms(
     counters = {getattr(node, "id", "") for it in loops for node in ast.walk(it.target)}
     stored = sorted((it for it in used if isinstance(it.ctx, ast.Store)), key=lambda it: -it.lineno)
     first_lines = {it.id: it.lineno for it in stored} | {it.arg: 0 for it in function.args.args}
-    # A size that is multiplied by another can fill the computer's memory.
-    called = {getattr(it.func, "attr", "") for it in nodes if isinstance(it, ast.Call)}
-    may_multiply = not called & _ALLOCATING
-    return Terms(found, first_lines, counters, sorted(numbers | {0}), may_multiply, open_lines)
+    return Terms(found, first_lines, counters, sorted(numbers | {0}), open_lines)
 
 
 def _is_fixed(parent: ast.AST, field: str) -> bool:

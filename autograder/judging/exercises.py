@@ -29,6 +29,8 @@ _SEARCHED_SECONDS = 1.0
 _SEARCH_SECONDS = 3.0
 _SEARCH_SECONDS_IF_EXPLAINED = 1.5
 _CHECK_SECONDS = 4.0
+# One failure settles the verdict, and its cause is a better use of the time than more cases.
+_SECONDS_AFTER_A_FAILURE = 1.0
 _OTHER_SEEDS = (1, 2, 3, 4)
 _OF_WRONG_TYPES = (TypeError, ValueError, AttributeError, IndexError)
 
@@ -114,6 +116,8 @@ class Attempt:
     trials: list[Trial]
     gap: str = ""
     """What is still to be filled in, if the exercise is not attempted."""
+    untried: int = 0
+    """How many cases were left out after a failure."""
 
 
 @dataclass(frozen=True)
@@ -134,7 +138,8 @@ class Exercise:
         status = NOT_ATTEMPTED if any(answer is ... for answer in answers) else PASSED
         gap = "An answer is still `...`. Replace it." if status == NOT_ATTEMPTED else ""
         for name, settings in self.cases.items():
-            if status == NOT_ATTEMPTED or (status == FAILED and to_first_failure):
+            is_late = sum(it.seconds for it in trials) > _SECONDS_AFTER_A_FAILURE
+            if status == NOT_ATTEMPTED or (status == FAILED and (to_first_failure or is_late)):
                 break
             trial = self._trial(name, limits, seed)
             if gap := self._try(trial, answers, settings):
@@ -150,7 +155,8 @@ class Exercise:
         )
         costs = tuple(cost for trial in trials for cost in trial.costs)
         hidden, proof = seed != VISIBLE_SEED, proof_of(self.id, seed)
-        return Attempt(Verdict(self.id, status, hidden, proof, cases, costs), trials, gap)
+        untried = len(self.cases) - len(trials) if status == FAILED else 0
+        return Attempt(Verdict(self.id, status, hidden, proof, cases, costs), trials, gap, untried)
 
     def located(self, attempt: Attempt, answers: Sequence[Any], limits: Limits) -> Attempt:
         """A visible attempt whose first failure gains its faulty line, and loses a chance guess."""

@@ -33,7 +33,6 @@ class Terms(NamedTuple):
     counters: Collection[str]
     """The variables of loops."""
     numbers: Collection[int]
-    may_multiply: bool
     open_lines: Container[int]
     """The lines that may gain a part. There is no time to try that on all of a long answer."""
 
@@ -112,10 +111,9 @@ def edits_in(node: ast.expr, parent: ast.AST, terms: Terms) -> Found:
     if getattr(parent, "test", None) is node and not isinstance(node, ast.Compare):
         words = f"the test {_named(node)} is the wrong way round."
         yield Kind.VALUE, ast.UnaryOp(ast.Not(), node), words
-    where = _within(parent)
-    yield from _of_values(node, where, terms)
+    yield from _of_values(node, parent, terms)
     if node.lineno in terms.open_lines and not isinstance(parent, ast.Attribute | ast.Expr):
-        yield from _of_missing_parts(node, where, terms)
+        yield from _of_missing_parts(node, _within(parent), terms)
 
 
 def wrong_value(node: ast.expr, parent: ast.AST) -> str:
@@ -260,14 +258,15 @@ def _up(x: ast.expr, y: ast.expr) -> ast.expr:
     return ast.UnaryOp(ast.USub(), _down(ast.UnaryOp(ast.USub(), x), y))
 
 
-def _of_values(node: ast.expr, where: str, terms: Terms) -> Found:
-    text = _text(node)
+def _of_values(node: ast.expr, parent: ast.AST, terms: Terms) -> Found:
+    text, where = _text(node), _within(parent)
     if isinstance(node, ast.Constant) and type(node.value) is int:
         yield from _of_a_number(node, node.value, f"the `{text}`{where}", terms)
     if not (sort := terms.sorts.get(text)):
         return
     # These come first, since a name whose value is always 0 or 1 would pass in their place.
-    for number in (0, 1) if sort == NUMBER else ():
+    # Inside a sum they would only cancel a term, which another edit does and says better.
+    for number in (0, 1) if sort == NUMBER and not isinstance(parent, ast.BinOp) else ():
         yield Kind.VALUE, ast.Constant(number), f"`{text}`{where} stands where {number} belongs."
     for it in (it for it in terms.of_sort(sort, node) if _text(it) != text):
         is_alike = (text in terms.counters) == (_text(it) in terms.counters)
@@ -283,7 +282,7 @@ def _of_a_number(node: ast.expr, value: int, this: str, terms: Terms) -> Found:
             words = f"{this} is too {'small' if number > value else 'large'}."
             yield Kind.VALUE, ast.Constant(number), words
     for it in terms.of_sort(NUMBER, node) if node.lineno in terms.open_lines else ():
-        square = [ast.BinOp(it, ast.Mult(), it)] * (terms.may_multiply and value > 1)
+        square = [ast.BinOp(it, ast.Mult(), it)] * (value > 1)
         for new in [it, *_next_to(it), *square]:
             yield Kind.ADDITION, new, f"{this} is a fixed number, where {_named(new)} belongs."
 
@@ -337,9 +336,8 @@ def _of_arithmetic(node: ast.expr, this: str, sort: str, terms: Terms) -> Found:
     for it in terms.of_sort(NUMBER, node):
         other = _named(it)
         yield Kind.ADDITION, ast.BinOp(node, ast.Sub(), it), f"{other} must be taken from {this}."
-        if terms.may_multiply:
-            words = f"{this} must be multiplied by {other}."
-            yield Kind.ADDITION, ast.BinOp(node, ast.Mult(), it), words
+        words = f"{this} must be multiplied by {other}."
+        yield Kind.ADDITION, ast.BinOp(node, ast.Mult(), it), words
         yield Kind.LIMIT, _down(node, it), f"{this} must be divided by {other}."
         yield Kind.LIMIT, ast.BinOp(node, ast.Mod(), it), f"{this} must wrap round at {other}."
         yield Kind.LIMIT, _call("min", node, it), f"{this} must never be more than {other}."

@@ -8,10 +8,9 @@ import ast
 import linecache
 import math
 import time
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from types import CodeType, FunctionType
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from types import FunctionType
 from typing import Any
 
 from autograder.judging.edits import Edit, edits_of
@@ -19,35 +18,14 @@ from autograder.judging.expression_edits import Kind
 from autograder.judging.slips import cell_of, own_functions
 from autograder.judging.sorts import noting_sorts
 from autograder.judging.suspicion import Place, distances
+from autograder.judging.trying import Clock, edited
 
-_TICK = "_komorebi_tick"
-_CLOCK = ast.Name(_TICK, ast.Load())
-_CALL = ast.Call(_CLOCK, [], [])
-_LEAVES = (ast.Name, ast.Constant)
 _MOST_LINES = 2
 # An edit that makes a run this many times longer than the answer's own has made an endless loop.
 _SLOWER = 5
-_LEAST_SECONDS = 0.05
-_LONGEST_RANGE = 10**6
+_LEAST_SECONDS, _MOST_SECONDS = 0.05, 0.5
 _FAR = 2
 _LONG_ANSWER = 40
-
-
-class _Clock:
-    """Edited code calls it at every turn of a loop, so that it can be stopped."""
-
-    limit = 0.0
-
-    def __call__(self) -> bool:
-        if time.thread_time() > self.limit:
-            raise TimeoutError
-        return True
-
-    def range(self, *bounds: int) -> range:
-        """`sum` and `list` cannot be stopped, so they are given nothing huge."""
-        if len(numbers := range(*bounds)) > _LONGEST_RANGE:
-            raise TimeoutError
-        return numbers
 
 
 def faulty_line(
@@ -62,13 +40,14 @@ def faulty_line(
     An edit that passes the failed case must pass the first of the `confirmations` too, and as
     many of the others as there is time for.
     """
-    start, clock = time.thread_time(), _Clock()
+    start, clock = time.thread_time(), Clock()
     trees = {it: tree for it in own_functions(answers) if (tree := _tree_of(it))}
     with noting_sorts({it.__code__.co_filename for it in trees}) as sorts:
         # An answer that passes when it is merely run again would pass with any harmless edit.
         if not trees or passes_failed_case():
             return ""
-    end, each = start + seconds, _LEAST_SECONDS + _SLOWER * (time.thread_time() - start)
+    each = min(_LEAST_SECONDS + _SLOWER * (time.thread_time() - start), _MOST_SECONDS)
+    end = start + seconds
 
     def is_confirmed() -> bool:
         clock.limit = max(end, time.thread_time()) + each
@@ -90,7 +69,7 @@ def faulty_line(
             break
         clock.limit = now + each
         # Some edits do not compile, such as one that moves `continue` out of its loop.
-        with suppress(SyntaxError, ValueError), _edited(function, trees[function], edit, clock):
+        with suppress(SyntaxError, ValueError), edited(function, trees[function], edit, clock):
             if passes_failed_case() and is_confirmed():
                 found[place] = edit._replace(words=edit.shared_words) if is_rival else edit
                 best = rank
@@ -139,54 +118,3 @@ def _tree_of(function: FunctionType) -> ast.FunctionDef | None:
         if isinstance(node, ast.FunctionDef) and node.lineno == function.__code__.co_firstlineno:
             return node if node.name == function.__code__.co_name else None
     return None
-
-
-@contextmanager
-def _edited(
-    function: FunctionType, tree: ast.FunctionDef, edit: Edit, clock: _Clock
-) -> Iterator[None]:
-    """The function itself changes, so that whatever already refers to it runs the edit."""
-    before = [(node, field, getattr(node, field)) for node, field, _ in edit.changes]
-    for change in edit.changes:
-        setattr(*change)
-    try:
-        code = _compiled(tree, function.__code__.co_filename)
-    finally:
-        for change in before:
-            setattr(*change)
-    original, function.__code__ = function.__code__, code
-    function.__globals__[_TICK] = clock
-    try:
-        yield
-    finally:
-        function.__code__ = original
-        del function.__globals__[_TICK]
-
-
-def _compiled(tree: ast.FunctionDef, filename: str) -> CodeType:
-    with warnings.catch_warnings(action="ignore"):
-        module = compile(ast.Module([_ticking(tree, tree.lineno)], []), filename, "exec")
-    return next(it for it in module.co_consts if getattr(it, "co_name", "") == tree.name)
-
-
-def _ticking(node: Any, line: int) -> Any:
-    """A copy in which every loop and function calls the clock, and every new node has a line."""
-    kind = type(node)
-    if kind is list:
-        return [_ticking(it, line) for it in node]
-    if not getattr(kind, "_fields", None) or (kind in _LEAVES and hasattr(node, "lineno")):
-        return node
-    fields = vars(node).copy()
-    line = fields.get("lineno", line)
-    if kind in (ast.For, ast.While, ast.FunctionDef):
-        fields["body"] = [ast.Expr(_CALL), *node.body]
-    elif kind is ast.Call and getattr(node.func, "id", "") == "range":
-        fields["func"] = ast.Attribute(_CLOCK, "range", ast.Load())
-    elif kind is ast.comprehension:
-        fields["ifs"] = [_CALL, *node.ifs]
-    for name in kind._fields:
-        if name in fields:
-            fields[name] = _ticking(fields[name], line)
-    copy = ast.AST.__new__(kind)
-    vars(copy).update(fields, lineno=line, end_lineno=line, col_offset=0, end_col_offset=0)
-    return copy

@@ -24,6 +24,8 @@ def panel(attempt: Attempt) -> str:
         parts.append(f"<div>{escape(attempt.gap)} Run that cell, and then this one.</div>")
     failed = [trial for trial in attempt.trials if trial.failure]
     parts += [_case(trial, opened=trial in failed[:1]) for trial in attempt.trials]
+    if attempt.untried:
+        parts.append(f'<div style="color:{GREY}">Cases not tried yet: {attempt.untried}</div>')
     for trial in [trial for trial in failed + attempt.trials if trial.printed][:1]:
         parts.append(
             _folded(f"What your code printed ({escape(trial.case)})", _text(trial.printed))
@@ -65,7 +67,7 @@ def _cost(cost: Cost) -> str:
     over = cost.spent > cost.limit
     share = cost.spent / cost.limit if cost.limit else float(over)
     bar = meter(share, ORANGE if over else BLUE, f"{share:.0%} of the budget")
-    return f"{spent} {bar} budget {cost.limit:,.10g}"
+    return f'<span style="white-space:nowrap">{spent} {bar} budget {cost.limit:,.10g}</span>'
 
 
 def _tile_map(wrong: Any) -> str:

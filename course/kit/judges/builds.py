@@ -15,8 +15,10 @@ from autograder import Failure, Trial
 from course.given import ladder
 from course.given.measuring import Measured
 from course.kit.compare import expect_tiles
-from course.kit.judges.lineage import Stored, how_it_was_made
+from course.kit.judges.lineage import how_it_was_made
 from course.kit.judges.matmul import Matrix, classic_mistakes, operands
+from course.kit.judges.replay import Stored
+from course.kit.judges.sizing import slip_with_a_page, slip_with_shape, slip_with_words
 from course.kit.judges.slips import (
     slip_behind,
     slip_with_loops,
@@ -59,7 +61,8 @@ class Built:
             trial.budget(self.run.cycles, slack=slack, limit=limit)
         except Failure as miss:
             rereads = max(map(self.times_read, self.inputs))
-            raise Failure(str(miss), cause=what_it_waited_for(self.run, rereads)) from None
+            output = [-(-size // TILE) for size in self.run.values.shape]
+            raise Failure(str(miss), cause=what_it_waited_for(self.run, rereads, output)) from None
 
 
 def judge_matmul(trial: Trial, matmul: Callable[..., Any], shape: Sequence[int]) -> Built:
@@ -104,14 +107,16 @@ def judge_program(
     try:
         with km.recording() as loads:
             result = program(*(values.copy() for values in inputs.values()))
-    except (km.KomorebiError, ValueError) as error:
+    except (km.KomorebiError, ValueError, IndexError) as error:
         error.add_note(f"In this case {sizes}.")
         for load in loads[-1:] if trial.explains else ():
             expect_own_host(load.site)
-            if slip := _slip_with_inputs(loads, inputs) or _slip_with_sizes(error, load, inputs):
-                raise Failure.of(error, cause=slip) from None
-            if slip := slip_behind(error, load.trace) or slip_with_loops(
-                load.trace, expected, products
+            holders = {name: _holders(values, loads) for name, values in inputs.items()}
+            if slip := (
+                _slip_with_inputs(loads, inputs)
+                or slip_with_a_page(error, load, inputs, holders, expected)
+                or slip_behind(error, load.trace)
+                or slip_with_loops(load.trace, expected, products)
             ):
                 raise Failure.of(error, cause=slip) from None
         raise
@@ -122,7 +127,7 @@ def judge_program(
     trial.show(lambda: km.views.timeline(run.event))
     tensors = {name: _tensor_for(name, values, loads) for name, values in inputs.items()}
     _expect_each_stage(run, tensors, _slip_with_inputs(loads, inputs))
-    _expect_an_array(result, expected)
+    _expect_an_array(run, inputs, expected)
     if not _is_near(result, expected, tolerance):
         _explain(Built(run, inputs, tensors), expected, products, tolerance, suspects(), sizes)
     out = _output(run, result)
@@ -160,9 +165,22 @@ def _tensor_for(name: str, values: Matrix, loads: Sequence[Loaded]) -> km.Tensor
         return holders[0]
     raise Failure(
         f"No tensor in DRAM holds {name}.",
-        cause=f"Give {name} to session.tensor, whole. The host may pad or transpose it; all "
+        cause=_overwritten(name, loads[-1])
+        or f"Give {name} to session.tensor, whole. The host may pad or transpose it; all "
         "arithmetic belongs to the card.",
     )
+
+
+def _overwritten(name: str, load: Loaded) -> str:
+    """The card wrote a tensor, and read one that holds nothing but zeros, as an output does."""
+    trace = load.trace
+    read = [it for at, it in trace.tensors.items() if trace.count("dram_reads", subject=at)]
+    if _written(trace) and any(not np.any(_values(it)) for it in read):
+        return (
+            f"A kernel read a tensor of zeros, and wrote to another. If you made one for {name}, "
+            "its address and the output's are exchanged: compare the order of the command's words."
+        )
+    return ""
 
 
 def _holders(values: Matrix, loads: Sequence[Loaded]) -> list[km.Tensor]:
@@ -211,19 +229,6 @@ def _slip_with_inputs(loads: Sequence[Loaded], inputs: Mapping[str, Matrix]) -> 
     return ""
 
 
-def _slip_with_sizes(error: Exception, load: Loaded, inputs: Mapping[str, Matrix]) -> str:
-    if getattr(error, "rule", "") != "past-the-end":
-        return ""
-    sizes = {size for values in inputs.values() for size in values.shape if size >= TILE}
-    sizes -= {-(-size // TILE) for size in sizes}
-    if sent := sizes.intersection(word for it in load.trace.commands for word in it.args):
-        return (
-            f"The command holds {min(sent)}, which is a size in numbers. A page is a tile, so page "
-            "numbers come from sizes in tiles."
-        )
-    return ""
-
-
 def _expect_each_stage(run: Measured, tensors: Mapping[str, km.Tensor], slip: str) -> None:
     for name, tensor in tensors.items():
         if not run.count("dram_read_bytes", subject=tensor.address):
@@ -237,15 +242,17 @@ def _expect_each_stage(run: Measured, tensors: Mapping[str, km.Tensor], slip: st
         raise Failure("Tiles were multiplied, but nothing was written to DRAM.", piece)
 
 
-def _expect_an_array(result: Any, expected: Matrix) -> None:
+def _expect_an_array(run: Measured, inputs: Mapping[str, Matrix], expected: Matrix) -> None:
+    result = run.values
     if not isinstance(result, np.ndarray):
         raise Failure(
             f"The card did its part, but your function returned {result!r:.80}, not an array.",
             cause="The last piece is missing: stop the run, and return the output's read().",
         )
     if result.shape != expected.shape:
-        padded = tuple(-(-size // TILE) * TILE for size in expected.shape)
-        cause = "read() includes the padding. Cut it off." if result.shape == padded else ""
+        cause = slip_with_words(run.trace, inputs) or slip_with_shape(
+            result.shape, expected.shape, inputs
+        )
         raise Failure(f"The result is {_shape(result)}, and should be {_shape(expected)}.", cause)
 
 
@@ -262,9 +269,10 @@ def _explain(
     except Failure as wrong:
         if swapped := swapped_arguments(built.run.trace):
             raise Failure(f"{wrong} In this case {sizes}.", swapped, wrong.tile_map) from None
-        slip = _slip_with_output(built.run, expected, products, tolerance)
+        slip = slip_with_words(built.run.trace, built.inputs)
         is_short = built.run.count("tile_products") < products
-        made = "" if is_short else _followed_back(built, wrong.tile_map)
+        made = "" if slip or is_short else _followed_back(built, wrong.tile_map)
+        slip = slip or _slip_with_output(built.run, expected, products, tolerance)
         # What the trace shows replaces a guess from one tile, but not a match of the whole result.
         suspect = suspects.get(wrong.cause, np.nan)
         is_whole = np.all(np.abs(built.run.values - suspect) <= tolerance)
@@ -297,8 +305,8 @@ def _slip_with_output(run: Measured, expected: Matrix, products: int, tolerance:
             return f"The right result is in {tensor.label}, but you returned something else."
     if (made := run.count("tile_products")) < products:
         found = f"The card made {counted(made, 'tile product')}, and this needs {products:,}."
-        if run.event.group[1] > 1 and len(run.trace.origins) < _tile_count(expected):
-            return f"{found} {uncovered(run)}"
+        if len(run.trace.origins) < _tile_count(expected) and (why := uncovered(run, expected)):
+            return f"{found} {why}"
         return (
             f"{found} Check the loops' counts: a tile or a block that is only partly filled "
             "counts too."

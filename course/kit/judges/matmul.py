@@ -10,7 +10,8 @@ import komorebi_lite as km
 from autograder import Failure, Trial
 from course.given.host import Outcome
 from course.kit.compare import expect_tiles, whole_numbers
-from course.kit.judges.lineage import Stored, how_it_was_made, wrong_stride
+from course.kit.judges.lineage import how_it_was_made, wrong_stride
+from course.kit.judges.replay import Stored
 from course.kit.provenance import expect_clean, expect_through, lost_result, shared_source
 from komorebi_lite.numerics.tiles import TILE, from_pages, padded_shape
 

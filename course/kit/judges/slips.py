@@ -2,7 +2,9 @@
 
 import ast
 import inspect
+import linecache
 import re
+import traceback
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -43,8 +45,10 @@ def slip_behind(error: Exception, trace: km.CardTrace) -> str:
     if "adds to page" in str(error):
         return f"The packer was adding before the page had a first value. {_FIRST_SLICE}"
     said = " ".join([str(error), *getattr(error, "__notes__", [])])
-    if beside := re.search(r"rank (\d+) is not in a group.*kernel of core (\d+)", said):
-        return _rank_outside(*map(int, beside.groups()))
+    if beside := re.search(r"rank (\d+) is not in a group of (\d+).*kernel of core (\d+)", said):
+        return _rank_outside(trace.commands[0].count, *map(int, beside.groups()))
+    if isinstance(error, IndexError):
+        return _team_of_one(error)
     sends = [it for it in _transfers(trace) if it.subject[0].memory == "buffer"]
     sends = [it for it in sends if it.subject[1][0].memory == "buffer"]
     if isinstance(error, km.CommandTimeout):
@@ -56,16 +60,40 @@ def slip_behind(error: Exception, trace: km.CardTrace) -> str:
     return ""
 
 
-def _rank_outside(rank: int, core: int) -> str:
-    """Each way in which that core could have come by that rank."""
+def _team_of_one(error: IndexError) -> str:
+    """A list of cores holds only the kernel's own, and the line wants its second."""
+    for frame, _ in list(traceback.walk_tb(error.__traceback__))[-1:]:
+        lists = [it for it in frame.f_locals.values() if isinstance(it, list | range | tuple)]
+        text = "".join(linecache.getlines(frame.f_code.co_filename))
+        if "multicast" in text and any(len(it) <= 1 for it in lists):
+            return (
+                "Here a team has only one core, so there is no receiver to look up. A team of one "
+                "fetches, and skips the handshake and the multicast."
+            )
+    return ""
+
+
+def _rank_outside(group: int, rank: int, count: int, core: int) -> str:
+    """Each way in which that core could have come by that rank, among so many."""
     row, column = divmod(core, COLUMNS)
+    down, across = (it + 1 for it in divmod(group - 1, COLUMNS))
     ways = []
-    if rank == column:
+    if rank == column and count == down != across:
+        ways.append(
+            f"That is its column, but {count} is the number of cores down. divmod(core.me(), "
+            f"{COLUMNS}) gives the row first, and the row is the rank among the cores down."
+        )
+    elif rank == row and count == across != down:
+        ways.append(
+            f"That is its row, but the rectangle is {down} down and {count} across. So down and "
+            "across are exchanged: in this call, or in the order of the command's words."
+        )
+    elif rank == column:
         ways.append(
             "If it is beside the rectangle, it gets the command too: give it an empty share, "
             "before you call km.partition."
         )
-    if rank in (row, column):
+    elif rank == row:
         ways.append("The row is a rank among the cores down, and the column among those across.")
     if rank != row and any(rank == core // across for across in range(2, COLUMNS)):
         ways.append(
@@ -76,9 +104,16 @@ def _rank_outside(rank: int, core: int) -> str:
     return " ".join([place, *ways]) if ways else ""
 
 
-def uncovered(run: Measured) -> str:
-    """For a run on several cores that left some of the output unwritten."""
+def uncovered(run: Measured, expected: Matrix) -> str:
+    """For a run that made too few products, and left some of the output unwritten."""
     first, count = run.event.group
+    if count == 1:
+        files = {span.site[0] for span in run.trace.spans if span.site}
+        is_shared = any(".me()" in line for file in files for line in linecache.getlines(file))
+        return is_shared * (
+            f"The kernels share out the work by core.me(), but the command went to core {first} "
+            "alone. Give submit a group that holds every core with a share."
+        )
     last = first + count - 1
     reached = f"The command reached cores {first} to {last}, and {len(run.cores)} multiplied."
     across = len({core % COLUMNS for core in run.cores})
@@ -95,9 +130,22 @@ def uncovered(run: Measured) -> str:
             f"{reached} No core below the first row had any work. km.partition gives a start and a "
             "length: does each share end at start + length?"
         )
+    if lost := _remainder_lost(run, expected, across):
+        return f"{reached} {lost}"
     return (
         f"{reached} Either the group leaves out a core that has a share, or the shares do not "
         "cover the output. A share ends at its start plus its length."
+    )
+
+
+def _remainder_lost(run: Measured, expected: Matrix, across: int) -> str:
+    rows, columns = as_tiles(expected).shape[:2]
+    down = len({core // COLUMNS for core in run.cores})
+    if len(run.trace.origins) != (rows - rows % down) * (columns - columns % across):
+        return ""
+    return (
+        f"Each made {rows // down} x {columns // across} tiles of the output's {rows} x {columns}. "
+        "So `//` has lost the remainder, and some cores must take one more: km.partition does that."
     )
 
 
@@ -147,7 +195,7 @@ def _left_early(trace: km.CardTrace, sends: list[Span]) -> str:
         team = [send.core, *(end.where for end in send.subject[1])]
         waiting = [it for it in team if "semaphore_wait" in stuck.get((it, send.actor), "")]
         done = [it for it in team if stuck.get((it, send.actor), "next") in ("next", "cdone")]
-        if waiting and done:
+        if waiting and done and trace.calls("cb_push_back", waiting[0], send.actor):
             return (
                 f"Core {done[0]} has finished, but core {waiting[0]} of the same team waits for "
                 "another handshake. All cores of a team must make the same number of blocks."

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 import komorebi_lite as km
 from autograder import Failure, Trial
-from course.given.matmul import tile_counts
+from course.given.matmul import Precision, tile_counts
 from course.kit.judges.builds import (
     RUNNING_PROBLEM,
     Built,
@@ -16,6 +17,7 @@ from course.kit.judges.builds import (
     judge_running_problem,
 )
 from course.kit.judges.lineage import OPENING
+from course.kit.judges.losses import largest_loss, percent_off
 from course.kit.judges.matmul import Matrix, operands
 from komorebi_lite.card.grid import panel_of
 from komorebi_lite.engine.faults import counted
@@ -48,11 +50,11 @@ def judge_step(trial: Trial, matmul: Callable[..., Any], tiles: Tiles = ()) -> B
         return judge_operands(trial, matmul, a, b)
     except Failure as wrong:
         if trial.explains and (not wrong.cause or wrong.cause.startswith(OPENING)):
-            wrong.cause = f"{_slip_at_an_edge(matmul, a, b)} {wrong.cause}".strip()
+            wrong.cause = f"{_slip_at_an_edge(trial, matmul, a, b)} {wrong.cause}".strip()
         raise
 
 
-def _slip_at_an_edge(matmul: Callable[..., Any], a: Matrix, b: Matrix) -> str:
+def _slip_at_an_edge(trial: Trial, matmul: Callable[..., Any], a: Matrix, b: Matrix) -> str:
     """Tries again with zeros added, so that no slice, and then no block, is a short one."""
     if np.prod(tile_counts(a, b)) > _RETRIED_PRODUCTS:
         return ""
@@ -61,21 +63,21 @@ def _slip_at_an_edge(matmul: Callable[..., Any], a: Matrix, b: Matrix) -> str:
         (
             (0, inner, 0),
             "K, so that every slice was full",
-            "the last slice, which is shorter than the others",
+            "the last slice, which is shorter than the others: its number of steps",
         ),
         (
             (rows, 0, columns),
             "M and N, so that every block was full",
-            "a block that is smaller than the others",
+            "a block that is smaller than the others: its loops, the rt and ct of its sub-blocks",
         ),
     ):
         left, right = np.pad(a, ((0, down), (0, deep))), np.pad(b, ((0, deep), (0, across)))
-        with suppress(km.KomorebiError):
-            if np.array_equal(matmul(left, right), left @ right):
-                return (
-                    f"The check tried again with zeros added to {size}, and your result was "
-                    f"right. So look at {piece}: its loops and its strides in L1."
-                )
+        with suppress(km.KomorebiError, Failure):
+            judge_operands(replace(trial, explains=False), matmul, left, right)
+            return (
+                f"The check tried again with zeros added to {size}, and your result was right. So "
+                f"look at {piece}, and its strides in L1."
+            )
     return ""
 
 
@@ -85,34 +87,19 @@ def judge_roughly(trial: Trial, matmul: Callable[..., Any], tiles: Tiles, percen
     a, b = trial.rng.normal(size=(rows, inner)), trial.rng.normal(size=(inner, columns))
     # Wide enough for any rounding, so that only a misplaced tile is called a wrong one.
     built = judge_operands(trial, matmul, a, b, tolerance=2 * np.sqrt(inner))
-    error = 100 * np.linalg.norm(built.run.values - a @ b) / np.linalg.norm(a @ b)
-    trial.budget(round(float(error), 2), "% error", limit=percent, advice=_roundings(built))
+    error = round(percent_off(built.run.values, a @ b), 2)
+    advice = _largest_loss(built, error) if error > percent and trial.explains else ""
+    trial.budget(error, "% error", limit=percent, advice=advice)
     return built
 
 
-def _roundings(built: Built) -> str:
+def _largest_loss(built: Built, error: float) -> str:
     settings, tensors = built.run.trace.program.compute, built.tensors
-    registers = "float32" if settings["fp32_dest_acc_en"] else "bfloat16"
-    packs = built.run.calls("pack_tile") / tensors["out"].pages
-    found = (
-        f"A was {tensors['A'].dtype} and B was {tensors['B'].dtype}. The fidelity was "
-        f"{settings['math_fidelity']}, the registers held {registers}, and the output was "
-        f"{tensors['out'].dtype}."
-    )
-    if packs >= 2:
-        found += (
-            f" Each output tile was packed {packs:.0f} times, and each pack rounds the sum to the "
-            "format of its buffer."
-        )
-    is_finest = settings["math_fidelity"] == "HiFi4" and not any(
-        it.dtype.startswith("bfp") for it in tensors.values()
-    )
-    if is_finest and registers == "bfloat16":
-        return (
-            f"{found} The inputs and the products lose little here, so the error comes from "
-            "rounding the sums. Keep them in float32: begin with fp32_dest_acc_en."
-        )
-    return f"{found} Which of these loses most?"
+    inputs = min(tensors["A"], tensors["B"], key=lambda it: it.page_bytes).dtype
+    out = tensors["out"]
+    used = Precision(settings["math_fidelity"], settings["fp32_dest_acc_en"], inputs, out.dtype)
+    packs = built.run.calls("pack_tile") / out.pages
+    return largest_loss(built.inputs["A"], built.inputs["B"], used, error, packs)
 
 
 def expect_blocks(trial: Trial, built: Built, side: int = 4, slack: float = 0.25) -> None:

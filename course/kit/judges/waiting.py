@@ -1,6 +1,7 @@
 """Why a matmul took as long as it did, read from its trace, and what to try next."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import komorebi_lite as km
 from course.given.measuring import Measured
@@ -10,10 +11,14 @@ from komorebi_lite.engine.faults import counted
 _MOVERS = ("reader", "writer")
 _NEARLY_ALL = 0.7
 _UNEVEN = 1.25
+_SHORT_SLICE = 2
 
 
-def what_it_waited_for(run: Measured, times_read: float) -> str:
-    """`times_read` is how often the average tile left DRAM, for the input that is read most."""
+def what_it_waited_for(run: Measured, times_read: float, output: Sequence[int] = (1, 1)) -> str:
+    """`times_read` is how often the average tile left DRAM, for the input that is read most.
+
+    `output` is the result's size in tiles.
+    """
     trace = max(run.traces, key=lambda it: it.count("tile_products"))
     busiest = max(run.cores, key=lambda core: trace.count("tile_products", core))
     busy = trace.count("unit_cycles", busiest, "matrix") / run.cycles
@@ -26,6 +31,8 @@ def what_it_waited_for(run: Measured, times_read: float) -> str:
     )
     if len(trace.events) > 1 and sum(it.cycles for it in trace.events) < _NEARLY_ALL * run.cycles:
         advice = "The card was idle between commands. Do the whole product in one command."
+    elif len(run.cores) > 1 and (idle := _cores_left_idle(run, output)):
+        advice = idle
     elif busy > _NEARLY_ALL:
         advice = _more_arithmetic(run, trace, busiest)
     elif fed >= max(drained, min(1 - _NEARLY_ALL, 1 - busy - fed - drained)):
@@ -35,6 +42,17 @@ def what_it_waited_for(run: Measured, times_read: float) -> str:
     else:
         advice = _less_overhead(run, trace, busiest)
     return f"{found} {advice}"
+
+
+def _cores_left_idle(run: Measured, output: Sequence[int]) -> str:
+    """Fewer than half of the cores that one panel could give to this output."""
+    down, across = min(output[0], grid.ROWS), min(output[1], grid.COLUMNS // 2)
+    if 2 * len(run.cores) >= down * across:
+        return ""
+    return (
+        f"Most of the card is idle. The output is {output[0]} x {output[1]} tiles, which gives "
+        f"work to {down} x {across} cores or more. Use a larger rectangle."
+    )
 
 
 def _more_arithmetic(run: Measured, trace: km.CardTrace, busiest: int) -> str:
@@ -72,29 +90,42 @@ def _faster_input(run: Measured, trace: km.CardTrace, busiest: int, times_read: 
             f"The DRAM banks were sending for {banks:.0%} of the time, so they are the limit. "
             "Only fewer bytes can help: a smaller format, if the error allows."
         )
-    if trace.calls("cb_wait_front", busiest, "compute") <= 2:
-        return (
-            "All of that core's input came in one piece, so nothing was multiplied until the last "
-            "tile was there. Cut K into slices, with room for two in each buffer."
-        )
+    steps = ["The input comes more slowly than it is used.", _about_slices(run, trace, busiest)]
+    read = [it for at, it in trace.tensors.items() if trace.count("dram_reads", subject=at)]
+    if wide := sorted({it.dtype for it in read if not it.dtype.startswith("bfp")}):
+        steps.append(f"An input is {wide[0]}. Try a smaller format, if the error allows.")
     readers = [it for it in _MOVERS if trace.calls("noc_async_read_barrier", actor=it)]
-    steps = ["The input comes more slowly than it is used."]
     if len(readers) == 1:
         steps.append(
             f"The {readers[0]} fetches both inputs. Let the reader fetch one "
             "and the writer the other, each on its own NoC."
         )
-    read = [it for at, it in trace.tensors.items() if trace.count("dram_reads", subject=at)]
-    if wide := sorted({it.dtype for it in read if not it.dtype.startswith("bfp")}):
-        steps.append(f"An input is {wide[0]}. Try a smaller format, if the error allows.")
+    return " ".join(filter(None, steps))
+
+
+def _about_slices(run: Measured, trace: km.CardTrace, busiest: int) -> str:
+    slices = trace.calls("cb_wait_front", busiest, "compute") // 2
+    length = trace.count("tile_products", busiest) / trace.calls("pack_tile", busiest)
     products = (it for it in trace.spans if it.call in ("matmul_tiles", "matmul_block"))
     first = next((it.end for it in products if it.core == busiest), trace.events[0].start)
     before = (first - trace.events[0].start) / run.cycles
-    steps.append(
-        f"{before:.0%} of the time passed before that core's first product. Shorter slices start "
-        "sooner, and longer ones need fewer barriers and handshakes."
-    )
-    return " ".join(steps)
+    if slices > 2 and length <= _SHORT_SLICE:
+        return (
+            f"A slice of K is only {length:.3g} long, and each slice pays for its own barrier, "
+            "handshake and packs. Make the slices longer."
+        )
+    if before > 1 - _NEARLY_ALL and length > _SHORT_SLICE:
+        cure = "Cut K into slices, with room for two in each buffer"
+        return (
+            f"{before:.0%} of the time passed before that core's first product, which needs a "
+            f"whole slice. {cure if slices <= 1 else 'Shorter slices start sooner'}."
+        )
+    if slices > 3:
+        return (
+            f"That core took {slices} slices, and each pays for a barrier and a handshake. Longer "
+            "slices need fewer."
+        )
+    return ""
 
 
 def _room_for_one(trace: km.CardTrace, core: int) -> list[int]:

@@ -103,7 +103,7 @@ def build_planned(trial, matmul, tiles, rough=False):
     try:
         built = judge_step(trial, matmul, tiles)
     except km.KernelFault as fault:
-        if fault.rule != "not-reserved" or trial.case == "one tile":
+        if fault.rule != "not-reserved" or trial.case == "one tile" or fault.trace.oddities:
             raise
         raise Failure.of(fault, TOO_LARGE) from None
     if trial.case == "both panels":

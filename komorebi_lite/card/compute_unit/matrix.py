@@ -78,11 +78,12 @@ class MatrixUnit(Part):
         transposed, ct, rt = self._begin_matmul("matmul_block", bool(transpose), ct, rt)
         try:
             lefts = [self._unpacker.operand("srcb", left, i + row * kt) for row in range(rt)]
+        except KernelFault as fault:
+            raise _with_tiles_taken(fault, "i", i, "rt", rt, kt) from None
+        try:
             rights = [self._unpacker.operand("srca", right, j + column) for column in range(ct)]
         except KernelFault as fault:
-            if fault.rule == "not-waited" and rt * ct > 1:
-                fault.add_note(_tiles_taken(i, j, ct, rt, kt))
-            raise
+            raise _with_tiles_taken(fault, "j", j, "ct", ct, 1) from None
         for offset, (a, b) in enumerate(product(lefts, rights)):
             self._add_product(a, b, register + offset, transposed)
         pages = tuple([operand.page for operand in lefts + rights])
@@ -257,11 +258,16 @@ class MatrixUnit(Part):
         self._pipeline.operate(call, "matrix", unpack_bytes, cycles, step, by_faces=False)
 
 
-def _tiles_taken(i: Given, j: Given, ct: int, rt: int, kt: Given) -> str:
-    lefts = ", ".join(str(i + row * kt) for row in range(rt))
-    rights = ", ".join(str(j + column) for column in range(ct))
-    return (
-        f"This call takes the left buffer's tiles {lefts}: rt = {rt} of them, from i = {i}, "
-        f"kt = {kt} apart. So kt must be the number of pages in one row of the block as it lies in "
-        f"L1. From the right buffer it takes tiles {rights}: ct = {ct} of them, from j = {j}."
-    )
+def _with_tiles_taken(
+    fault: KernelFault, index: str, first: Given, size: str, count: int, step: Given
+) -> KernelFault:
+    if fault.rule == "not-waited":
+        tiles = ", ".join(str(first + it * step) for it in range(count))
+        stride = f", kt = {step} apart: kt is the number of pages in a row of the block in L1"
+        fault.add_note(
+            f"This call takes tiles {tiles} of that buffer: {size} = {count} of them, from "
+            f"{index} = {first}{stride * (index == 'i' and count > 1)}. `{index}` counts "
+            "from the front of the buffer, so from the start of the present block or slice, and "
+            "not of the whole matrix."
+        )
+    return fault

@@ -60,7 +60,23 @@ class Unpacker(Part):
         for write in writes:
             if write.content and write.content != (ring.format, "tile"):
                 self.require_usable(ring, write, positional)
+            elif write.content and cpu.engine.trace.oddities:
+                self._require_on_its_page(ring, write)
         return operand
+
+    def _require_on_its_page(self, ring: CircularBuffer, write: Access) -> None:
+        oddities = self._cpu.engine.trace.oddities
+        is_whole = all(
+            mask == WHOLE_PAGE for it in ring.writes.values() for mask, by in it if by is write
+        )
+        if write.site in oddities and not is_whole:
+            raise self._cpu.fault(
+                "format",
+                f"unpacks a page of {ring.label} that holds only a part of a tile.",
+                "the bytes are silently misread.",
+                oddities[write.site],
+                also=[(f"{write.cpu.actor}'s {write.kind}", write.site)],
+            )
 
     def moved(self, operand: Operand) -> Tile:
         """The tile as a copy or a transpose brings it to a register."""

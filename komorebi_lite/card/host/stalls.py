@@ -18,8 +18,8 @@ from komorebi_lite.engine.sites import Site, listing, notebook_call
 _CORES_NAMED = 4
 _CAUSES_SHOWN = 3
 _STAYING = (
-    "So it has no `return`, and no `break` in that loop. To leave an inner loop, use `break`; to "
-    "skip the rest of a command, `continue`; to give the host a value, core.result(value)."
+    "So it has no `return`, and no `break` in that loop. To skip the rest of a command, "
+    "use `continue`; to leave an inner loop, `break`; to give the host a value, core.result(value)."
 )
 
 

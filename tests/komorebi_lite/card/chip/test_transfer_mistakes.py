@@ -188,7 +188,7 @@ def test_two_cores_that_write_different_data_to_one_page_race():
         core.cb_push_back(IN, 1)
 
     text = complaint(tiles=2, cores=2, reader=own_tile, writer=start_write)
-    assert_says(text, 'overwrites page 0 of tensor "target"', "how the work is divided")
+    assert_says(text, 'overwrites page 0 of tensor "target"', "where this core's share starts")
 
 
 def chain(session, **second):
