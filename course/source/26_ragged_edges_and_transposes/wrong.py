@@ -13,7 +13,7 @@ ANSWERS = [
     Wrong("ragged-waste", "K is padded too", edits={"Kt * Nt * side**3": "K * Nt * side**2"}),
     Wrong("build-any-shape", "partly filled", edits={"(size + 31)": "size"}),
     Wrong("build-any-shape", "past the end", edits={"size + 31": "size + 32"}),
-    Wrong("build-any-shape", "Cut it off", edits={"[:M, :N]": ""}),
+    Wrong("build-any-shape", "includes the padding", edits={"[:M, :N]": ""}),
     Right("build-any-shape", code=PADDED_BY_THE_HOST),
     Wrong("ragged-transposed", "calls yourself", code=OURS),
     Wrong("ragged-transposed", "look at `transpose`", edits={", transpose=1": ""}),

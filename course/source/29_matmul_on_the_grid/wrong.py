@@ -44,7 +44,7 @@ ANSWERS = [
     Wrong("grid-anywhere", "a start and a length", edits={"grid.part": "km.partition"}),
     Wrong("grid-anywhere", "in row", edits={"me // 12": "me % 12", "me % 12": "me // 12"}),
     Wrong("build-grid", "made every tile product", code=course_answer("build-slices")),
-    Wrong("build-grid", "gives each core fewer tiles", edits={"min(Mt, 10), min(Nt, 6)": "2, 2"}),
+    Wrong("build-grid", "Use a larger rectangle", edits={"min(Mt, 10), min(Nt, 6)": "2, 2"}),
     Wrong("build-grid", "wrap at 12", edits={"12 * (down - 1) + across": "down * across"}),
     Wrong("build-grid", "divmod(core.me(), 12)", edits={"divmod(me, 12)": "divmod(me, across)"}),
     Wrong("build-grid", "beside the rectangle", edits={"x >= across": "False"}),
