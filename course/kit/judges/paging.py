@@ -24,7 +24,9 @@ def pages_moved(trace: km.CardTrace, role: str, buffer: int = 0) -> list[int]:
 
 
 @contextmanager
-def following_pages(role: str, wanted: Sequence[int], rule: str) -> Iterator[None]:
+def following_pages(
+    role: str, wanted: Sequence[int], rule: str, if_only_one: str = ""
+) -> Iterator[None]:
     """Give the rule if the run fails on a page number, or because the kernel ended too soon."""
     try:
         yield
@@ -40,5 +42,7 @@ def following_pages(role: str, wanted: Sequence[int], rule: str) -> Iterator[Non
             is_shown &= error.trace.calls(_HANDED_ON[role]) == len(moved)
         if not (is_shown or moved != due[: len(moved)]):
             raise
-        told = f"So far the {role} had asked for the pages {moved[:_SHOWN]}"
-        raise Failure.of(error, f"{told}, and the right ones are {due[:_SHOWN]}. {rule}") from None
+        if moved == due[:1] and isinstance(error, km.CommandTimeout):
+            rule = if_only_one or rule
+        told = f"The {role} moved the pages {moved[:_SHOWN]}, and should move {due[:_SHOWN]}. "
+        raise Failure.of(error, told * bool(moved) + rule) from None

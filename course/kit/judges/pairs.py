@@ -23,6 +23,7 @@ PAIR_CASES = {
     "three commands": {"batches": [2, 1, 4]},
     "any number of turns": {"batches": None},
 }
+_ROUNDING = 2**-6
 _OPERATIONS = {
     "add_tiles": np.add,
     "sub_tiles": np.subtract,
@@ -85,6 +86,6 @@ def _named(tile: Tiles, left: Tiles, right: Tiles) -> str:
     operands = {"the left tile": left, "the right tile": right}
     for call, operation in _OPERATIONS.items():
         for (first, a), (second, b) in product(operands.items(), repeat=2):
-            if tile.any() and np.array_equal(tile, operation(a, b)):
+            if tile.any() and np.allclose(tile, operation(a, b), 0, abs(tile).max() * _ROUNDING):
                 return f"{call} of {first} and {'itself' if a is b else second}"
     return ""

@@ -115,8 +115,8 @@ FULLER = Probes(
         Probe(
             (100, 110),
             [101, 103, 107, 109],
-            "Each number of a command needs a bit of its own. The kernel and the host must count "
-            "the bits from the same end.",
+            "Each number of a command is tested, and sets a bit of its own without clearing the "
+            "others. The host looks at one bit at a time, and counts them from the same end.",
         ),
         Probe(
             (100, 170),

@@ -4,6 +4,7 @@ from course.given.commands import COLLECT, DEADLINE_SECONDS, WORK, work_and_coll
 from course.kit import expect_value
 from course.kit.judges.commands import expect_spun, judge_shares, unanswered
 from course.kit.judges.probes import Probe, Probes, explaining
+from komorebi_lite.engine.faults import counted
 
 RANKS = (
     "Rank 0 holds the group's count, and each later rank one less. A core's rank is its number "
@@ -127,8 +128,8 @@ def wrong_deal(writer, group, words):
         dealt = list(range(start + rank, start + numbers, count))
         if trace.cycles("work", "spin", first + rank) != 100 * sum(map(steps, dealt)):
             return (
-                f"Rank {rank} ran hailstone_steps {trace.calls('spin', first + rank)} times, and "
-                f"its numbers are the {len(dealt)} in {dealt}. They start at `a0` plus the rank, "
+                f"Rank {rank} worked on {counted(trace.calls('spin', first + rank), 'number')}, "
+                f"and should work on exactly {dealt}. They start at `a0` plus the rank, "
                 "are `command.count` apart, and stop before `a0 + a1`."
             )
     if not any(tally.words):

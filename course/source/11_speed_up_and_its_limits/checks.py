@@ -198,11 +198,15 @@ def film(trial, plan, typical):
     core, mixed = palettes.most_common(1)[0]
     if mixed > 1:
         advice = f"Fixed cost: core {core} mixes {mixed} palettes, one after another."
+        if len(set(map(tuple, groups))) > 1:
+            advice += " The groups overlap. Each is (first, count), and starts where the last ends."
     else:
         loads = [cycles // count for (_, count), cycles in zip(groups, frames, strict=True)]
         advice = (
             f"Imbalance: each core of frame {loads.index(max(loads))} paints for {max(loads):,} "
-            f"cycles, and the average over the card is {sum(frames) // CORES:,}."
+            f"cycles, and the average over the card is {sum(frames) // CORES:,}. "
+            f"The plan uses {len(palettes)} of the {CORES} cores. A frame's share of them should "
+            "follow its share of the work."
         )
     # No plan beats one palette and an even share of the work, after the last frame is submitted.
     best = events[-1].start + FRAME_PALETTE_CYCLES + sum(frames) // CORES

@@ -5,7 +5,7 @@ from autograder import Failure, exercise
 from course.given import moving
 from course.given.host import run_on_tiles
 from course.kit.judges.moving import expect_moved, some_tiles
-from course.kit.judges.paging import following_pages
+from course.kit.judges.paging import following_pages, pages_moved
 
 
 @exercise(
@@ -36,6 +36,8 @@ def column(trial, reader, width, counts):
     rule = "Take `count` tiles. The first is page `column`, and each is `width` after the last."
     with following_pages("reader", wanted, rule):
         outcome = moving.run(source, commands, (32 * sum(counts), 32), reader=reader)
+    if len(read := pages_moved(outcome.trace, "reader")) > len(wanted) and outcome.trace.notes:
+        raise Failure(f"The reader fetched the pages {read}, in place of {wanted}.", rule)
     expect_moved(trial, outcome, source, wanted, suspects, own=["reader"], rule=rule)
 
 
@@ -86,11 +88,9 @@ def playlist(trial, reader, counts):
         buffers=[km.Buffer(0, "bfloat16", pages=2, name="in"), km.Buffer(1, "uint32", name="list")],
     )
     wanted = np.hstack(list(lists.values()))[0]
-    rule = (
-        "Fetch each number of the list from the source, as it is. To see all of them, give "
-        '`core.l1` the format "uint32" and `count`: without those it is a view of one word.'
-    )
-    with following_pages("reader", wanted, rule):
+    rule = "The list is page 0 of its own tensor. The numbers in it are pages of the source."
+    one_word = "Loop over all `count` numbers. Without a count, `core.l1` is a view of one word."
+    with following_pages("reader", wanted, rule, one_word):
         outcome = run_on_tiles(
             program,
             {"source": source, **lists},

@@ -1,3 +1,4 @@
+from contextlib import contextmanager
 from itertools import accumulate
 
 import komorebi_lite as km
@@ -6,6 +7,19 @@ from course.given import moving
 from course.kit.judges.moving import expect_moved, some_tiles
 from course.kit.judges.paging import following_pages, pages_moved
 from komorebi_lite.engine.faults import folded
+
+
+@contextmanager
+def explaining_addresses(rule):
+    try:
+        yield
+    except km.KernelFault as fault:
+        if fault.rule == "past-the-end":
+            raise Failure.of(fault, rule) from None
+        if "The two must agree" in str(fault):
+            cause = "Addresses count bytes. The next tile is `core.get_tile_size(IN)` bytes on."
+            raise Failure.of(fault, cause) from None
+        raise
 
 
 def expect_all_written(outcome, count, rule):
@@ -59,8 +73,10 @@ def reverse(trial, writer, commands):
 def spare(trial, writer, count):
     count = count or int(trial.rng.integers(8, 20))
     source = some_tiles(trial, count)
-    outcome = moving.run(source, [(count,)], (64 * count, 32), writer=writer)
-    expect_all_written(outcome, 2 * count, "Tile n goes to page n, and to page `count + n`.")
+    rule = "Tile n goes to page n, and to page `count + n`."
+    with explaining_addresses(rule):
+        outcome = moving.run(source, [(count,)], (64 * count, 32), writer=writer)
+    expect_all_written(outcome, 2 * count, rule)
     expect_moved(trial, outcome, source, [*range(count)] * 2, own=["writer"])
 
 
@@ -78,15 +94,8 @@ def board(trial, writer, rows, columns):
         rows, columns = trial.rng.integers(2, 10, 2).tolist()
     source, tiles = some_tiles(trial, 2), range(rows * columns)
     rule = "Write every square: a row of the board is `columns` pages, and there are `rows` rows."
-    try:
+    with explaining_addresses(rule):
         outcome = moving.run(source, [(2, rows, columns)], (32 * len(tiles), 32), writer=writer)
-    except km.KernelFault as fault:
-        if fault.rule == "past-the-end":
-            raise Failure.of(fault, rule) from None
-        if "The two must agree" in str(fault):
-            cause = "Addresses count bytes. The dark tile is one tile's size after the light one."
-            raise Failure.of(fault, cause) from None
-        raise
     expect_all_written(outcome, len(tiles), rule)
     colours = [sum(divmod(page, columns)) % 2 for page in tiles]
     suspects = {
@@ -96,7 +105,7 @@ def board(trial, writer, rows, columns):
             1 - it for it in colours
         ],
     }
-    rule = "A square is dark when its row plus its column is odd."
+    rule = "Pages go along each row. A square is dark when its row plus its column is odd."
     expect_moved(trial, outcome, source, colours, suspects, own=["writer"], rule=rule)
     if is_timed:
         trial.budget(outcome.cycles, slack=0.5, advice="Start all the writes, and wait once.")

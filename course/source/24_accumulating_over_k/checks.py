@@ -1,6 +1,7 @@
+from collections import Counter
 from contextlib import contextmanager
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 import numpy as np
 
@@ -71,6 +72,34 @@ def counting_packs(tiles, rule):
         raise Failure.of(error, cause) from None
 
 
+def first_products(trace):
+    """Each product before the first pack, as (page of LEFT, page of RIGHT, register)."""
+    calls = (it for it in trace.spans if it.actor == "compute" and it.state == "work")
+    steps = takewhile(lambda it: it.call != "pack_tile", calls)
+    return [
+        (dict(it.subject.pages).get(LEFT), dict(it.subject.pages).get(RIGHT), *it.subject.registers)
+        for it in steps
+        if it.call == "matmul_tiles"
+    ]
+
+
+def judge_steps(trial, run, shape, suspects, wrong_steps):
+    """`judge_product`, where the reader is right: the cause is in a product, not a stride."""
+    runs = []
+
+    def watched(a, b):
+        runs.append((run(a, b), suspects(a, b)))
+        return runs[0][0]
+
+    try:
+        return judge_product(trial, watched, shape, suspects)
+    except Failure as failure:
+        for outcome, own in runs:
+            if failure.tile_map is not None and failure.cause not in own:
+                failure.cause = wrong_steps(first_products(outcome.trace)) or failure.cause
+        raise
+
+
 def deliver(core, buffer, address, pages):
     core.cb_reserve_back(buffer, len(pages))
     blocked.fetch(core, buffer, address, 0, (range(1), pages))
@@ -113,9 +142,18 @@ def k_loop(trial, compute, steps, commands):
             "the tiles' indices must move.": Kt * summed(lefts[:, :1], rights[-1:]),
         }
 
+    def wrong_steps(products):
+        met, due = [it[:2] for it in products], list(enumerate(reversed(range(Kt))))
+        if Counter(met) == Counter(due):
+            return ""
+        return (
+            f"As (index in LEFT, index in RIGHT), the products were {met}. Each of the {Kt} tiles "
+            "of LEFT is used once: the first with the last of RIGHT, and the last with the first."
+        )
+
     options = {"pages": (2 * Kt, 2 * Kt, 2), "commands": commands}
     run = partial(naive.run, reader=read_column_upwards, compute=compute, **options)
-    outcome = judge_product(trial, run, (32, 32 * Kt, 32), suspects)
+    outcome = judge_steps(trial, run, (32, 32 * Kt, 32), suspects, wrong_steps)
     expect_own(outcome.trace, ["compute"])
 
 
@@ -154,8 +192,17 @@ def many(trial, compute, columns, commands):
             "packed from register n.": np.tile(totals[0], Nt),
         }
 
+    def wrong_steps(products):
+        made = Counter(right % Nt for _, right, _ in products if right is not None)
+        if (counts := [made[column] for column in range(Nt)]) == [Kt] * Nt:
+            return ""
+        return (
+            f"Before the first pack, the {Nt} columns had {counts} products, and each needs {Kt}. "
+            "At every K step, multiply by each of the `Nt` tiles of RIGHT. Pack after all steps."
+        )
+
     options = {"pages": (2, 2 * Nt, 2 * Nt), "commands": commands}
     run = partial(naive.run, reader=read_rows_of_b, compute=compute, **options)
     with counting_packs(Nt * commands, "Pack each column's total once, after the loop over K."):
-        outcome = judge_product(trial, run, (32, 32 * Kt, 32 * Nt), suspects)
+        outcome = judge_steps(trial, run, (32, 32 * Kt, 32 * Nt), suspects, wrong_steps)
     expect_own(outcome.trace, ["compute"])

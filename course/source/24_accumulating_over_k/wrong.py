@@ -38,4 +38,10 @@ ANSWERS = [
         "once for each row",
         edits={"range(Mt)": "range(Mt * Kt)", "_k in range(Kt)": "_k in [0]"},
     ),
+    Wrong("accumulate-k-loop", "is used once", edits={"Kt - 1 - k": "Kt - 1"}),
+    Wrong(
+        "accumulate-many",
+        "each of the `Nt` tiles",
+        edits={"core.matmul_tiles": "n < Nt - 1 and core.matmul_tiles"},
+    ),
 ]
