@@ -179,8 +179,8 @@ def hail(trial, hailstones, starts, pages):
     except km.CommandTimeout as error:
         got = received[-1]
         if "has returned in the middle" in error.explanation:
-            cause = "`return` ends the whole kernel. To leave only the inner loop, use `break`."
-        elif broken := broken_step(starts[len(received) - 1], got):
+            raise
+        if broken := broken_step(starts[len(received) - 1], got):
             cause = f"The consumer got {got[:12]}. {broken}"
         elif got[-1:] != [1]:
             cause = f"The consumer got {got[:30]}, and still waits for the final 1."

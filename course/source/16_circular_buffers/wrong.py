@@ -33,6 +33,6 @@ ANSWERS = [
     Wrong("buffer-hailstones", "Leave the loop", edits={"if n == 1": "if n == 0"}),
     Wrong("buffer-repair-bill", "The number in it is `[0]`", edits={PRICE: PRICE[:-3]}),
     Wrong("buffer-pointers", "not by one page", edits={"sum(n for": "sum(1 for"}),
-    Wrong("buffer-hailstones", "use `break`", edits={"break": "return"}),
+    Wrong("buffer-hailstones", "inner loop, `break`", edits={"break": "return"}),
     Wrong("buffer-hailstones", "is odd, so", edits={"3 * n + 1": "3 * n - 1"}),
 ]

@@ -147,7 +147,9 @@ ANSWERS = [
     ),
     Wrong("build-blocks", "never popped", edits={"core.cb_pop_front(LEFT, HEIGHT * Kt)": ""}),
     Wrong("build-blocks", "a block that is smaller", edits={"k * width": "k * WIDTH"}),
-    Wrong("build-blocks", "in the order of its calls", edits={", place, out_of_order_output=True": ""}),
+    Wrong(
+        "build-blocks", "in the order of its calls", edits={", place, out_of_order_output=True": ""}
+    ),
     Wrong("build-blocks", "ignores its index", edits={", out_of_order_output=True": ""}),
     Wrong("build-blocks", "never multiplied", edits={"k * width": "k * min(3, width)"}),
     Right("build-blocks", edits={"2 * Kt * WIDTH": "Kt * Nt"}, code=B_STAYS),
