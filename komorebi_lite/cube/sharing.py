@@ -63,15 +63,17 @@ class Meeting:
 def unmatched(task: Task, meeting: Meeting) -> KernelFault:
     """The fault of a vector core whose partner never came."""
     count = task.engine.trace.count
-    made = [(count("products", core), count("dummy calls", core)) for core in (0, 1)]
+    products = [count("products", core) for core in (0, 1)]
+    waiter = int(task.actor[-1])
+    products[waiter] += not meeting.is_waiting_idly
     told = "; ".join(
-        f"vector core {core} has had {counted(products, 'product')} and made "
-        f"{counted(dummies, 'dummy call')}"
-        for core, (products, dummies) in enumerate(made)
+        f"vector core {core} has asked for {counted(products[core], 'product')} and made "
+        f"{counted(count('dummy calls', core), 'dummy call')}"
+        for core in (0, 1)
     )
     advice = (
-        "This request has no partner. The core with fewer products must call "
-        "iterate_all(fake=True), once for each that it lacks."
+        f"This request has no partner. Vector core {1 - waiter} must call iterate_all(fake=True), "
+        "once for each product that it lacks."
     )
     if "" in meeting.kinds:
         advice = "One Matmul was made without `share`. Both vector cores must give the same flag."

@@ -49,7 +49,8 @@ def reading_the_run(
             run = _Run(kernel, sizes, ts, flat)
         if run is None or run.trace.dropped:
             return ""
-        return next(run.slips(), "" if is_fault or not run.is_followed else _ARITHMETIC)
+        padding = " A slot past the matrix's edge must hold 0." * bool(ts and sizes[1] % ts)
+        return next(run.slips(), "" if is_fault or not run.is_followed else _ARITHMETIC + padding)
 
     return explained(trial, find)
 
@@ -194,7 +195,7 @@ class _Run:
                 if got == self.size[other]:
                     return f"A row of `{name}` is {letter} numbers long, not {other}."
             if name == "a" and not ts and got == 0 and self._row_length_changes():
-                return "The row's length changes in the loop: does the loop's variable hide `k`?"
+                return "A row's length grows in the loop. Give its variable a name other than `k`."
         if self.flat and (name, step, got) == ("b", 3, self.size["k"]):
             return "B was read column after column, but it lies row after row."
         unit = {(4, "a"): length, (3, "b"): 1}.get((step or 0, name), 0)

@@ -109,7 +109,10 @@ def slip_of_verdict(is_rounding: Verdict) -> str:
         return "It says False even for an exact product. True means that every error is small."
     if says(1e6) or says(-1e6):
         if says(1e6) and says(-1e6):
-            return "It says True even when each result is 16 and is wrong by a million."
+            return (
+                "It says True even when each result is 16 and is wrong by a million. The error "
+                "must be at most 2K x S x 2**-23, which is tiny."
+            )
         way = "high" if says(1e6) else "low"
         return f"A result that is far too {way} passes. Compare the error's size: take `abs`."
     if says(one * 1e6):
@@ -144,6 +147,6 @@ def slip_of_verdict(is_rounding: Verdict) -> str:
     if np.allclose([plain, longer], [32, 128], rtol=0.1):
         return ""
     return (
-        f"You allow {plain:.3g} losses of S * 2**-23 when K is 16, and {longer:.3g} when K is 64. "
-        "The bound is 2K such losses, and K is the number of columns of `a`."
+        f"You allow {plain:.3g} x S x 2**-23 when K is 16, and {longer:.3g} x when K is 64. "
+        "The bound is 2K such losses of S x 2**-23, and K is the number of columns of `a`."
     )

@@ -92,7 +92,7 @@ def what_it_does(tile, steps):
     for row, numbers in enumerate(tile):
         if (count := np.count_nonzero(numbers)) != 1:
             return (
-                f"Row {row} of your tile has {count} numbers that are not 0. Start from zeros, "
+                f"Row {row} of your tile has {count} ones or other numbers. Start from zeros, "
                 "and put exactly one 1 in each of the rows 0 to 31."
             )
         if numbers.sum() != 1:

@@ -156,8 +156,8 @@ def piggy_bank(trial, writer, handlers, shares):
     payments = trial.rng.integers(20, 200, 2).tolist()
     pence = sum(payments)
     empty = {
-        "`balance` set its result to 0, so nothing was paid in. Does the branch for `pay` match? "
-        "`command.handler` is a number, never a name.": 0
+        "`balance` set its result to 0, so nothing was paid in. The branch for `pay` never "
+        "matched, or `pence` does not last between commands.": 0
     }
     script = [Step("pay", [payment]) for payment in payments]
     script.append(Step("balance", [], pence, "Each `pay` adds `a0` to what is there.", empty))
@@ -216,7 +216,7 @@ def calculator(trial, writer, handlers, keys):
             top, below = pile.pop(), pile.pop()
             pile.append(top + below if key == "add" else top * below)
             never_popped.append((sum if key == "add" else math.prod)(never_popped[-2:]))
-            short = "Two numbers are enough for it. And the pile must last between commands."
+            short = "Either the pile is made anew for each command, or 2 counts as too few."
             if len(script) > 3:
                 short = "The last sum or product was not put back on the pile."
             if any(step.expected == ERROR for step in script):

@@ -19,7 +19,7 @@ ANSWERS = [
         "off the pile",
         edits={"pile.pop() * pile.pop()": "pile[-1] * pile[-2]"},
     ),
-    Wrong("handlers-calculator", "between commands", edits={LOOP: f"{LOOP}\n        pile = []"}),
+    Wrong("handlers-calculator", "made anew", edits={LOOP: f"{LOOP}\n        pile = []"}),
     Wrong("handlers-calculator", "empty list", edits={" and len(pile) >= 2": ""}),
     Wrong(
         "handlers-calculator",

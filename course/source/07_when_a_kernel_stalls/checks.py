@@ -70,16 +70,14 @@ def never_ends(error, slabs):
 )
 def patio(trial, writer, sides, spare):
     commands = [(side * side + spare,) for side in trial.rng.integers(*sides, 3).tolist()]
-    short = (
-        "One too short. A square that uses every slab does fit, so `high` must not be set to it."
-        if spare == 0
-        else "One too short. Go on until `low` and `high` are 1 apart, and set `high` only to a "
-        "side that was tried and does not fit."
-    )
     suspects = {
         "That side is one too long. The result is `low`, and `low` may be set only to a side that "
         "was tried and fits. `high` never fits.": lambda slabs: math.isqrt(slabs) + 1,
-        short: lambda slabs: math.isqrt(slabs) - 1,
+        "A square that uses every slab does fit. Here it was taken as too large.": (
+            lambda slabs: math.isqrt(max(slabs - 1, 0))
+        ),
+        "One too short. Go on until `low` and `high` are 1 apart, and set `high` only to a side "
+        "that was tried and does not fit.": lambda slabs: math.isqrt(slabs) - 1,
         "The search never began: its condition is false at the start.": lambda _: 0,
     }
     with explained(trial, lambda error: never_ends(error, commands[0][0])):

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 
 import komorebi_lite as km
@@ -102,13 +104,19 @@ def wrong_reads(trace, tiles, group):
     return ""
 
 
-def wrong_use_of_w(trace):
-    for span in trace.spans:
-        is_starved = (span.state, span.actor, span.subject) == ("stuck", "compute", maps.RIGHT)
-        if is_starved and trace.calls("cb_pop_front", span.core, "compute"):
+def wrong_use_of_w(error, trace, tiles, group):
+    if 'past the end of tensor "right"' in str(error):
+        return "W is a single tile: on every core it is page 0 of its tensor."
+    products = Counter()
+    for span in (it for it in trace.spans if (it.actor, it.state) == ("compute", "work")):
+        products[span.core] += span.call == "matmul_tiles"
+        share = maps.stretch(tiles, span.core - group[0], group[1])
+        if (span.call, span.subject) == ("cb_pop_front", maps.RIGHT) and products[span.core] < len(
+            share
+        ):
             return (
-                "W was popped before the last tile, and the reader sends it only once. Wait for "
-                "it before the loop over tiles, and pop it after the loop."
+                f"W is popped before the last tile ({quote(span.site)}), and a core may read it "
+                "only once. Wait for it before the loop over tiles, and pop it after the loop."
             )
     return ""
 
@@ -182,7 +190,7 @@ def one_matrix(trial, reader, compute, tiles, group):
             "Skip the command in both."
         )
         cause = wrong_reads(trace, tiles, group) or wrong_share(error, kernels, tiles, group, idle)
-        return cause or wrong_use_of_w(trace) * (trace.calls("matmul_tiles") < tiles)
+        return cause or wrong_use_of_w(error, trace, tiles, group)
 
     with explained(trial, slip):
         outcome = maps.run(kernels, a, w, group, repeats=2)

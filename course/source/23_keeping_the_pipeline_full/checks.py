@@ -95,18 +95,19 @@ def needed(trial, block_needed, percents, latencies=(300, 900), is_exact=False):
 
 def writers_slip(error, trace, count, block):
     """The first of the writer's calls that does not fit the blocks."""
-    pages, pops = [], 0
+    pages, popped, last_pop = [], 0, None
     for span in (it for it in trace.spans if it.actor == "writer"):
-        line = f"({quote(span.site)})"
-        if span.call == "command" and pops:
+        if span.call == "cb_pop_front":
+            popped, last_pop = popped + span.amount * (span.state == "work"), span.site
+            continue
+        if popped % block:
+            return (
+                f"The writer pops {popped % block} ({quote(last_pop)}), but the reader always "
+                f"pushes a whole block of {block}. Wait for `block` pages, and pop as many."
+            )
+        if span.call == "command" and popped:
             break
-        if span.call == "cb_pop_front" and span.state == "work":
-            pops += 1
-            if span.amount != block:
-                return (
-                    f"The writer pops {span.amount} {line}, but the reader always pushes a whole "
-                    f"block of {block}, even the last. Wait for `block` pages, and pop as many."
-                )
+        pops, line = popped // block, f"({quote(span.site)})"
         if span.state == "transfer" and len(pages) < count:
             source, (target,) = span.subject
             if target.page in pages or target.page // block != pops:
@@ -121,6 +122,13 @@ def writers_slip(error, trace, count, block):
                     "and each tile lies TILE_BYTES after the one before."
                 )
             pages.append(target.page)
+    if "address 0x" in str(error):
+        return (
+            "Addresses count bytes. Tile n of the block lies n * TILE_BYTES after "
+            "`core.get_read_ptr(IN)`, and n starts from 0 again in every block."
+        )
+    if "has not waited for" in str(error) and len(pages) < block:
+        return f"Wait for all {block} pages of the block, before the first write."
     if count % block and getattr(error, "rule", "") == "past-the-end" and len(pages) == count:
         return f"The last block holds only {count % block} tiles. Write only those, but pop it all."
     if count % block and len(pages) == count // block * block and not hasattr(error, "rule"):

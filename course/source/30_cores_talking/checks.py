@@ -88,6 +88,7 @@ def wrong_number(got, expected, arguments, cores, _):
 
 def broken_handshakes(trace, suppliers):
     """Follows each reader's calls, turn by turn, and tells each that is out of place."""
+    signals = {}
     for me, supplier in suppliers.items():
         taker = next((core for core, its in suppliers.items() if its == me), None)
         done = []
@@ -106,9 +107,20 @@ def broken_handshakes(trace, suppliers):
                         f"{'no core' if taker is None else named(taker)}. READY goes to the core "
                         "that gives, if there is one. A tile and ARRIVED go to the core that takes."
                     )
+                if step != "send" and signals.setdefault(span.subject[1][0].holder, step) != step:
+                    yield (
+                        "READY and ARRIVED are both signalled on the same semaphore. `ready` goes "
+                        "to the core that gives a tile, and `arrived` to the core that takes it."
+                    )
             elif span.state != "work":
                 continue
             if "cb_push_back" in done and step in ("cb_reserve_back", "ready", "fetch"):
+                if taker is not None and "arrived" not in done:
+                    lacks = "signalled ARRIVED" if "send" in done else "sent the tile"
+                    yield (
+                        f"Core {me} starts its next turn, and has not {lacks} to core {taker}. "
+                        "After it gets a tile, it waits for READY, sends, and signals ARRIVED."
+                    )
                 done = []
             if cause := out_of_place(step, done, supplier, taker):
                 yield f"Core {me} {cause} ({quote(span.site)})."
@@ -121,12 +133,17 @@ def out_of_place(step, done, supplier, taker):
     if step == "ready" and "cb_reserve_back" not in done:
         return "signals READY before it has room. Reserve the page first, and then signal"
     if step == "arrived" and "send" not in done:
-        return "signals the core that takes its tiles, before it has sent one. Send first"
+        return (
+            "signals the core that takes its tiles, before it has sent one. ARRIVED comes after "
+            "the write and its barrier, and READY goes the other way, to the core that gives"
+        )
     is_asking = supplier is not None and not {"fetch", "ready"} & set(done)
     if step.startswith("noc_semaphore_wait") and is_asking:
         return f"waits, but has not yet signalled READY to core {supplier}, which waits for that"
     if step.startswith("noc_semaphore_wait") and has_tile and taker is None:
         return "waits for READY, but no core takes its tiles. The last core passes nothing on"
+    if step == "noc_semaphore_set" and done.count(step) >= waits:
+        return "clears a semaphore that it has not waited for. Wait first, and then clear it"
     if step == "send" and not has_tile:
         return "sends a tile that it does not have yet. Get the tile first, and then pass it on"
     if step == "send" and waits < 1 + (supplier is not None and "fetch" not in done):

@@ -32,4 +32,10 @@ ANSWERS = [
         "talking-rectangle", "beside", edits={"corner // 12 <= sender // 12 <= last // 12 and ": ""}
     ),
     Wrong("talking-rectangle", "bottom right", edits={"12 * (down - 1)": "12 * (down - 2)"}),
+    Wrong("talking-chain", "same semaphore", edits={"me + 1, arrived": "me + 1, ready"}),
+    Wrong(
+        "talking-chain",
+        "not signalled ARRIVED",
+        edits={"core.noc_semaphore_inc(core.core_noc(me + 1, arrived), 1)": ""},
+    ),
 ]

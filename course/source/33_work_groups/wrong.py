@@ -37,7 +37,7 @@ ANSWERS = [
     Wrong("groups-locate", "only once", edits={"list(zip": "(zip"}),
     Wrong("groups-locate", "generators", edits={"tuple(g": "(g"}),
     Wrong("groups-locate", "remainder", edits={"g % n": "g - n"}),
-    Wrong("groups-flat", "variable hide", edits={"for s": "for k", "+ s]": "+ k]", "[s ": "[k "}),
+    Wrong("groups-flat", "other than `k`", edits={"for s": "for k", "+ s]": "+ k]", "[s ": "[k "}),
     Wrong("groups-flat", "along K, not N", edits={"range(k)": "range(n)"}),
     Wrong("groups-flat", "last product", edits={"total +=": "total ="}),
     Wrong("groups-flat", "look at the total", edits={"] * b[": "] + b["}),

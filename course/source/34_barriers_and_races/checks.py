@@ -24,7 +24,11 @@ def halves(trial, kernel, size=None):
     row, out = whole_numbers(trial.rng, (groups * size,), 99), np.full(groups, np.nan)
     slots = wg.local_accessor(size)
     launch = wg.parallel_for(wg.nd_range(len(row), size), kernel, row=row, out=out, slots=slots)
-    expect_elements(out, row.reshape(groups, size).sum(axis=1))
+    changed = (
+        "No race is left, but the arithmetic has changed. In each turn, every item below `half` "
+        "adds the slot that is `half` further on. Then `half` is halved, and the last turn has 1."
+    )
+    expect_elements(out, row.reshape(groups, size).sum(axis=1), {changed: out})
     if not launch.local_reads or launch.global_reads > len(row):
         raise Failure("Each item should fetch one number, and share it through `slots`.")
     if size == 8:

@@ -15,16 +15,9 @@ from course.kit.judges.sizes import different_sizes
 from komorebi_lite import cube
 
 BYTE_PROBES = {
-    "A is M x K and B is K x N, at 2 bytes a number. One core fetches each once.": (
-        2,
-        3,
-        5,
-        1,
-        "rows",
-    ),
-    "Split by rows, each core fetches its part of A, and all of B. Shared, B comes once. The "
-    "count without sharing comes first.": (2, 3, 5, 2, "rows"),
-    "Split by columns, each core fetches its part of B, and all of A. Shared, A comes once.": (
+    "A has M x K numbers and B has K x N, of 2 bytes each. Split by rows, A comes once in all, "
+    "and B once for each core. Shared, both come once.": (2, 3, 5, 2, "rows"),
+    "Split by columns, B comes once in all, and A once for each core. Shared, both come once.": (
         5,
         3,
         2,

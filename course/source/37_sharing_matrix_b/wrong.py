@@ -21,5 +21,5 @@ ANSWERS = [
     Wrong("share-wide", "columns 384-767", edits={"b.shape[1]": "384"}),
     Wrong("share-a", "only 64 columns", edits={"32 * core.index": "64 * core.index"}),
     Wrong("share-bytes", "same for both splits", edits={'"rows"': '"row"'}),
-    Wrong("share-bytes", "right for 2 cores", edits={"(cores - 1)": "min(cores - 1, 1)"}),
+    Wrong("share-bytes", "right for 2 cores", edits={"(cores - 1)": "1"}),
 ]
