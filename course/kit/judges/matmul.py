@@ -95,21 +95,30 @@ def judge_product(
     shape: tuple[int, int, int],
     suspects: Suspects | None = None,
     stride_advice: str = _STRIDE,
+    examine: Callable[[km.CardTrace], str] = lambda trace: "",
 ) -> Outcome:
     """Fail unless `run(a, b)` makes `a @ b` on the matrix unit, for fresh operands of (M, K, N).
 
     `suspects` adds an exercise's own mistakes, as padded matrices, ahead of the classic ones.
+    `examine` is asked for the cause of a failed run that no suspect explains.
     """
     a, b = operands(trial.rng, shape)
     try:
         outcome = run(a, b)
-    except km.KernelFault as fault:
-        if fault.rule != "past-the-end":
+    except km.KomorebiError as error:
+        trace = getattr(error, "trace", None)
+        if not (trial.explains and isinstance(trace, km.CardTrace)):
             raise
-        shown = shared_source(fault.trace) if isinstance(fault.trace, km.CardTrace) else ""
-        raise Failure.of(fault, cause=shown or stride_advice) from None
+        is_past_the_end = getattr(error, "rule", "") == "past-the-end"
+        if cause := (shared_source(trace) if is_past_the_end else "") or examine(trace):
+            raise Failure.of(error, cause) from None
+        if is_past_the_end:
+            raise Failure.of(error, stride_advice) from None
+        raise
     trial.show(lambda: km.views.timeline(outcome.event))
     if not np.array_equal(outcome.values, expected := a @ b):
+        if not trial.explains:
+            raise Failure("The result is wrong.")
         causes = {**(suspects(a, b) if suspects else {}), **classic_mistakes(a, b, stride_advice)}
         cropped = {why: made[: shape[0], : shape[2]] for why, made in causes.items()}
         got = outcome.values[: shape[0], : shape[2]]
@@ -122,7 +131,7 @@ def judge_product(
         except Failure as wrong:
             if wrong.cause not in cropped and wrong.tile_map is not None:
                 made = _followed_back(outcome, a, b, wrong.tile_map)
-                wrong.cause = f"{wrong.cause} {made}".strip()
+                wrong.cause = examine(outcome.trace) or f"{wrong.cause} {made}".strip()
             raise
     expect_clean(outcome.trace)
     expect_through(outcome.trace, outcome.tensors["out"], "matmul")

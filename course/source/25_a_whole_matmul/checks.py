@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 
 import komorebi_lite as km
@@ -7,7 +9,31 @@ from course.given.host import run_on_tiles
 from course.given.matmul import LEFT, OUT, RIGHT
 from course.kit import expect_value, whole_numbers
 from course.kit.judges.builds import RUNNING_PROBLEM, judge_matmul, judge_running_problem
+from course.kit.judges.fetching import ALONG_A, DOWN_B, Walk, slip_in_reader
 from course.kit.judges.matmul import as_tiles, judge_product, random_shape, summed
+from course.kit.judges.probing import diagnosed
+
+
+def pairs(m, n, Kt, Nt):
+    return [(m * Kt + k, k * Nt + n) for k in range(Kt)]
+
+
+def wrong_pages(got, expected, m, n):
+    if not isinstance(got, list) or any(np.shape(pair) != (2,) for pair in got):
+        return "Return a list, with one pair of pages for each K step."
+    if len(got) != len(expected):
+        return "There is one pair for each K step, so there are Kt pairs."
+    for side, (name, walk) in enumerate((("A", ALONG_A), ("B", DOWN_B))):
+        pages, right = ([pair[side] for pair in it] for it in (got, expected))
+        if pages == right:
+            continue
+        if (step := pages[1] - pages[0]) != right[1] - right[0]:
+            return f"Your pages of {name} move by {step} at each K step. {walk.rule}"
+        return (
+            f"Your pages of {name} start in the wrong place. The output is Nt tiles wide, so this "
+            f"page is in row m = {m} and column n = {n}. {walk.rule}"
+        )
+    return ""
 
 
 @exercise(
@@ -24,16 +50,24 @@ def predict_pages(trial, pairs_for, order, scale):
         Mt, Kt, Nt = (sizes[::order] * (scale, 1, scale)).tolist()
         m, n = int(trial.rng.integers(1, Mt)), int(trial.rng.integers(1, Nt))
         page, steps = m * Nt + n, range(Kt)
+        got, question = pairs_for(page, Mt, Kt, Nt), f"pairs_for({page}, {Mt}, {Kt}, {Nt})"
+        expected = pairs(m, n, Kt, Nt)
+
         suspects = {
             "B's stride is its own width, Nt.": [(m * Kt + k, k * Kt + n) for k in steps],
             "A's stride is its own width, Kt.": [(m * Nt + k, k * Nt + n) for k in steps],
-            "The output is Nt tiles wide, so Nt turns its page into a row and a column.": [
-                (page // Mt * Kt + k, k * Nt + page % Mt) for k in steps
+            "The output is Nt tiles wide, so Nt turns its page into a row and a column.": pairs(
+                *divmod(page, Mt), Kt, Nt
+            ),
+            "The row and the column are exchanged. divmod gives the row first.": pairs(
+                n, m, Kt, Nt
+            ),
+            "Each pair is the wrong way round. A's page comes first.": [
+                pair[::-1] for pair in expected
             ],
         }
-        expected = [(m * Kt + k, k * Nt + n) for k in steps]
-        question = f"pairs_for({page}, {Mt}, {Kt}, {Nt})"
-        expect_value(pairs_for(page, Mt, Kt, Nt), expected, question, suspects)
+        with diagnosed(trial, partial(wrong_pages, got, expected, m, n)):
+            expect_value(got, expected, question, suspects)
 
 
 @exercise(
@@ -50,6 +84,16 @@ def build_first(trial, matmul, tiles):
         trial.report(judge_running_problem(trial, matmul).run.cycles)
     else:
         judge_matmul(trial, matmul, [32 * n for n in tiles or random_shape(trial.rng, 2, 6)[1]])
+
+
+def slip_in_window(reader, first=4, wide=11):
+    whole = ALONG_A._replace(rule=f"A is a whole tensor, and not a window. {ALONG_A.rule}")
+    rule = (
+        "`first` counts columns, so the window's column n is the tensor's column first + n. The K "
+        "steps go down that column, and a row of the tensor is `wide` tiles."
+    )
+    window = Walk((0, 1, wide), rule, start=first)
+    return slip_in_reader(reader, whole, window, {"first": first, "wide": wide})
 
 
 @exercise(
@@ -93,4 +137,4 @@ def repair_stride(trial, reader, shape, first):
         }
 
     advice = "A is a whole tensor, Kt tiles across. B's tensor is `wide` tiles across."
-    judge_product(trial, run, shape, suspects, advice)
+    judge_product(trial, run, shape, suspects, advice, lambda _: slip_in_window(reader))

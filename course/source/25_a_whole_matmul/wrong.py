@@ -61,6 +61,8 @@ ANSWERS = [
     Wrong("whole-predict-pages", "B's stride", edits={"k * Nt": "k * Kt"}),
     Wrong("whole-predict-pages", "A's stride", edits={"m * Kt": "m * Nt"}),
     Wrong("whole-predict-pages", "output is Nt tiles wide", edits={"page, Nt)": "page, Mt)"}),
+    Wrong("whole-predict-pages", "go down column n", edits={"k * Nt + n": "n * Kt + k"}),
+    Wrong("whole-predict-pages", "row m = ", edits={"page, Nt)": "page, Kt)"}),
     Wrong("build-first", "piece is the host", code="def matmul(a, b): return a @ b"),
     Wrong("build-first", "was the host", code="def matmul(a, b): return run_matmul(a, b).values"),
     Wrong("build-first", "calls yourself", code="from course.given.naive import reader"),
@@ -83,5 +85,8 @@ ANSWERS = [
     Wrong("whole-repair-stride", "a stride of Nt", edits={"k * wide": "k * Nt"}),
     Wrong("whole-repair-stride", "from column 0", edits={" + first + n": " + n"}),
     Wrong("whole-repair-stride", "A is a whole tensor", edits={"Kt + k": "Kt + first + k"}),
+    Wrong(
+        "whole-repair-stride", "counts columns", edits={"k * wide + first": "(k + first) * wide"}
+    ),
     Right("whole-repair-stride", edits={"k * wide + first + n": "first + (n + wide * k)"}),
 ]

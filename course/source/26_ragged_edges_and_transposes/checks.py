@@ -7,8 +7,11 @@ from autograder import exercise
 from course.given import ragged
 from course.kit import expect_own, expect_value
 from course.kit.compare import expect_choices
+from course.kit.judges import fetching
 from course.kit.judges.builds import RUNNING_PROBLEM, judge_matmul, judge_running_problem
+from course.kit.judges.fetching import ALONG_A, Walk, slip_in_reader
 from course.kit.judges.matmul import as_tiles, judge_product, random_shape, summed
+from course.kit.judges.probing import diagnosed, probed
 
 ACCUMULATE = {
     *("tile_regs_acquire", "tile_regs_commit", "tile_regs_wait", "tile_regs_release"),
@@ -16,13 +19,29 @@ ACCUMULATE = {
     *("matmul_tiles", "pack_tile"),
 }
 """The calls that `naive.accumulate` makes for an answer."""
+WASTE_RULES = {
+    (10, 10, 10, 10): "That is one whole tile of each, with no padding. The waste is the "
+    "multiply-adds for the padded sizes, less the M * K * N useful ones.",
+    (20, 30, 40, 10): "A size that is a multiple of `side` needs no padding.",
+    (7, 10, 10, 10): "M is padded from 7 to 10, and each of those 3 rows takes K * N "
+    "multiply-adds. Return their count.",
+    (10, 7, 10, 10): "K is padded too, and each extra step takes M * N multiply-adds.",
+    (10, 10, 7, 10): "N is padded too, and each extra column takes M * K multiply-adds.",
+    (23, 10, 10, 10): "Each size is padded up to the next multiple of `side`: 23 becomes 30.",
+    (7, 8, 9, 10): "With several padded sizes, count each multiply-add once: all that the card "
+    "makes, less the useful ones.",
+}
+
+
+def waste(M, K, N, side):
+    return math.prod(size + -size % side for size in (M, K, N)) - M * K * N
 
 
 @exercise(
     "ragged-waste",
     {"ragged all round": {"whole": 0}, "one size fits": {"whole": 1}, "all fit": {"whole": 3}},
 )
-def waste(trial, wasted, whole):
+def predict_waste(trial, wasted, whole):
     for side in (16, 32, 48, 1000):
         counts = trial.rng.choice(np.arange(2, 9), 3, replace=False)
         gaps = trial.rng.integers(1, side, 3)
@@ -31,12 +50,25 @@ def waste(trial, wasted, whole):
         made, useful = int(np.prod(counts * side)), M * K * N
         suspects = {
             "That is all the multiply-adds, the useful ones included.": made,
+            "That is the useful ones. The waste is all the multiply-adds, less these.": useful,
+            "A multiply-add is wasted if any one of its three sizes is in the padding, not only "
+            "if all are. Count all that the card makes, and take away the useful ones.": (
+                int(np.prod(gaps))
+            ),
+            "That takes multiply-adds from a count of tiles. A padded size is its count of tiles "
+            "times `side`.": int(np.prod(counts)) - useful,
+            "A part-filled tile is multiplied whole, so round each size up, not down.": (
+                math.prod(size // side * side for size in (M, K, N)) - useful
+            ),
+            "This card's tiles have a side of `side`, which is not always 32.": waste(M, K, N, 32),
+            "Count multiply-adds, not FLOPs: there is no factor of 2.": 2 * (made - useful),
             "K is padded too.": made // int(counts[1] * side) * K - useful,
             "A size that is a multiple of `side` needs no padding.": (
                 math.prod((size // side + 1) * side for size in (M, K, N)) - useful
             ),
         }
-        expect_value(wasted(M, K, N, side), made - useful, f"wasted{M, K, N, side}", suspects)
+        with probed(trial, "wasted", wasted, waste, WASTE_RULES):
+            expect_value(wasted(M, K, N, side), made - useful, f"wasted{M, K, N, side}", suspects)
 
 
 @exercise(
@@ -54,6 +86,33 @@ def any_shape(trial, matmul, shape):
         trial.report(judge_running_problem(trial, matmul).run.cycles)
     else:
         judge_matmul(trial, matmul, shape or random_shape(trial.rng, 1, 5)[0])
+
+
+ALONG_STORED_B = Walk(
+    (0, fetching.Kt, 1),
+    "B is stored N x K, so the K steps go along its row n. A and the stored B are both Kt tiles "
+    "wide.",
+)
+
+
+def slip_in_rounds(trace):
+    """For a run whose reader is right."""
+    Mt, Kt, Nt = trace.commands[0].args[:3]
+    calls = [it.call for it in trace.spans if (it.actor, it.state) == ("compute", "work")]
+    if "pack_tile" not in calls:
+        return ""
+    if (steps := calls[: calls.index("pack_tile")].count("matmul_tiles")) != Kt:
+        return f"A round takes Kt steps, which is {Kt} here. Your first round took {steps}."
+    stuck = {it.call for it in trace.spans if (it.actor, it.state) == ("compute", "stuck")}
+    rounds, needed = calls.count("tile_regs_acquire"), Mt * Nt
+    is_done = not any(call.startswith(("cb_", "tile_regs")) for call in stuck)
+    is_hung = any(it.state == "stuck" and it.call.startswith("cb_") for it in trace.spans)
+    if is_hung and not trace.events and (rounds > needed or (is_done and rounds < needed)):
+        return (
+            f"Compute makes one round for each output tile: Mt * Nt, which is {needed} here. Its "
+            f"loop has too {'many' if rounds > needed else 'few'} turns."
+        )
+    return ""
 
 
 @exercise(
@@ -83,12 +142,54 @@ def transposed(trial, reader, compute, shape, commands):
 
     run = partial(ragged.run, reader=reader, compute=compute, commands=commands)
     shape = shape or random_shape(trial.rng, 2, 5)[0]
-    outcome = judge_product(trial, lambda a, b: run(a, b.T), shape, suspects, advice)
+
+    def examine(trace):
+        return slip_in_reader(reader, ALONG_A, ALONG_STORED_B) or slip_in_rounds(trace)
+
+    outcome = judge_product(trial, lambda a, b: run(a, b.T), shape, suspects, advice, examine)
     expect_own(outcome.trace, ["compute"], allowed=ACCUMULATE)
 
 
+def way(left, right):
+    return "left" if left < right else "right"
+
+
 def cheaper(p, q, r, s):
-    return "left" if p * r * (q + s) < q * s * (p + r) else "right"
+    return way(p * r * (q + s), q * s * (p + r))
+
+
+def wrong_ways(sizes):
+    p, q, r, s = tiles = [math.ceil(size / 32) for size in sizes]
+    left, right = p * r * (q + s), q * s * (p + r)
+    two = (
+        "Your answers depend only on the {} matmul of each way, but each way has two. A @ B is "
+        "P x R, and is then multiplied by C. B @ C is Q x S, and A is then multiplied by it."
+    )
+    return {
+        "That is the cheaper way without padding. Count in tiles.": cheaper(*sizes),
+        'The two ways cost the same, and a tie gives "right".': way(left - 1, right),
+        "That is the way that costs more. The comparison is the wrong way round.": (
+            way(right, left) if left != right else cheaper(*tiles)
+        ),
+        "A part-filled tile counts as a whole one, so round each size up, not down.": cheaper(
+            *(size // 32 for size in sizes)
+        ),
+        "A multiple of 32 needs no extra tile.": cheaper(*(size // 32 + 1 for size in sizes)),
+        two.format("first"): way(p * q * r, q * r * s),
+        two.format("second"): way(p * r * s, p * q * s),
+        "That compares the sizes of the results. Count tile products: Mt * Kt * Nt for each "
+        "matmul.": way(p * r, q * s),
+    }
+
+
+def both_costs(sizes):
+    p, q, r, s = (math.ceil(size / 32) for size in sizes)
+    return (
+        f"Each way is two matmuls of Mt * Kt * Nt products. In tiles, P, Q, R and S are {p}, {q}, "
+        f"{r} and {s}. A @ B takes {p * q * r:,} and is P x R, so its product with C takes "
+        f"{p * r * s:,}. B @ C takes {q * r * s:,} and is Q x S, so A's product with it takes "
+        f"{p * q * s:,}. Compare your four terms with these."
+    )
 
 
 @exercise(
@@ -100,18 +201,13 @@ def cheaper(p, q, r, s):
 )
 def brackets(trial, cheaper_first, largest, upset):
     """With `upset`, only sizes for which the padding changes the winner are asked."""
-    asked = []
+    asked, missed = [], []
     while len(asked) < 30:
         sizes = trial.rng.integers(1, largest, 4).tolist()
         expected = cheaper(*(math.ceil(size / 32) for size in sizes))
         if (expected != cheaper(*sizes)) == upset:
-            # The same sizes from the other end exchange the two ways, and leave a tie a tie.
-            is_tie = expected == cheaper(*(math.ceil(size / 32) for size in sizes[::-1]))
-            suspects = {
-                "That is the cheaper way without padding. Count in tiles.": cheaper(*sizes),
-                'The two ways cost the same, and a tie gives "right".': (
-                    "left" if is_tie else expected
-                ),
-            }
-            asked.append((cheaper_first(*sizes), expected, f"cheaper_first{(*sizes,)}", suspects))
-    expect_choices(asked)
+            got = cheaper_first(*sizes)
+            asked.append((got, expected, f"cheaper_first{(*sizes,)}", wrong_ways(sizes)))
+            missed += [sizes] * (got in ("left", "right") and got != expected)
+    with diagnosed(trial, lambda: both_costs(missed[0]) if missed else 'Return "left" or "right".'):
+        expect_choices(asked)

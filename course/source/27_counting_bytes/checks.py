@@ -1,3 +1,4 @@
+from bisect import bisect_left
 from functools import partial
 
 import numpy as np
@@ -5,9 +6,28 @@ import numpy as np
 from autograder import exercise
 from course.given import matmul, naive
 from course.kit import expect_own, expect_value
-from course.kit.compare import expect_choices
+from course.kit.judges.fetching import ALONG_A, DOWN_B, slip_in_reader
 from course.kit.judges.matmul import judge_product, random_shape
+from course.kit.judges.probing import diagnosed, probed
 from komorebi_lite.numerics.formats import format_named
+
+TRAFFIC_RULES = {
+    (32, 32, 32, 0, 1000): "The output is one tile here. It is written once, and `out_bytes` is "
+    "the size of a whole tile.",
+    (32, 32, 32, 1000, 0): "That is one product, which fetches two tiles: one of A and one of B. "
+    "`in_bytes` is the size of a whole tile.",
+    (32, 96, 32, 0, 1000): "An output tile is written once, after all its K steps.",
+    (64, 32, 160, 0, 1000): "The output has Mt * Nt tiles, and each is written once.",
+    (32, 96, 32, 1000, 0): "Each K step is one product, and fetches two tiles.",
+    (64, 96, 160, 1000, 0): "There are Mt * Kt * Nt products, and each fetches two tiles afresh.",
+    (64, 96, 160, 1000, 1): "Add the bytes that are read and the bytes that are written.",
+    (33, 70, 100, 1000, 1): "A part-filled tile travels whole: round each size up by itself.",
+}
+
+
+def moved_by(M, K, N, in_bytes, out_bytes):
+    Mt, Kt, Nt = (-(-size // 32) for size in (M, K, N))
+    return Mt * Nt * (2 * Kt * in_bytes + out_bytes)
 
 
 @exercise(
@@ -23,7 +43,7 @@ def traffic(trial, predict, inputs, out, large=False):
     (M, K, N), (Mt, Kt, Nt) = random_shape(trial.rng, *((9000, 20_000) if large else (2, 6)))
     in_bytes, out_bytes = (format_named(name).tile_bytes for name in (inputs, out))
     written = Mt * Nt * out_bytes
-    moved = 2 * Mt * Kt * Nt * in_bytes + written
+    moved = moved_by(M, K, N, in_bytes, out_bytes)
     if not large:
         precision = matmul.Precision(inputs=inputs, out=out)
         moved = naive.run(np.ones((M, K)), np.ones((K, N)), precision=precision).trace.dram_bytes
@@ -36,11 +56,56 @@ def traffic(trial, predict, inputs, out, large=False):
         "A part-filled tile travels whole: round up.": 2 * m * k * n * in_bytes + m * n * out_bytes,
     }
     question = f"traffic{M, K, N, in_bytes, out_bytes}"
-    expect_value(predict(M, K, N, in_bytes, out_bytes), moved, question, suspects)
+    with probed(trial, "traffic", predict, moved_by, TRAFFIC_RULES):
+        expect_value(predict(M, K, N, in_bytes, out_bytes), moved, question, suspects)
 
 
-def diagnosis(cycles, **limits):
+def least_times(products, moved, cores):
+    return {"arithmetic": 64 * products / cores, "memory": moved / min(61 * cores, 376)}
+
+
+def diagnosis(products, moved, cores, cycles):
+    limits = least_times(products, moved, cores)
     return "waiting" if cycles > 2 * max(limits.values()) else max(limits, key=limits.get)
+
+
+LIMIT_RULES = {
+    (1000, 1, 1): "A tile product takes 64 cycles on one core.",
+    (1, 610_000, 1): "One core's link carries 61 bytes a cycle, and the banks cannot speed it up.",
+    (1000, 1, 4): "The cores share the products, so divide the time by `cores`.",
+    (1, 610_000, 4): "Each core has its own link, and the links carry 61 bytes a cycle each.",
+    (1, 3_760_000, 50): "The banks' 376 bytes a cycle are for all cores together. The rate is the "
+    "smaller of that and what the links carry.",
+    (1000, 3_000_000, 1): "Arithmetic and traffic go on at once. Take the larger of the two times, "
+    "not their sum or their mean.",
+}
+LONGEST = 10**12
+
+
+def broken_limit(answer):
+    """Finds the time at which the answer turns to "waiting", as each limit comes into play."""
+    turns = {
+        run: bisect_left(range(1, LONGEST), True, key=lambda t, r=run: answer(*r, t) == "waiting")
+        for run in LIMIT_RULES
+    }
+    ratios = [turn / max(least_times(*run).values()) for run, turn in turns.items()]
+    twice = 'Return "waiting" if the run took more than twice the larger of the two least times.'
+    if all(answer(*run, LONGEST) != "waiting" for run in turns):
+        return f'Even a very long run is not called "waiting". {twice} Test that first.'
+    if max(ratios[:2]) < 0.01:
+        return f'It says "waiting" as soon as the run is longer than the smaller time. {twice}'
+    if np.allclose(ratios, ratios[0], 0.01) and not np.isclose(ratios[0], 2, 0.01):
+        return f'It says "waiting" from {ratios[0]:.2g} times the least time. {twice}'
+    for (run, rule), ratio in zip(LIMIT_RULES.items(), ratios, strict=True):
+        if not np.isclose(ratio, 2, 0.01):
+            return (
+                f'With products, moved, cores = {run}, it says "waiting" after cycle {turns[run]:,}'
+                f", and should after twice {max(least_times(*run).values()):,.0f}. {rule}"
+            )
+    return (
+        'The test for "waiting" is right. Otherwise name the limit that needs more time: '
+        '"arithmetic" or "memory", spelt just so.'
+    )
 
 
 @exercise(
@@ -48,25 +113,15 @@ def diagnosis(cycles, **limits):
     {"one core": {"most": 1}, "a few cores": {"most": 5}, "much of the card": {"most": 120}},
 )
 def diagnose(trial, answer, most):
-    asked = []
     for _ in range(30):
         cores = int(trial.rng.integers(most // 3, most)) + 1
         products = int(trial.rng.integers(1000, 9000))
         arithmetic, rate = 64 * products / cores, min(61 * cores, 376)
         moved = int(arithmetic * rate * trial.rng.choice([0.2, 0.6, 1.5, 4]))
-        memory = moved / rate
-        cycles = int(max(arithmetic, memory) * trial.rng.choice([1.1, 1.8, 2.3, 9]))
-        verdict = partial(diagnosis, cycles, arithmetic=arithmetic, memory=memory)
-        suspects = {
-            "Do the banks' 376 bytes a cycle limit these cores?": verdict(
-                memory=moved / 61 / cores
-            ),
-            "Can these cores' links carry all that the banks give?": verdict(memory=moved / 376),
-            "The cores share the products.": verdict(arithmetic=64 * products),
-        }
-        question = f"diagnose{products, moved, cores, cycles}"
-        asked.append((answer(products, moved, cores, cycles), verdict(), question, suspects))
-    expect_choices(asked)
+        cycles = int(max(arithmetic, moved / rate) * trial.rng.choice([1.1, 1.8, 2.3, 9]))
+        run = (products, moved, cores, cycles)
+        with diagnosed(trial, lambda: broken_limit(answer)):
+            expect_value(answer(*run), diagnosis(*run), f"diagnose{run}")
 
 
 @exercise(
@@ -81,10 +136,17 @@ def fewer_barriers(trial, reader, shape, commands):
     drawn, shape = shape is None, shape or random_shape(trial.rng, 2, 6)[0]
     pages = 2 * -(-shape[1] // 32)
     run = partial(naive.run, reader=reader, pages=(pages, pages, 2), commands=commands)
-    outcome = judge_product(trial, run, shape)
+    outcome = judge_product(
+        trial, run, shape, examine=lambda _: slip_in_reader(reader, ALONG_A, DOWN_B)
+    )
     expect_own(outcome.trace, ["reader"])
     if drawn:
         return
     barriers = outcome.trace.calls("noc_async_read_barrier") // commands
-    advice = f"The reader waited at {barriers} barriers, each a round trip to DRAM."
+    reads = outcome.trace.count("dram_reads") // commands
+    advice = (
+        f"The reader waited at {barriers} barriers for {reads} reads, and each barrier is a round "
+        f"trip to DRAM. The buffers have room to ask for all {pages} tiles of one sum first, "
+        "and then wait once, after the loop over K."
+    )
     trial.budget(outcome.cycles, slack=0.5, advice=advice)

@@ -5,11 +5,31 @@ from autograder import Failure, exercise
 from course.given import blocked
 from course.kit import expect_value
 from course.kit.judges.builds import RUNNING_PROBLEM
+from course.kit.judges.probing import probed
 from course.kit.judges.steps import expect_blocks, judge_step, two_counts
 
 
 def reads(Mt, Kt, Nt, height, width):
     return Kt * (Mt * -(-Nt // width) + Nt * -(-Mt // height))
+
+
+READ_RULES = {
+    (
+        1,
+        1,
+        1,
+        1,
+        1,
+    ): "That is one tile of A and one of B. The output's tiles are written, not read.",
+    (1, 7, 1, 1, 1): "A row of A is Kt tiles long, and so is a column of B.",
+    (2, 7, 3, 2, 3): "One block reads `height` rows of A and `width` columns of B, once each. The "
+    "output's tiles are written, not read.",
+    (2, 7, 12, 2, 3): "There are 4 columns of blocks here, Nt / width, and each reads all of A.",
+    (10, 7, 3, 2, 3): "There are 5 rows of blocks here, Mt / height, and each reads all of B.",
+    (10, 7, 12, 2, 3): "A is read once for each column of blocks, and B once for each row.",
+    (3, 7, 4, 2, 3): "Round the rows and the columns of blocks up, each by itself. A block at the "
+    "edge fetches only the rows and columns that exist.",
+}
 
 
 @exercise(
@@ -46,7 +66,8 @@ def predict_reads(trial, tiles_read, block):
     if not large:
         a, b = np.ones((32 * Mt - 5, 32 * Kt)), np.ones((32 * Kt, 32 * Nt - 9))
         counted = blocked.run(a, b, block).trace.count("dram_reads")
-    expect_value(tiles_read(*sizes), counted, f"tiles_read{sizes}", suspects)
+    with probed(trial, "tiles_read", tiles_read, reads, READ_RULES):
+        expect_value(tiles_read(*sizes), counted, f"tiles_read{sizes}", suspects)
 
 
 @exercise(
@@ -69,15 +90,28 @@ def best_fit(trial, best_block, rows, columns):
     if height + width > lines:
         raise Failure(
             f"{said}, which needs {2 * Kt * (height + width)} pages.",
-            cause="There are two copies of each strip, and each row or column is Kt tiles long.",
+            cause="There are two copies of each strip, and each row or column is Kt tiles long. So "
+            f"`height` + `width` may be at most pages // (2 * Kt), which is {lines} here.",
         )
-    least = min(reads(Mt, Kt, Nt, tall, lines - tall) for tall in range(1, lines))
-    spent, advice = reads(Mt, Kt, Nt, height, width), f"{said}. Another shape reads less."
-    if height > Mt:
-        advice += f" The output has only {Mt} rows, so the block's other rows are wasted room."
+    best = min(((it, lines - it) for it in range(1, lines)), key=lambda it: reads(Mt, Kt, Nt, *it))
+    limit, spent = int(1.1 * reads(Mt, Kt, Nt, *best)), reads(Mt, Kt, Nt, height, width)
+    if height + width < lines - 1:
+        why = (
+            f"It takes only {2 * Kt * (height + width)} of the pages, and a larger block reads "
+            "less. The strips take 2 * (height + width) * Kt."
+        )
+    elif height > Mt:
+        why = f"The output has only {Mt} rows, so the block's other rows are wasted room."
     elif height == width:
-        advice += f" This square needs {-(-Mt // height)} rows of blocks, and each reads all of B."
-    trial.budget(spent, "tiles read", limit=int(1.1 * least), advice=advice)
+        why = "A square is not always best, since the rows and columns of blocks are rounded up."
+    else:
+        why = "The block is too " + ("tall." if height > best[0] else "wide.")
+    advice = (
+        f"{said}. {why} With it, A is read {-(-Nt // width)} times (Nt / width, rounded up) and B "
+        f"{-(-Mt // height)} times (Mt / height, rounded up). Count the reads for every block that "
+        f"fits, and keep the one with the fewest: {best} reads {reads(Mt, Kt, Nt, *best):,}."
+    )
+    trial.budget(spent, "tiles read", limit=limit, advice=advice)
 
 
 @exercise(

@@ -1,4 +1,6 @@
+from collections import Counter
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -8,9 +10,43 @@ from course.given import blocked, grid
 from course.kit import expect_value
 from course.kit.judges.builds import RUNNING_PROBLEM
 from course.kit.judges.matmul import judge_product, random_shape
+from course.kit.judges.probing import diagnosed, probed
 from course.kit.judges.steps import expect_several_cores, judge_step, ragged_shape, two_counts
 
 Partition = type(km.partition(1, 0, 1))
+SPLIT_RULES = {
+    (2, 7, 3, 1, 1): (
+        "One core makes all Mt * Nt output tiles, and each takes Kt products.",
+        "One core reads each tile of A and of B once: Mt * Kt and Kt * Nt. It reads no output.",
+    ),
+    (10, 7, 3, 5, 1): (
+        "The `down` rows of cores share the Mt rows of the output.",
+        "Each row of cores reads all of B, so B is read `down` times. A is read only once.",
+    ),
+    (2, 7, 12, 1, 4): (
+        "The `across` columns of cores share the Nt columns of the output.",
+        "Each column of cores reads all of A, so A is read `across` times.",
+    ),
+    (10, 7, 12, 5, 4): (
+        "A core's share is its rows times its columns.",
+        "A is read once for each column of cores, and B once for each row.",
+    ),
+    (11, 7, 13, 5, 4): (
+        "The busiest core has the most rows and the most columns. Round Mt / down and Nt / across "
+        "up, each by itself, and then multiply.",
+        "Only the busiest core has the largest share. Together, a column of cores reads A exactly "
+        "once, and a row of cores reads B exactly once.",
+    ),
+    (2, 7, 3, 5, 4): (
+        "With more cores than tiles, the busiest core still has one row and one column.",
+        "A core with an empty share reads nothing. At most Mt rows of cores have work, and at most "
+        "Nt columns.",
+    ),
+}
+
+
+def costs(Mt, Kt, Nt, down, across):
+    return -(-Mt // down) * -(-Nt // across) * Kt, Kt * (Mt * min(across, Nt) + Nt * min(down, Mt))
 
 
 @exercise(
@@ -26,7 +62,7 @@ Partition = type(km.partition(1, 0, 1))
 def predict(trial, split_costs, down, across, large=False):
     (M, K, N), (Mt, Kt, Nt) = random_shape(trial.rng, *((9000, 20_000) if large else (3, 9)))
     if large:
-        busiest, reads = -(-Mt // down) * -(-Nt // across) * Kt, Kt * (Mt * across + Nt * down)
+        busiest, reads = costs(Mt, Kt, Nt, down, across)
     else:
         trace = grid.run(np.ones((M, K)), np.ones((K, N)), (down, across)).trace
         busiest = max(trace.count("tile_products", core) for core in range(120))
@@ -40,7 +76,50 @@ def predict(trial, split_costs, down, across, large=False):
         "Each output tile takes Kt products.": (busiest // Kt, reads),
     }
     sizes = (Mt, Kt, Nt, down, across)
-    expect_value(split_costs(*sizes), (busiest, reads), f"split_costs{sizes}", suspects)
+    with probed(trial, "split_costs", split_costs, costs, SPLIT_RULES):
+        expect_value(split_costs(*sizes), (busiest, reads), f"split_costs{sizes}", suspects)
+
+
+def ranks_of(me, top, left, down, across):
+    y, x = divmod(me, 12)
+    return (
+        f"Core {me} is in row {y} and column {x} of the card: divmod(me, 12), in that order. Its "
+        f"ranks count from the rectangle's corner, so it is row {y - top} of the {down} down, and "
+        f"column {x - left} of the {across} across."
+    )
+
+
+def uneven(rows, columns, me, Mt, Nt, place):
+    top, left, down, across = place
+    right = grid.part(Mt, me // 12 - top, down), grid.part(Nt, me % 12 - left, across)
+    if (list(columns), list(rows)) == tuple(map(list, right)):
+        return "The two ranges are exchanged. Return the rows first, and then the columns."
+    return (
+        f"{ranks_of(me, *place)} The `down` rows of cores share the Mt rows, and the `across` "
+        f"columns of cores share the Nt columns. grid.part leaves none out, and gives {right}."
+    )
+
+
+def expect_covered(shares, Mt, Nt, place):
+    """Each tile of the output is in one core's share, and no share holds any other."""
+    owners = Counter(tile for share in shares for tile in product(*share))
+    owners.subtract(np.ndindex(Mt, Nt))
+    if not (wrong := [tile for tile, extra in sorted(owners.items()) if extra]):
+        return
+    (row, column), (top, left, down, across) = wrong[0], place
+    found = "is in no core's share" if owners[row, column] < 0 else "is in more than one share"
+    if row not in range(Mt) or column not in range(Nt):
+        found = "does not exist, but is in a share"
+    usual = {
+        12 * (top + y) + left + x: product(grid.part(Mt, y, down), grid.part(Nt, x, across))
+        for y, x in np.ndindex(down, across)
+    }
+    me = next(me for me, tiles in usual.items() if list(product(*shares[me])) != list(tiles))
+    raise Failure(
+        f"With Mt = {Mt} and Nt = {Nt}, the output's tile {row, column} {found}. share_at"
+        f"{me, Mt, Nt, *place} gave {shares[me]}.",
+        cause=uneven(*shares[me], me, Mt, Nt, place),
+    )
 
 
 @exercise(
@@ -66,7 +145,7 @@ def anywhere(trial, share_at, shape, place):
             rows, columns = share_at(me, Mt, Nt, *place)
         except ValueError as error:
             if me in inside:
-                raise
+                raise Failure.of(error, ranks_of(me, *place)) from None
             raise Failure(
                 f"{question} raised {type(error).__name__}, and should give an empty share.",
                 cause=f"Core {me} is outside the rectangle, which has four sides to test.",
@@ -79,8 +158,7 @@ def anywhere(trial, share_at, shape, place):
         shares.append((rows, columns))
         said = f"{question} gave {rows, columns}"
         if not (rows and columns) and me in inside and down <= Mt and across <= Nt:
-            y, x = divmod(me, 12)
-            cause = f"It is in row {y} and column {x} of the card: divmod(me, 12), in that order."
+            cause = ranks_of(me, *place)
             raise Failure(f"{said}, but core {me} is inside the rectangle.", cause=cause)
         if rows and columns and me not in inside:
             y, x = divmod(me, 12)
@@ -90,7 +168,9 @@ def anywhere(trial, share_at, shape, place):
                 f"{top} to {top + down - 1}, and columns {left} to {left + across - 1}.",
             )
         if len(rows) * len(columns) > -(-Mt // down) * -(-Nt // across):
-            raise Failure(f"{said}, which is more than an even share.")
+            cause = uneven(rows, columns, me, Mt, Nt, place)
+            raise Failure(f"{said}, which is more than an even share.", cause)
+    expect_covered(shares, Mt, Nt, place)
     using = blocked.kernels(lambda me, job: shares[me])
     run = partial(grid.run, shape=(down, across), using=using, cores=120)
     outcome = judge_product(trial, run, shape)
@@ -102,7 +182,7 @@ def anywhere(trial, share_at, shape, place):
     {
         "a tall output": {"tiles": (range(17, 31), 5, range(1, 3))},
         "a wide output": {"tiles": (1, 5, range(19, 37))},
-        "a squarish output": {"tiles": (range(9, 14), 4, range(7, 12))},
+        "a nearly square output": {"tiles": (range(9, 14), 4, range(7, 12))},
     },
 )
 def tune(trial, choose_split, tiles):
@@ -111,7 +191,11 @@ def tune(trial, choose_split, tiles):
     down, across = two_counts(choose_split(*sizes), f"choose_split{sizes}")
     said = f"choose_split{sizes} gave {down, across}"
     if down * across > cores:
-        raise Failure(f"{said}, which is {down * across} cores.")
+        cause = f"A split uses down * across cores, and that may be at most {cores}."
+        raise Failure(f"{said}, which is {down * across} cores.", cause)
+    if not (1 <= down <= 10 and 1 <= across <= 12):
+        cause = "`down` is from 1 to 10, and `across` from 1 to 12. Try only such splits."
+        raise Failure(f"{said}, which does not fit the card.", cause)
     outcome = judge_product(trial, partial(grid.run, shape=(down, across)), shape)
     trial.show(lambda: km.views.card(outcome.event))
 
@@ -122,11 +206,29 @@ def tune(trial, choose_split, tiles):
     least = min(map(largest_share, splits))
     a, b = np.ones(shape[:2]), np.ones(shape[1:])
     enough = max(grid.run(a, b, it).cycles for it in splits if largest_share(it) == least)
-    advice = (
-        f"{said}, so the busiest core has {largest_share((down, across))} tiles of the output. "
-        f"Another split gives it {least}."
-    )
-    trial.budget(outcome.cycles, limit=int(1.15 * enough), advice=advice)
+
+    def advice():
+        most = largest_share((down, across))
+        found = f"{said}, so the busiest core has {most} tiles of the output."
+        if most == least:
+            return f"{found} Of the splits with that share, choose one that reads fewer tiles."
+        if largest_share(choose_split(Nt, sizes[1], Mt, cores)) == least:
+            why = "Mt and Nt are exchanged: `down` shares the Mt rows, and `across` the Nt columns."
+        elif down > Mt or across > Nt:
+            why = (
+                f"The output is {Mt} x {Nt} tiles, so some of these cores have no work. A share is "
+                "Mt / down by Nt / across, each rounded up: rounded down, one of them becomes 0."
+            )
+        else:
+            why = (
+                f"It uses {down * across} of the {cores} cores. The busiest core sets the time, so "
+                "try every split that fits, and compare first by its share: Mt / down times Nt / "
+                "across, each rounded up. The tiles read matter less."
+            )
+        return f"{found} Another split gives it {least}. {why}"
+
+    with diagnosed(trial, advice):
+        trial.budget(outcome.cycles, limit=int(1.15 * enough))
 
 
 @exercise(

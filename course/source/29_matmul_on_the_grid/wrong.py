@@ -30,10 +30,20 @@ ANSWERS = [
         },
     ),
     Wrong("grid-predict", "Kt products", edits={"width * Kt": "width"}),
+    Wrong(
+        "grid-predict", "each by itself", edits={"height * width": "-(-Mt * Nt // (down * across))"}
+    ),
+    Wrong(
+        "grid-anywhere",
+        "rows first",
+        edits={SHARES: "grid.part(Nt, x, across), grid.part(Mt, y, down)"},
+    ),
+    Wrong("grid-anywhere", "of the 2 down", edits={"Mt, y,": "Mt, x,"}),
+    Wrong("grid-tune", "are exchanged", edits={"(Mt /": "(Nt /", "(Nt /": "(Mt /"}),
     Wrong("grid-anywhere", "outside the rectangle", edits={" - top": "", " - left": ""}),
     Wrong("grid-anywhere", "four sides", edits={INSIDE: "y < down and x < across"}),
     Wrong("grid-anywhere", "divmod(me, 12)", edits={"// 12": "// across", "% 12": "% across"}),
-    Wrong("grid-anywhere", "Nothing was written", edits={SHARES: ROUNDED_DOWN}),
+    Wrong("grid-anywhere", "in no core's share", edits={SHARES: ROUNDED_DOWN}),
     Wrong("grid-anywhere", "more than an even share", edits={SHARES: "range(Mt), range(Nt)"}),
     Wrong("grid-tune", "Over budget", code="def choose_split(*sizes): return 1, 1"),
     Wrong("grid-tune", "Over budget", code="choose_split = lambda *s: (min(10, s[3]), 1)"),

@@ -8,8 +8,37 @@ from course.given import multicast
 from course.kit import expect_value
 from course.kit.judges.builds import RUNNING_PROBLEM
 from course.kit.judges.matmul import judge_product, random_shape, tiles_read
+from course.kit.judges.probing import probed
 from course.kit.judges.steps import expect_each_tile_once, judge_step, ragged_shape
 from komorebi_lite.card.grid import panel_of
+
+READ_ONCE = "Each tile of A and of B leaves DRAM once, however many cores use it."
+JOURNEY_RULES = {
+    (6, 7, 5, 1, 1): (
+        "A has Mt * Kt tiles and B has Kt * Nt. Each is read once, and the output is not read.",
+        "A single core has nobody to send to. A sender does not receive its own multicast.",
+    ),
+    (6, 7, 5, 1, 4): (
+        READ_ONCE,
+        "In one row of cores, each of A's Mt * Kt tiles reaches the `across` - 1 other cores. Each "
+        "core has its own columns of B, which nobody else gets.",
+    ),
+    (6, 7, 5, 3, 1): (
+        READ_ONCE,
+        "In one column of cores, each of B's Kt * Nt tiles reaches the `down` - 1 other cores. "
+        "Each core has its own rows of A, which nobody else gets.",
+    ),
+    (6, 7, 8, 3, 4): (
+        READ_ONCE,
+        "A tile of A reaches only the other cores of one row, and a tile of B only those of one "
+        "column.",
+    ),
+    (7, 7, 9, 3, 4): (READ_ONCE, "Uneven shares change nothing: count each matrix's tiles whole."),
+}
+
+
+def journeys(Mt, Kt, Nt, down, across):
+    return Kt * (Mt + Nt), Kt * (Mt * (across - 1) + Nt * (down - 1))
 
 
 @exercise(
@@ -24,7 +53,7 @@ from komorebi_lite.card.grid import panel_of
 def predict(trial, tile_journeys, down, across, large=False):
     (M, K, N), (Mt, Kt, Nt) = random_shape(trial.rng, *((9000, 20_000) if large else (4, 8)))
     if large:
-        reads, received = Kt * (Mt + Nt), Kt * (Mt * (across - 1) + Nt * (down - 1))
+        reads, received = journeys(Mt, Kt, Nt, down, across)
     else:
         trace = multicast.run_strips(np.ones((M, K)), np.ones((K, N)), (down, across)).trace
         reads, received = trace.count("dram_reads"), trace.count("l1_received_bytes") // 2048
@@ -36,14 +65,16 @@ def predict(trial, tile_journeys, down, across, large=False):
         ),
     }
     sizes = (Mt, Kt, Nt, down, across)
-    expect_value(tile_journeys(*sizes), (reads, received), f"tile_journeys{sizes}", suspects)
+    with probed(trial, "tile_journeys", tile_journeys, journeys, JOURNEY_RULES):
+        expect_value(tile_journeys(*sizes), (reads, received), f"tile_journeys{sizes}", suspects)
 
 
 def limit_reads(trial, outcome, passes_over_a):
     trial.show(lambda: km.views.card(outcome.event, show="traffic"))
     for name, passes, line in (("A", passes_over_a, "row"), ("B", 1, "column")):
         limit = passes * outcome.tensors[name].pages
-        advice = f"Too many cores of a {line} fetch the same strip of {name}."
+        advice = f"Too many cores of a {line} fetch the same strip of {name}. "
+        advice += f"A team for {name} is all the cores of a {line} that are in one panel."
         trial.budget(tiles_read(outcome, name), f"tiles of {name} read", limit=limit, advice=advice)
 
 
@@ -65,6 +96,39 @@ def build_multicast(trial, matmul, tiles):
         built.within(trial, slack=0.6)
 
 
+def expect_teams(me, teams, down, across):
+    y, x = divmod(me, 12)
+    start = x - x % 6
+    row = [12 * y + it for it in range(start, min(start + 6, across))]
+    column = list(range(x, 12 * down, 12))
+    where = (
+        f"Core {me} is in row {y} and column {x}, by divmod(me, 12). A team lists core numbers, "
+        "and each is 12 * row + column."
+    )
+    rules = {
+        "A": "The team for A is the cores of that row, in that panel: columns 0 to 5, or 6 to 11. "
+        "It ends with the panel or with the rectangle's `across` columns, whichever is first.",
+        "B": "The team for B is that column, in the rectangle's `down` rows.",
+    }
+    if len(teams) != 2:
+        raise Failure(f"Core {me} has {len(teams)} teams.", "Return two: (for_a, for_b).")
+    for name, team, line in zip("AB", teams, (row, column), strict=True):
+        said = f"On {down} x {across} cores, core {me}'s team for {name} is {team}"
+        cause = f"{where} {rules[name]}"
+        if sorted(teams[1]) == row != column == sorted(teams[0]):
+            cause = "The two teams are exchanged. A's is along the row, and comes first."
+        if me not in team:
+            raise Failure(f"{said}, which leaves out core {me} itself.", cause)
+        if len(set(team)) < len(team):
+            raise Failure(f"{said}, which lists a core twice.", cause)
+        for other in (it for it in team if it not in line):
+            if other // 12 not in range(down) or other % 12 >= across:
+                raise Failure(f"{said}, but core {other} is outside the rectangle.", cause)
+            if panel_of(other) != panel_of(me):
+                raise Failure(f"{said}, which crosses from one panel to the other.", cause)
+            raise Failure(f"{said}, but core {other} needs other tiles of {name}.", cause)
+
+
 @exercise(
     "sharing-panels",
     {
@@ -83,17 +147,16 @@ def panels(trial, panel_teams, shape=None, down=None, across=None):
     cores = [12 * y + x for y, x in np.ndindex(down, across)]
     teams = {me: [list(team) for team in panel_teams(me, down, across)] for me in cores}
     for me in cores:
+        expect_teams(me, teams[me], down, across)
+    for me in cores:
         for which, (name, team) in enumerate(zip("AB", teams[me], strict=True)):
-            said = f"On {down} x {across} cores, core {me}'s team for {name} is {team}"
-            if me not in team:
-                raise Failure(f"{said}, which leaves out core {me} itself.")
-            for other in team:
-                if other not in cores:
-                    raise Failure(f"{said}, but core {other} is outside the rectangle.")
-                if panel_of(other) != panel_of(me):
-                    raise Failure(f"{said}, which crosses from one panel to the other.")
-                if teams[other][which] != team:
-                    raise Failure(f"{said}, but core {other}'s is {teams[other][which]}.")
+            for other in (it for it in team if teams[it][which] != team):
+                raise Failure(
+                    f"On {down} x {across} cores, core {me}'s team for {name} is {team}, but core "
+                    f"{other}'s is {teams[other][which]}.",
+                    cause="All members must list the same cores, in the same order. So a team "
+                    "starts at the edge of the panel or of the rectangle, and not at `me`.",
+                )
 
     def read(core, job, rows, columns):
         multicast.read_in_teams(core, job, rows, columns, *teams[core.me()])

@@ -9,6 +9,7 @@ TWO_MOVERS = course_answer("build-planned").replace("-Nt // 12", "-Nt // 6")
 ANSWERS = [
     Wrong("sharing-predict", "its own multicast", edits={" - 1": ""}),
     Wrong("sharing-predict", "along a row", edits={"(across -": "(down -", "(down -": "(across -"}),
+    Wrong("sharing-predict", "nobody else gets", edits={"(down - 1)": "(down * across - 1)"}),
     Wrong("build-multicast", "only one core may fetch", code=course_answer("build-grid")),
     Wrong("build-multicast", "tile of B left DRAM", edits={"y == 0": "True", SHARE_B: ""}),
     Wrong("build-multicast", "calls yourself", code="share = hand_round"),
@@ -26,5 +27,7 @@ ANSWERS = [
     Wrong("sharing-panels", "crosses from one", edits={FOR_A: "range(12 * y, 12 * y + across)"}),
     Wrong("sharing-panels", "outside the rect", edits={"min(start + 6, across)": "start + 6"}),
     Wrong("sharing-panels", "same strip of A", edits={FOR_A: "[me]"}),
+    Wrong("sharing-panels", "are exchanged", edits={"return for_a, for_b": "return for_b, for_a"}),
+    Wrong("sharing-panels", "lists core numbers", edits={"12 * y + ": ""}),
     Right("sharing-panels", edits={"return for_a,": "return [for_a[-1], *for_a[:-1]],"}),
 ]

@@ -1,4 +1,5 @@
-from functools import cache
+from functools import cache, partial
+from itertools import product
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from course.given import blocked, naive
 from course.given.matmul import Precision
 from course.kit import expect_value
 from course.kit.judges.builds import RUNNING_PROBLEM
+from course.kit.judges.probing import diagnosed
 from course.kit.judges.steps import expect_both_panels, judge_roughly, judge_step
 from komorebi_lite.numerics.matrix_unit import FIDELITIES
 
@@ -25,6 +27,76 @@ def first_exact(left_bits, right_bits):
     return None
 
 
+PASS_RULES = {
+    "LoFi": "If both numbers fit in the first pass, LoFi is exact.",
+    "HiFi2": "The second pass brings in the right number's low bits. So if only the right number "
+    "is long, HiFi2 is needed, and is enough.",
+    "HiFi3": "The left number's low bits wait until the third pass. The fourth pass is needed only "
+    "if both numbers have low bits.",
+    "HiFi4": "If both numbers have low bits, only the fourth pass multiplies those together.",
+}
+
+
+def broken_pass_rule(enough, got, expected):
+    if not isinstance(got, str) or got not in FIDELITIES:
+        return (
+            f"The fidelities, from one pass to four, are named {', '.join(map(repr, FIDELITIES))}."
+        )
+    for side, most, results in (
+        ("left", 7, [enough(bits, 1) for bits in range(1, 12)]),
+        ("right", 5, [enough(1, bits) for bits in range(1, 11)]),
+    ):
+        if results[0] == "LoFi" and (fit := results.count("LoFi")) != most:
+            return (
+                f"Your answer lets a {side} number of up to {fit} bits through one pass. The first "
+                "pass takes 7 bits of the left number and 5 of the right, so exactly 7 and exactly "
+                "5 still fit. Each number is tested by itself."
+            )
+    return (
+        f"The first pass takes 7 bits of the left number and 5 of the right. {PASS_RULES[expected]}"
+    )
+
+
+def run_at(precision, a, b):
+    outcome = blocked.run(a, b, block=(3, 4), copies=1, precision=precision)
+    error = np.linalg.norm(outcome.values - a @ b) / np.linalg.norm(a @ b)
+    return outcome, round(100 * float(error), 2)
+
+
+def largest_source(precision, a, b):
+    """The setting that, made exact by itself, leaves the least error."""
+    best = {
+        f"the inputs' format, {precision.inputs}, which keeps too few bits": {"inputs": "bfloat16"},
+        f"the output's format, {precision.out}, which keeps too few bits": {"out": "float32"},
+        f"the fidelity, {precision.fidelity}, which makes too few passes": {"fidelity": "HiFi4"},
+        "the narrow accumulator, which rounds the sum at every K step": {"wide": True},
+    }
+    left = {why: run_at(precision._replace(**it), a, b)[1] for why, it in best.items()}
+    why = min(left, key=left.get)
+    return f"The largest source is {why}. Without that source, the error would be {left[why]}%."
+
+
+def spare_accuracy(precision, a, b, percent, settings):
+    """The first of these settings that can be one step cheaper, within the limit on the error."""
+    smaller = {"float32": "bfloat16", "bfloat16": "bfp8_b"}
+    fewer = dict(zip([*FIDELITIES][1:], FIDELITIES, strict=False))
+    words = {
+        "fidelity": "Fewer passes than {} would be accurate enough",
+        "inputs": "A smaller format than {} for the inputs would be accurate enough",
+        "out": "A smaller format than {} for the output would be accurate enough",
+    }
+    for wide, name in product((precision.wide, True), settings):
+        now = getattr(precision, name)
+        cheaper = (smaller | fewer).get(now)
+        if cheaper and run_at(precision._replace(wide=wide, **{name: cheaper}), a, b)[1] <= percent:
+            return (
+                words[name].format(now)
+                + ", with a wide accumulator" * (wide != precision.wide)
+                + "."
+            )
+    return "Spend the error differently: a wide accumulator costs no passes and no bytes."
+
+
 @exercise(
     "precision-passes",
     {"short left numbers": {"lefts": (1, 7)}, "long left numbers": {"lefts": (8, 11)}},
@@ -32,19 +104,9 @@ def first_exact(left_bits, right_bits):
 def passes(trial, enough, lefts):
     drawn = trial.rng.integers((lefts[0], 1), (lefts[1] + 1, 11), (4, 2)).tolist()
     for left, right in [*drawn, *((left, right) for left in lefts for right in (5, 6))]:
-        suspects = {
-            "The first pass takes 7 bits of the left number and 5 of the right.": first_exact(
-                right, min(left, 10)
-            ),
-        }
-        if left > 7:
-            suspects = {
-                "The left number's low bits wait until the third pass.": "HiFi2",
-                "The fourth pass is needed only if both numbers have low bits.": "HiFi4",
-                **suspects,
-            }
-        question = f"enough({left}, {right})"
-        expect_value(enough(left, right), first_exact(left, right), question, suspects)
+        got, expected = enough(left, right), first_exact(left, right)
+        with diagnosed(trial, partial(broken_pass_rule, enough, got, expected)):
+            expect_value(got, expected, f"enough({left}, {right})")
 
 
 @exercise(
@@ -60,15 +122,19 @@ def tune(trial, choices, K, percent):
     if not isinstance(precision, Precision):
         raise Failure(f'CHOICES["{trial.case}"] should be a Precision, not {precision!r}.')
     a, b = trial.rng.normal(size=(70, K)), trial.rng.normal(size=(K, 100))
-    outcome = blocked.run(a, b, block=(3, 4), copies=1, precision=precision)
-    errors = outcome.values - a @ b
-    trial.show(lambda: km.views.histogram({trial.case: errors}, x="error"))
-    error = round(100 * float(np.linalg.norm(errors) / np.linalg.norm(a @ b)), 2)
-    advice = "Which is the largest source: the format, the passes or the accumulator?"
-    trial.budget(error, "% error", limit=percent, advice=advice)
-    trial.budget(outcome.cycles, slack=0.05, advice="Fewer passes would be accurate enough.")
-    advice = "A smaller format would be accurate enough."
-    trial.budget(outcome.trace.dram_bytes, "bytes", slack=0.3, advice=advice)
+    try:
+        outcome, error = run_at(precision, a, b)
+    except km.L1BudgetError:
+        cause = "Choose a smaller format for the inputs. A wide accumulator does not need float32."
+        raise Failure(f"Strips of {precision.inputs} tiles do not fit in L1.", cause) from None
+    trial.show(lambda: km.views.histogram({trial.case: outcome.values - a @ b}, x="error"))
+    with diagnosed(trial, partial(largest_source, precision, a, b)):
+        trial.budget(error, "% error", limit=percent)
+    spare = partial(spare_accuracy, precision, a, b, percent)
+    with diagnosed(trial, partial(spare, ["fidelity", "inputs", "out"])):
+        trial.budget(outcome.cycles, slack=0.05)
+    with diagnosed(trial, partial(spare, ["inputs", "out"])):
+        trial.budget(outcome.trace.dram_bytes, "bytes", slack=0.3)
 
 
 PERCENT = 1.5
