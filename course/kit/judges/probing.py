@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+import komorebi_lite as km
 from autograder import Clue, Failure, Trial
 
 Rules = Mapping[tuple[Any, ...], str | tuple[str, ...]]
@@ -25,6 +26,18 @@ def diagnosed(trial: Trial, find: Callable[[], str]) -> Iterator[None]:
         with suppress(Exception):
             if trial.explains and is_open and (cause := find()):
                 failure.cause = f"{failure.cause} {cause}".strip()
+        raise
+
+
+@contextmanager
+def explained(trial: Trial, find: Callable[[Any], str]) -> Iterator[None]:
+    """An error that ends a run inside gets the cause that `find` gives for it, if there is one."""
+    try:
+        yield
+    except km.KomorebiError as error:
+        has_run = isinstance(getattr(error, "trace", None), km.CardTrace)
+        if trial.explains and has_run and (cause := find(error)):
+            raise Failure.of(error, cause) from None
         raise
 
 

@@ -8,12 +8,17 @@ from course.given.layers import BIAS, OUT, W, X
 from course.given.measuring import measure
 from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
 from course.kit.judges.builds import DRAM_BYTES, judge_program
+from course.kit.judges.layers import Layer, slip_in_layers
 from course.kit.judges.matmul import classic_mistakes, operands, random_shape
+from course.kit.judges.probing import diagnosed, explained, probed
+from course.kit.judges.strips import tiles_made, unbalanced_step
 
 ROUND_TRIP = (
     "A result that is not finished goes to DRAM. Add the bias and apply ReLU while the tile is in "
     "its register, before the last pack."
 )
+FIRST_LAYER = Layer("the first layer", "x", "w", "bias", relu=True, result="h")
+SECOND_LAYER = Layer("the second layer", FIRST_LAYER, "w", "bias", relu=False, result="y")
 
 
 def relu(values):
@@ -31,6 +36,22 @@ def expect_layer(outcome, expected, suspects):
     expect_tiles(outcome.values, expected, suspects)
     expect_clean(outcome.trace)
     expect_through(outcome.trace, outcome.tensors["out"], "matmul", "vector")
+
+
+SAVING_RULES = {
+    (32, 32, 1, 1000): "That is one tile and one map. The map reads the tile and writes it, and "
+    "fusing saves just those two trips. `tile_bytes` is the size of a whole tile.",
+    (32, 32, 5, 1000): "Each of the maps saves one read and one write of the result.",
+    (96, 160, 1, 1000): "The result has rows / 32 times columns / 32 tiles. A multiple of 32 needs "
+    "no extra tile.",
+    (96, 160, 5, 1000): "Each map reads and writes every tile of the result.",
+    (33, 70, 1, 1000): "A part-filled tile travels whole. Round the rows and the columns up to "
+    "whole tiles, each by itself, and then multiply.",
+}
+
+
+def saving(rows, columns, maps, tile_bytes):
+    return 2 * maps * -(-rows // 32) * -(-columns // 32) * tile_bytes
 
 
 @exercise(
@@ -56,9 +77,52 @@ def bytes_saved(trial, answer, ragged, most=9):
             "The padding travels too. Count the tiles down and across, and then multiply.": (
                 2 * maps * (rows * columns // 1024) * tile_bytes
             ),
+            "A side that is a multiple of 32 needs no extra tile.": saving(
+                rows + 1, columns + 1, maps, tile_bytes
+            ),
         }
         given = (rows, columns, maps, tile_bytes)
-        expect_value(answer(*given), 2 * maps * result_bytes, f"bytes_saved{given}", suspects)
+        with probed(trial, "bytes_saved", answer, saving, SAVING_RULES):
+            expect_value(answer(*given), saving(*given), f"bytes_saved{given}", suspects)
+
+
+FORMULAS = {
+    "add_binary_tile": "({} + {})",
+    "sub_binary_tile": "({} - {})",
+    "mul_binary_tile": "({} × {})",
+    "binary_max_tile": "max({}, {})",
+    "negative_tile": "-{}",
+    "fill_tile": "the filled number",
+    "matmul_tiles": "v",
+}
+
+
+def formula(made):
+    usual = f"{made.call.removesuffix('_tile')}({', '.join(['{}'] * len(made.inputs))})"
+    return FORMULAS.get(made.call, usual).format(*map(formula, made.inputs))
+
+
+def slip_in_leak(outcome, before, slope):
+    found = f"Call the tile v. Your calls leave {formula(tiles_made(outcome)[0])} in register 0."
+    for side, chosen, factor, rule in (
+        ("positive", before > 0, 1, "stay as it is"),
+        ("negative", before < 0, slope, f"be multiplied by `slope`, which is {slope:g} here"),
+    ):
+        factors = outcome.values[chosen] / before[chosen]
+        if (factors != factor).any():
+            is_steady = np.allclose(factors, factors[0], 0.02)
+            became = f" becomes {factors[0] + 0:.3g} × v, and" * is_steady
+            return f"{found} A {side} v{became} should {rule}."
+    return ""
+
+
+def slip_with_round(error):
+    if getattr(error, "rule", "") != "register-order":
+        return ""
+    return (
+        "The caller has begun the round, and it ends it too. So `leaky` only changes registers: it "
+        "does not acquire, commit, pack or `send`."
+    )
 
 
 @exercise("fusing-leaky", {"a slope of 1/4": {"slope": 0.25}, "a smaller slope": {"slope": None}})
@@ -89,8 +153,10 @@ def leaky(trial, activate, slope):
             np.maximum(before, slope)
         ),
     }
-    outcome = layers.run(layers.each_strip(strip), x, w, bias)
-    expect_layer(outcome, np.maximum(before, slope * before), suspects)
+    with explained(trial, slip_with_round):
+        outcome = layers.run(layers.each_strip(strip), x, w, bias)
+    with diagnosed(trial, lambda: slip_in_leak(outcome, before, slope)):
+        expect_layer(outcome, np.maximum(before, slope * before), suspects)
 
 
 @exercise(
@@ -109,8 +175,11 @@ def two_layers(trial, strip, tiles=None):
         "The first layer's ReLU is missing.": first @ w + bias,
         "The second layer's bias is missing.": y - bias,
     }
-    outcome = layers.run(layers.each_strip(strip), x, w, bias, commands=2)
-    expect_layer(outcome, y, suspects)
+    with explained(trial, lambda error: unbalanced_step(error.trace, Nt, (X, W, BIAS))):
+        outcome = layers.run(layers.each_strip(strip), x, w, bias, commands=2)
+    inputs = {"x": x, "w": w, "bias": bias}
+    with diagnosed(trial, lambda: slip_in_layers([outcome.trace], inputs, SECOND_LAYER)):
+        expect_layer(outcome, y, suspects)
 
 
 def bytes_read_back(run):
@@ -188,6 +257,12 @@ def fused(trial, matmul, shape, with_relu):
             message = f"The result is right, but {size:,} bytes came from a tensor that you wrote."
             raise Failure(message, cause=ROUND_TRIP)
         results.append(run.values)
+        is_whole = np.shape(run.values) == expected.shape
+        if trial.explains and is_whole and not np.array_equal(run.values, expected):
+            one = Layer("your layer", "A", "B", "the bias", with_relu, "the output")
+            named = dict(zip(("A", "B", "the bias"), inputs, strict=True))
+            if not shown_by_the_whole_result() and (slip := slip_in_layers(run.traces, named, one)):
+                expect_tiles(run.values, expected, {slip: run.values})
         return run.values
 
     inputs = {"A": a, "B": b, "the bias": bias}

@@ -98,6 +98,13 @@ ANSWERS = [
     Wrong("fusing-leaky", "is unchanged", edits={"max_tile(0, 1, 0)": "max_tile(0, 1, 1)"}),
     Wrong("fusing-leaky", "the slope itself", edits={"core.mul_binary_tile(0, 1, 1)": ""}),
     Wrong("fusing-leaky", "last set up by", edits={"core.binary_max_tile_init()": ""}),
+    Wrong("fusing-bytes-saved", "no extra tile", edits={" + 31": " + 32"}),
+    Wrong("fusing-leaky", "positive v becomes 1.25", edits={"binary_max_tile": "add_binary_tile"}),
+    Wrong("fusing-leaky", "multiplied by `slope`", edits={"(1, slope)": "(1, 0.25)"}),
+    Wrong("fusing-leaky", "ends it too", edits={"(0, 1, 0)": "(0, 1, 0); send(core, OUT)"}),
+    Wrong("fusing-two-layers", "popped 1", edits={"pop_front(SPARE, Nt)": "pop_front(SPARE, 1)"}),
+    Wrong("fusing-two-layers", "down one column of w", edits={"k * Nt + n": "n * Kt + k"}),
+    Wrong("fusing-two-layers", "tile 0 of bias", edits={"BIAS, n, 0": "BIAS, 0, 0"}),
     Wrong("fusing-two-layers", "multiplied x again", edits={"tile(SPARE, n)": "tile(X, n)"}),
     Wrong("fusing-two-layers", "ReLU is missing", edits={"core.relu_tile(0)": ""}),
     Wrong("fusing-two-layers", "wait", edits={"core.cb_wait_front(SPARE, Nt)": ""}),
@@ -138,5 +145,13 @@ ANSWERS = [
         edits={"\n        run = session.load(program)": THROUGH_DRAM},
     ),
     Wrong("build-fused", "bytes besides the inputs", edits={SUBMIT: f"{SUBMIT}; {SUBMIT}"}),
+    Wrong(
+        "build-fused",
+        "order of the addresses",
+        edits={"rows.address, out.address": "out.address, rows.address"},
+    ),
+    Wrong(
+        "build-fused", "32 equal rows", edits={"np.tile(bias, (32, 1))": "np.tile(bias, (32, 1)).T"}
+    ),
     Right("build-fused", code=BIAS_LAST),
 ]

@@ -3,6 +3,16 @@ import numpy as np
 from autograder import Failure, exercise
 from course.given import rows
 from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
+from course.kit.judges.probing import diagnosed, explained
+from course.kit.judges.recipes import at
+from course.kit.judges.strips import (
+    REDUCE,
+    pool_of,
+    reductions_in,
+    slip_along_rows,
+    tiles_made,
+    unbalanced_step,
+)
 
 WIDTHS = {"rows of one tile": {"Wt": 1}, "rows of three tiles": {"Wt": 3}, "another width": {}}
 
@@ -15,6 +25,44 @@ def softmax(scores):
 def expect_reduced(outcome, *steps):
     expect_clean(outcome.trace)
     expect_through(outcome.trace, outcome.tensors["out"], "reduce", *steps)
+
+
+def run_step(trial, step, x, out_tiles=None):
+    sent = out_tiles or x.shape[1] // 32
+    with explained(trial, lambda error: unbalanced_step(error.trace, sent, (rows.X, rows.ONES))):
+        return rows.run(step, x, out_tiles, commands=2)
+
+
+def wrong_pool(result, pool, rule):
+    for reduction in reductions_in(result):
+        if (used := pool_of(reduction)) not in ("", pool):
+            return f"This reduction's pool is {used}. {rule}{at(reduction.site)}"
+    return ""
+
+
+def share(scores):
+    real = np.exp(scores).sum()
+    return real / (real + -len(scores) % 32)
+
+
+def broken_padding_rule(answer):
+    for value, count, rule in (
+        (0, 32, "A full row has no padding, so its scores' probabilities add up to 1. A score's "
+         "share is its power, exp(score), over the total of all the powers."),
+        (0, 16, "Each of the 16 zeros of padding has the power exp(0), which is 1. The real "
+         "scores' powers are divided by the total of all 32 powers."),
+        (0, 10, "The padding is the places that are left in the tile: 32 - 10, not 10."),
+        (0, 40, "A row is padded to the next multiple of 32, so 40 scores get 24 zeros."),
+        (1, 16, "Each real score counts with its power, exp(score), and each zero of padding with "
+         "1. If you subtract the largest score, subtract it from the zeros too."),
+    ):  # fmt: skip
+        got, expected = float(answer([value] * count)), share([value] * count)
+        if not np.isclose(got, expected, atol=1e-4):
+            return (
+                f"A simpler question shows why. For {count} scores that are all {value}, it gives "
+                f"{got:.4g}, and should give {expected:.4g}. {rule}"
+            )
+    return "It is right when all the scores are equal. Take exp of each score, and then add up."
 
 
 @exercise(
@@ -30,14 +78,35 @@ def padding(trial, answer, count):
         "That is the padding's share, not the real scores'.": places / (real + places),
         "A row is padded to the next multiple of 32.": real / (real + 32 - count),
         "Rows differ in length, and so does their padding.": real / (real + 22),
+        "The padding is the places that are left in the last tile, not those that are used.": (
+            real / (real + count % 32)
+        ),
         "A row that fills its tiles has no padding.": real / (real + 32),
     }
     got = answer(scores)
-    expect_value(
-        got if got is None else round(float(got), 4),
-        round(real / (real + places), 4),
-        f"To four places, share_left of {count} scores whose powers total {real:.4f}",
-        {cause: round(share, 4) for cause, share in shares.items()},
+    with diagnosed(trial, lambda: broken_padding_rule(answer)):
+        expect_value(
+            got if got is None else round(float(got), 4),
+            round(share(scores), 4),
+            f"To four places, share_left of {count} scores whose powers total {real:.4f}",
+            {cause: round(value, 4) for cause, value in shares.items()},
+        )
+
+
+def slip_in_centring(outcome, x):
+    tile = tiles_made(outcome)[0]
+    rule = "A mean starts from the row's sum."
+    if slip := slip_along_rows(outcome) or wrong_pool(tile, "SUM", rule):
+        return slip
+    sums, taken = x.sum(axis=1, keepdims=True), x - outcome.values
+    factor = (taken * sums).mean() / (sums * sums).mean()
+    if not np.allclose(taken, factor * sums, 0.03, 0.15):
+        return ""
+    if factor < 0:
+        return "The row's sum, scaled, was added to each number. The mean must be subtracted."
+    return (
+        f"Your step subtracts {factor:.3g} times the row's sum. A mean is the sum divided by the "
+        f"count of numbers in the row: 32 in each of its Wt tiles, so {x.shape[1]} here."
     )
 
 
@@ -57,9 +126,22 @@ def centring(trial, step, Wt=None):
             x - 32 * means
         ),
     }
-    outcome = rows.run(step, x, commands=2)
-    expect_tiles(outcome.values, x - means, suspects, tolerance=0.15)
+    outcome = run_step(trial, step, x)
+    with diagnosed(trial, lambda: slip_in_centring(outcome, x)):
+        expect_tiles(outcome.values, x - means, suspects, tolerance=0.15)
     expect_reduced(outcome)
+
+
+def slip_in_smallest(outcome):
+    tile = tiles_made(outcome)[0]
+    rule = "The smallest number of a row is minus the largest of its negated numbers."
+    if slip := slip_along_rows(outcome) or wrong_pool(tile, "MAX", rule):
+        return slip
+    if not reductions_in(tile):
+        return "The tile that was sent is not the result of reduce_tile. Pack that call's register."
+    if reductions_in(tile)[0].inputs[0].call == "read":
+        return f"The reduction was given the numbers with their signs unchanged. {rule}"
+    return ""
 
 
 @exercise("softmax-row-smallest", WIDTHS)
@@ -76,9 +158,49 @@ def row_smallest(trial, step, Wt=None):
         "Only the row's first tile was looked at.": x[:, :32].min(axis=1, keepdims=True),
         "Only the row's last tile was looked at.": x[:, -32:].min(axis=1, keepdims=True),
     }
-    outcome = rows.run(step, x, out_tiles=1, commands=2)
-    expect_tiles(outcome.values, smallest, suspects)
+    outcome = run_step(trial, step, x, out_tiles=1)
+    with diagnosed(trial, lambda: slip_in_smallest(outcome)):
+        expect_tiles(outcome.values, smallest, suspects)
     expect_reduced(outcome)
+
+
+def slip_in_softmax(outcome):
+    """The steps of the usual design, from the first to the last."""
+    if slip := slip_along_rows(outcome):
+        return slip
+    tile = tiles_made(outcome)[0]
+    powers = [it for it in tile.parts(until=REDUCE) if it.call == "exp_tile"]
+    if not powers:
+        return (
+            "The numbers that you send did not come through exp_tile. Each probability is a power "
+            "over the total of the powers, so the last step takes the powers, and not the scores."
+        )
+    if len(powers) > 1:
+        return f"exp was applied twice to the same numbers.{at(*(it.site for it in powers))}"
+    shifted, rule = powers[0].inputs[0], "Before exp, subtract the row's largest score."
+    if slip := wrong_pool(shifted, "MAX", rule):
+        return slip
+    is_other = shifted.call.startswith(("add_tiles_bcast", "mul_tiles_bcast"))
+    if is_other and shifted.inputs[1].call == REDUCE:
+        return f"This call does not subtract. {rule}{at(shifted.site)}"
+    if "bcast" not in tile.call:
+        return "The powers were never divided by their total." if tile is powers[0] else ""
+    total = tile.inputs[1]
+    if not tile.call.startswith("mul"):
+        return f"To divide the powers by their total, multiply by 1 / total.{at(tile.site)}"
+    for reduction in reductions_in(total):
+        if reduction in shifted.parts():
+            return (
+                "The powers were multiplied by the column that was subtracted before exp. They "
+                "need a second reduction, for their total."
+            )
+        if reduction.inputs[0].call != "exp_tile":
+            return f"The total must be of the powers, and not of these.{at(reduction.site)}"
+    if slip := wrong_pool(total, "SUM", "The powers are divided by their sum."):
+        return slip
+    if total.call == REDUCE:
+        return "The powers were multiplied by their total. Take 1 / total first."
+    return ""
 
 
 @exercise(
@@ -94,28 +216,18 @@ def large_inputs(trial, step, Wt, apart, peak):
     x = whole_numbers(trial.rng, (64, 32 * Wt), 3) + whole_numbers(trial.rng, (64, 1), apart)
     places = trial.rng.integers(32 * Wt - 1, size=(64, 1)) + np.arange(2)
     x[np.arange(64)[:, None], places] += peak
-    outcome = rows.run(step, x, commands=2)
+    outcome = run_step(trial, step, x)
     totals = outcome.values.sum(axis=1, dtype=np.float64)
     if apart and (lost := np.flatnonzero(~(abs(totals - 1) < 0.1))).size:
         row = lost[0]
         raise Failure(
             f"Row {row} has scores from {x[row].min():g} to {x[row].max():g}, and its "
             f"probabilities add up to {totals[row]:.3g}.",
-            cause="Its powers overflowed or vanished. Before exp, subtract the largest score of "
-            "that same row, looking in all of its tiles.",
+            cause=slip_in_softmax(outcome)
+            or "Its powers overflowed or vanished. Before exp, subtract the largest score of that "
+            "same row, looking in all of its tiles.",
         )
     expected = softmax(x)
-    powers = expected / expected.max(axis=1, keepdims=True)
-    suspects = {
-        "The powers were never divided by their total.": powers,
-        "The powers were multiplied by their total. Take 1 / total first.": (
-            powers * powers.sum(axis=1, keepdims=True)
-        ),
-    }
-    try:
+    with diagnosed(trial, lambda: slip_in_softmax(outcome)):
         expect_tiles(outcome.values, expected, tolerance=np.maximum(0.04 * expected, 1e-5))
-    except Failure as failure:
-        alike = (why for why, made in suspects.items() if np.allclose(outcome.values, made, 0.04))
-        failure.cause = next(alike, failure.cause)
-        raise
     expect_reduced(outcome, "vector")

@@ -68,4 +68,22 @@ ANSWERS = [
         '"column"',
         edits={"core.cb_pop_front(COLUMN, 1)\n    core.cb_wait": "core.cb_wait"},
     ),
+    Wrong("softmax-padding", "its power, exp", edits={"np.exp(scores).sum()": "np.sum(scores)"}),
+    Wrong("softmax-repair-centring", "times the row's sum", edits={"(32 * Wt)": "(32 + Wt)"}),
+    Wrong("softmax-row-smallest", "pool is SUM", edits={"ROW_MAX": "ROW_SUM"}),
+    Wrong("softmax-row-smallest", "popped 1", edits={"pop_front(WORK, Wt)": "pop_front(WORK, 1)"}),
+    Wrong(
+        "softmax-large-inputs",
+        "column 0",
+        edits={"sub_bcast_cols": "sub_bcast_rows", "sub_tiles_bcast_cols": "sub_tiles_bcast_rows"},
+    ),
+    Wrong("softmax-large-inputs", "total must be of the powers", edits={"(WORK, ONES": "(X, ONES"}),
+    Wrong("softmax-large-inputs", "not the scores", edits={"(WORK, COLUMN": "(X, COLUMN"}),
+    Wrong("softmax-large-inputs", "by their sum", edits={"ROW_SUM": "ROW_MAX"}),
+    Wrong("softmax-large-inputs", "from tile 0", edits={"(WORK, COLUMN, n": "(WORK, COLUMN, 0"}),
+    Wrong(
+        "softmax-large-inputs",
+        "after that loop",
+        edits={"0, **ROW_SUM)": "0, **ROW_SUM); core.recip_tile_init(); core.recip_tile(0)"},
+    ),
 ]

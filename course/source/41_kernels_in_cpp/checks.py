@@ -1,4 +1,5 @@
 import re
+from contextlib import suppress
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from course.given import bridge, ladder
 from course.kit import expect_clean, expect_value
 from course.kit.judges.builds import RUNNING_PROBLEM, judge_matmul, judge_running_problem
 from course.kit.judges.matmul import random_shape
+from course.kit.judges.probing import explained
 from komorebi_lite.cpp import CppKernel
 
 IN_TTNNS_WORDS = {
@@ -27,6 +29,42 @@ def require_cpp(kernel):
         raise Failure("This is not a C++ kernel.", cause="Write it in a `%%kernel` cell.")
 
 
+def faults_in_window(reader):
+    """Each window is wrong for one kind of fault alone."""
+    pages = np.arange(20 * 21).reshape(20, 21)
+
+    def sent(top, left, height, width):
+        rows, columns = range(top, top + height), range(left, left + width)
+        return bridge.cut_out(reader, pages, rows, columns).values.ravel().tolist()
+
+    (near,), (far,) = sent(1, 3, 1, 1), sent(15, 15, 1, 1)
+    is_swapped, is_narrow = near == pages[3, 1], far == pages[15, 15] % 256
+    if is_swapped and is_narrow:
+        # Both of the faults that it came with remain, and printing must find them.
+        return ""
+    if is_swapped:
+        return "`top` and `left` are exchanged: each is read from the other's runtime argument."
+    if near != pages[1, 3]:
+        return (
+            f"With top 1, left 3 and Wt 21, it starts at page {near}. The first page is top * Wt + "
+            "left. Print those three, to see which argument each is read from."
+        )
+    if (square := sent(0, 0, 2, 2)) != [0, 1, 21, 22]:
+        return (
+            f"A window of 2 x 2 at the corner gave pages {square}, with Wt 21. Along a row the "
+            "page moves by 1, and from row to row by Wt."
+        )
+    if sent(0, 0, 2, 3) == pages[:3, :2].ravel().tolist():
+        return (
+            "`height` and `width` are exchanged. The host sends the height first, and the outer "
+            "loop goes over the rows."
+        )
+    return bool(is_narrow) * (
+        f"Small page numbers are right, but page {pages[15, 15]} became {far}. A variable on the "
+        "way has 8 bits, and drops the higher ones. Give it a type that holds any page number."
+    )
+
+
 @exercise(
     "metal-repair-by-printing",
     {"near the top left": {"corners": (0, 6)}, "near the bottom right": {"corners": (14, 17)}},
@@ -41,12 +79,15 @@ def repair_by_printing(trial, reader, corners):
     wanted = pages[np.ix_(rows, columns)]
     for y, x in np.argwhere(run.values != wanted)[:1]:
         is_shifted = run.values[0, 0] % 256 != wanted[0, 0] % 256
+        cause = "Print each number from which that page's number is made."
+        if is_shifted:
+            cause = "Print the arguments, and compare them with these."
+        with suppress(km.KomorebiError):
+            cause = (trial.explains and faults_in_window(reader)) or cause
         raise Failure(
             f"The window has top {top} and left {left}, and Wt is {pages.shape[1]}. Its tile "
             f"({y}, {x}) should be page {wanted[y, x]}, but page {run.values[y, x]} was sent.",
-            cause="Print the arguments, and compare them with these."
-            if is_shifted
-            else "Print each number from which that page's number is made.",
+            cause,
         )
     expect_clean(run.trace)
 
@@ -67,6 +108,25 @@ ADDED_TO_THE_VALUE = {
 }
 
 
+def slip_with_pointer(error):
+    """A word's address left the page, on the first page or only on a later one."""
+    if getattr(error, "rule", "") not in ("not-waited", "stray-address", "past-the-end"):
+        return ""
+    trace = error.trace
+    if "pops" in str(error).partition("\n")[0] or not trace.calls("cb_wait_front", actor="writer"):
+        return ""
+    if trace.calls("cb_pop_front", actor="writer"):
+        return (
+            "The first page was read without a fault. But each pop moves the front of the buffer, "
+            "which wraps round after two pages. So ask get_read_ptr for each page, after its wait, "
+            "and count the words from there."
+        )
+    return (
+        "The loop left the first page, which has `a1` words of 4 bytes each. An address counts "
+        "bytes, so it moves by 4 for each word. A `uint32_t*` counts words, so it moves by 1."
+    )
+
+
 @exercise(
     "cpp-repair-pointer",
     {"one page": {"counts": [1], "words": 16}, "two commands": {"counts": None, "words": None}},
@@ -76,7 +136,7 @@ def repair_pointer(trial, writer, counts, words):
     counts = counts or trial.rng.integers((3, 1), (9, 5)).tolist()
     words = words or 16 * int(trial.rng.integers(2, 6))
     rows = trial.rng.integers(0, 2**32, (max(counts), words))
-    with km.Session() as session:
+    with explained(trial, slip_with_pointer), km.Session() as session:
         tensor = session.tensor(rows, "uint32")
         buffer = km.Buffer(0, "uint32", tensor.page_bytes, pages=2)
         run = session.load(km.Program("sum", {"reader": send_rows, "writer": writer}, [buffer]))
@@ -87,7 +147,22 @@ def repair_pointer(trial, writer, counts, words):
                 "That is the sum of single bytes. Keep the pointer's type, and mend the address.": (
                     sent.view(np.uint8)[:, :words].sum()
                 ),
-                "Only every fourth word was added.": sent[:, ::4].sum() % 2**32,
+                "Only every fourth word was added. A `uint32_t*` moves by 4 bytes for each 1.": (
+                    sent[:, ::4].sum() % 2**32
+                ),
+                "Only the first quarter of each page was added. `a1` counts words, not bytes.": (
+                    sent[:, : words // 4].sum() % 2**32
+                ),
+                "That is the sum of half-words. Keep the pointer's type: a word has 32 bits.": (
+                    sent.view("<u2")[:, :words].sum()
+                ),
+                "Only the lowest byte of each word was added. The pointer must be to `uint32_t`.": (
+                    (sent % 256).sum()
+                ),
+                "That is the last word alone. Add each word to `sum`.": sent[-1, -1],
+                "That is the last page alone. `sum` starts at 0 once, before the pages' loop.": (
+                    sent[-1].sum() % 2**32
+                ),
                 **{
                     f"Only the first word of each page was read, again and again. {why}": (
                         (sent[:, :1] + step * np.arange(words)).sum() % 2**32
@@ -113,17 +188,21 @@ def build_metal(trial, matmul, tiles):
         tiles = ladder.Mt, ladder.Kt, ladder.Nt
     tiles = tiles or random_shape(trial.rng, 2, 6)[1]
     try:
-        if trial.case == RUNNING_PROBLEM:
-            built = judge_running_problem(trial, matmul)
-            trial.report(built.run.cycles)
-        else:
-            built = judge_matmul(trial, matmul, [32 * count for count in tiles])
+        with km.recording() as loads:
+            if trial.case == RUNNING_PROBLEM:
+                built = judge_running_problem(trial, matmul)
+                trial.report(built.run.cycles)
+            else:
+                built = judge_matmul(trial, matmul, [32 * count for count in tiles])
     except Failure as failure:
+        if slip := loads and slip_in_source(loads[-1].trace, *tiles):
+            failure.cause = slip
         for komorebis, ttnns in IN_TTNNS_WORDS.items():
             failure.cause = failure.cause.replace(komorebis, ttnns)
         raise
     except (km.KomorebiError, FileNotFoundError) as error:
-        if cause := slip_in_porting(error, *tiles):
+        cause = slip_in_porting(error, *tiles)
+        if cause := cause or (loads and slip_in_source(loads[-1].trace, *tiles)):
             raise Failure.of(error, cause) from None
         raise
     for trace in built.run.traces:
@@ -148,6 +227,32 @@ def slip_in_porting(error, Mt, Kt, Nt):
     page = re.search(r"page (\d+) is past the end.*\n.*noc_async_write", said)
     if page and int(page[1]) < Mt * Nt:
         return f"The output has {Mt * Nt} tiles, and this tensor is too small. Make it M x N."
+    return ""
+
+
+def slip_in_source(trace, Mt, Kt, Nt):
+    """For a failed run on one core: a size that got another value, or a loop's extra turn."""
+    if not trace.program.runs_once or len(trace.cores) != 1:
+        return ""
+    program, sizes = trace.program.on(trace.cores[0]), {"Mt": Mt, "Kt": Kt, "Nt": Nt}
+    for role, kernel in program.kernels.items():
+        if not isinstance(kernel, CppKernel):
+            continue
+        text = re.sub(r"//.*", "", kernel.text.decode(errors="replace"))
+        words = list(program.args(role))
+        for name, place in re.findall(r"\b([MKN]t)\s*=\s*get_arg_val<\w+>\((\d+)\)", text):
+            if int(place) < len(words) and (sent := words[int(place)]) != sizes[name]:
+                order = "The host's list and the kernel's get_arg_val numbers must be in one order"
+                rule = "It is a size in tiles" if sent == 32 * sizes[name] else order
+                return (
+                    f"The {role} kernel takes its runtime argument {place} as {name}, which is "
+                    f"{sizes[name]} here. But the host sent {sent} in that place. {rule}."
+                )
+        if loop := re.search(r"for \([^;]*= 0;\s*\w+ <= [\w *]+;[^)]*\)", text):
+            return (
+                f"The {role} kernel's loop `{loop[0]}` has one turn too many. A loop that starts "
+                "at 0 stops before its count, with `<`."
+            )
     return ""
 
 

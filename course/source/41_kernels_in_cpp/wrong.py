@@ -6,6 +6,7 @@ WORD = "*reinterpret_cast<volatile uint32_t*>(address + 4 * i)"
 
 TOP_LEFT = "top = get_arg_val<uint32_t>(3), left = get_arg_val<uint32_t>(2)"
 LEFT_TOP = "top = get_arg_val<uint32_t>(2), left = get_arg_val<uint32_t>(3)"
+NARROW = {"32_t row_": "8_t row_"}
 IN_PYTHON = (
     f"LEFT, RIGHT, OUT = 0, 1, 16\n{mine.course_answer('build-first')}\nmetal_matmul = matmul"
 )
@@ -76,20 +77,23 @@ B_SHARED_DOWN_COLUMNS = A_ROW_FOR_EACH_CORE | {
 }
 
 ANSWERS = [
-    Wrong("metal-repair-by-printing", "Print the arguments", edits={TOP_LEFT: LEFT_TOP}),
-    Wrong("metal-repair-by-printing", "Print each number", edits={"32_t row_": "8_t row_"}),
+    Wrong("metal-repair-by-printing", "Print the arguments", edits={TOP_LEFT: LEFT_TOP, **NARROW}),
+    Wrong("metal-repair-by-printing", "`left` are exchanged", edits={TOP_LEFT: LEFT_TOP}),
+    Wrong("metal-repair-by-printing", "has 8 bits", edits=NARROW),
+    Wrong("metal-repair-by-printing", "`width` are exchanged", edits={"(4)": "(5)", "(5)": "(4)"}),
     Wrong("metal-repair-by-printing", "not a C++ kernel", code="window_reader = print"),
     Right("metal-repair-by-printing", edits={TOP_LEFT: TOP_LEFT + r'; DPRINT("{}\n", top)'}),
     Wrong("cpp-repair-pointer", "added to the value", edits={"address + 4 * i)": "address) + i"}),
     Wrong("cpp-repair-pointer", "not a multiple of 4", edits={"4 * i": "i"}),
     Wrong(
         "cpp-repair-pointer",
-        "has not waited for",
+        "get_read_ptr for each page",
         edits={FRONT: "", "uint32_t sum = 0;": f"uint32_t sum = 0; {FRONT}"},
     ),
     Wrong("cpp-repair-pointer", "single bytes", edits={WORD: "*(volatile uint8_t*)(address + i)"}),
+    Wrong("cpp-repair-pointer", "moves by 4", edits={"4 * i": "32 * i"}),
     Right("cpp-repair-pointer", edits={WORD: "km::l1(address)[i]"}),
-    Wrong("build-metal", "two loops are exchanged", edits={"[Mt * Nt, Kt]": "[Kt, Mt * Nt]"}),
+    Wrong("build-metal", "argument 1 as Kt", edits={"[Mt * Nt, Kt]": "[Kt, Mt * Nt]"}),
     Wrong("build-metal", "Komorebi's way", code=IN_PYTHON),
     Wrong("build-metal", "writer kernel is still Python", code=PYTHON_WRITER),
     Wrong("build-metal", "call ttnn.generic_op", code="def metal_matmul(a, b): return a @ b"),
@@ -113,6 +117,7 @@ ANSWERS = [
     Wrong("build-metal", "was given 1 word", edits={"[Mt * Nt, Kt]": "[Mt * Nt]"}),
     Wrong("build-metal", "SrcOrder", edits={"<SrcOrder::Reverse>": ""}),
     Wrong("build-metal", "still in flight", edits={"noc_async_read_barrier();": ""}),
+    Wrong("build-metal", "one turn too many", edits={"n < Nt": "n <= Nt"}),
     Right("build-metal", edits=A_ROW_FOR_EACH_CORE),
     Right("build-metal", edits=B_SHARED_DOWN_COLUMNS),
 ]

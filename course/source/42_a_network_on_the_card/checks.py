@@ -1,3 +1,4 @@
+import re
 from functools import cache
 
 import numpy as np
@@ -9,10 +10,38 @@ from course.given.measuring import measure
 from course.given.network import Ht, Kt, Mt
 from course.kit import expect_value
 from course.kit.judges.builds import judge_program
+from course.kit.judges.layers import Layer, names_of, slip_in_layers, swapped_operands
+from course.kit.judges.network_time import next_steps
+from course.kit.judges.probing import diagnosed
+from course.kit.judges.recipes import off_by, values_of
 from komorebi_lite.card.trace import TileStep
 
 ALL_DIGITS = {f"{digits.HELD_BACK} held-back digits": {}}
 OFF_BY_AT_MOST = 0.1
+FIRST_LAYER = Layer("the first layer", "images", "w1", "b1", relu=True, result="hidden")
+SECOND_LAYER = Layer("the second layer", FIRST_LAYER, "w2", "b2", relu=False, result="scores")
+
+
+def miscounted_part(answer):
+    """The differences between a few answers give each term of the sum by itself."""
+    one, two, apart = (
+        answer(cores, 1, fused) for cores, fused in ((1, True), (2, True), (1, False))
+    )
+    if answer(1, 1000, True) != 1000 * one or answer(1, 1000, False) != 1000 * apart:
+        return "Count every tensor in tiles, and multiply the whole count by `tile_bytes`."
+    for what, got, right, rule in (
+        ("Each further core adds", two - one, Kt * Ht + 2 * Ht + 1,
+         "A core fetches w1 (Kt x Ht tiles), b1 (Ht), w2 (Ht x 1) and b2 (1). The images and the "
+         "scores are shared out, so they do not grow with the cores."),
+        ("Besides the weights and biases, there are", 2 * one - two, Mt * Kt + Mt,
+         "The images (Mt x Kt tiles) are read once, and the scores (Mt x 1) are written once. A "
+         "fused design moves nothing else."),
+        ("Not fusing adds", apart - one, 2 * Mt * Ht,
+         "`hidden` is Mt x Ht tiles. It is written once and read back once."),
+    ):  # fmt: skip
+        if got != right:
+            return f"{what} {got:,} tiles in your answer, and that should be {right}. {rule}"
+    return "`hidden` is shared out by strips too, so its trip does not grow with the cores."
 
 
 @exercise("network-traffic", {"fused": {"fused": True}, "through DRAM": {"fused": False}})
@@ -26,10 +55,15 @@ def traffic(trial, answer, fused):
             "The biases are fetched too.": tiles - cores * (Ht + 1),
             "Writing the scores is traffic too.": tiles - Mt,
             "`hidden` crosses twice: out, and back in.": tiles - Mt * Ht,
+            "`hidden` goes to DRAM and back only if the design is not `fused`.": (
+                tiles + 2 * Mt * Ht * (1 if fused else -1)
+            ),
+            "The images are fetched too.": tiles - Mt * Kt,
         }
         suspects = {cause: count * tile_bytes for cause, count in miscounts.items()}
         given = (cores, tile_bytes, fused)
-        expect_value(answer(*given), tiles * tile_bytes, f"design_bytes{given}", suspects)
+        with diagnosed(trial, lambda: miscounted_part(answer)):
+            expect_value(answer(*given), tiles * tile_bytes, f"design_bytes{given}", suspects)
 
 
 @cache
@@ -45,15 +79,10 @@ def fresh_network(rng, count, width):
     return digits.Weights(w1[:, units], b1[units], w2[units], b2), test
 
 
-def off_by(scores, expected):
-    return np.linalg.norm(scores - expected) / np.linalg.norm(expected)
-
-
 def slips(weights, images):
     """By its cause, the scores that each classic mistake makes."""
     w1, b1, w2, b2 = weights
-    hidden, right = np.maximum(images @ w1 + b1, 0), digits.scores(weights, images)
-    steps, top_rows = np.arange(len(w2)) % 32, np.arange(len(images))[:, None] % 32 == 0
+    right, top_rows = digits.scores(weights, images), np.arange(len(images))[:, None] % 32 == 0
     return {
         "The first layer's bias is missing.": digits.scores(weights._replace(b1=0), images),
         "The second layer's bias is missing.": right - b2,
@@ -63,15 +92,6 @@ def slips(weights, images):
         ),
         "The first layer's ReLU is missing.": (images @ w1 + b1) @ w2 + b2,
         "The second layer should have no ReLU.": np.maximum(right, 0),
-        "Every K step of the second layer used tile 0 of w2. Step k needs tile k.": (
-            hidden @ w2[steps] + b2
-        ),
-        "Every K step of the second layer used hidden tile 0. Step k needs tile k.": (
-            hidden[:, steps] @ w2 + b2
-        ),
-        "Every strip has the scores of strip 0. Check which pages of the images are read.": (
-            right[np.arange(len(right)) % 32]
-        ),
     }
 
 
@@ -79,8 +99,30 @@ def written_by(trace):
     return [trace.tensors[address] for address in sorted({it for it, _ in trace.origins})]
 
 
+def named(weights, images):
+    return {"images": images, **weights._asdict()}
+
+
+def spoilt_by_the_host(run, expected):
+    """The card wrote the right scores, and the function returned other numbers."""
+    rows, columns = expected.shape
+    held = (values_of(it)[:rows, :columns] for it in written_by(run.trace) if len(it.shape) == 2)
+    if not any(it.shape == expected.shape and off_by(it, expected) < OFF_BY_AT_MOST for it in held):
+        return ""
+    got, found = np.asarray(run.values), "The card wrote the right scores, but you returned"
+    if got.shape == (rows,):
+        return f"{found} one number for each image. Return all ten scores, and not the digit."
+    if got.shape != expected.shape or not got.any():
+        return ""
+    if got.min() >= 0 and np.allclose(got.sum(axis=1), 1, 0.05):
+        return f"{found} probabilities. Return the scores themselves, with no softmax."
+    return f"{found} other numbers. Return the scores' tensor as it is, less its padding."
+
+
 def likely_cause(run, weights, images):
     scores, expected = run.values, digits.scores(weights, images)
+    if spoilt := spoilt_by_the_host(run, expected):
+        return spoilt
     if not scores.any():
         written = " and ".join(it.label for it in written_by(run.trace))
         return (
@@ -88,7 +130,14 @@ def likely_cause(run, weights, images):
             "scores in the tensor that the host reads: check the address that its accessor gets."
         )
     if blank := [m // 32 for m in range(0, len(scores), 32) if not scores[m : m + 32].any()]:
-        return f"{len(blank)} strips of the scores are still zero. The first is strip {blank[0]}."
+        return (
+            f"{len(blank)} strips of the scores are still zero. The first is strip {blank[0]}. The "
+            f"cores' shares must cover every strip, and strip m is page m of the scores. "
+            f"{len(run.cores)} of the cores made products, and {run.trace.count('dram_writes')} "
+            "pages were written."
+        )
+    if slip := slip_in_layers(run.traces, named(weights, images), SECOND_LAYER):
+        return slip
     errors = {cause: off_by(scores, made) for cause, made in slips(weights, images).items()}
     nearest = min(errors, key=errors.get)
     if errors[nearest] < min(OFF_BY_AT_MOST, off_by(scores, expected) / 2):
@@ -99,7 +148,7 @@ def likely_cause(run, weights, images):
     return ""
 
 
-def expect_right_digits(run, weights, test):
+def expect_right_digits(trial, run, weights, test):
     expected = digits.scores(weights, test.images)
     card, numpy = (digits.accuracy(made, test.labels) for made in (run.values, expected))
     # Among a few digits, one that is nearly a tie is more than a point.
@@ -108,7 +157,7 @@ def expect_right_digits(run, weights, test):
         raise Failure(
             f"Your scores are off by {off_by(run.values, expected):.1%}, and the limit is 10%. The "
             f"card reads {card:.1f}% of the digits correctly, and NumPy {numpy:.1f}%.",
-            cause=likely_cause(run, weights, test.images),
+            cause=likely_cause(run, weights, test.images) if trial.explains else "",
         )
 
 
@@ -125,6 +174,42 @@ def own_buffer_too_small(trace):
             return (
                 f"Compute fills buffer {buffer.index} for its own use, and it has {buffer.pages} "
                 f"pages. A strip of hidden numbers is {Ht} tiles, and must fit there whole."
+            )
+    return ""
+
+
+def slip_before(error, traces, inputs):
+    """For a run that ended with an error."""
+    said, rule, trace = str(error).partition("\n")[0], getattr(error, "rule", ""), traces[-1]
+    if swapped := swapped_operands(traces, inputs, SECOND_LAYER):
+        return swapped
+    if isinstance(error, km.CommandTimeout) and len(traces) == 1:
+        return own_buffer_too_small(trace)
+    core = re.match(r"Core (\d+)", said)
+    is_beyond = core and int(core[1]) >= Mt and rule in ("not-waited", "past-the-end")
+    if core and is_beyond and not trace.count("tile_products", int(core[1])):
+        return (
+            f"There are only {Mt} strips, and core {core[1]} multiplied nothing. A core with no "
+            f"strip must not fetch or pop anything. Or send the command to at most {Mt} cores."
+        )
+    if rule == "race" and re.search(r"writer: overwrites page \d+ of .*tensor.*which core", said):
+        return (
+            "Two cores write the same page. A strip's page is its number among all the strips, "
+            "and not its place in this core's share. No strip may be in two shares."
+        )
+    sizes = {it.page_bytes for it in trace.tensors.values()}
+    if (
+        isinstance(error, km.KernelFault)
+        and 2048 not in sizes
+        and re.search(r"\* 2048|2048 \*", str(error))
+    ):
+        return "That line steps by 2,048 bytes, a bfloat16 tile. Use the accessor's `page_bytes`."
+    for tensor, name in names_of(traces[-1:], inputs).items():
+        if rule == "past-the-end" and tensor.label in said:
+            down, across = (size // 32 for size in tensor.shape)
+            return (
+                f"That tensor holds {name}, which is {down} x {across} tiles. Look at the sizes "
+                f"in that page number, and at whether this read should be of {name} at all."
             )
     return ""
 
@@ -159,8 +244,8 @@ def judge_network(trial, classify, weights, test):
             try:
                 run = measure(classify, *inputs)
             except km.KomorebiError as error:
-                is_stuck = isinstance(error, km.CommandTimeout) and len(loads) == 1
-                cause = own_buffer_too_small(loads[0].trace) if is_stuck else ""
+                traces = [it.trace for it in loads] if trial.explains else []
+                cause = slip_before(error, traces, named(weights, test.images)) if traces else ""
                 # A later program need not read the inputs, which `judge_program` would blame.
                 if cause or len(loads) > 1:
                     raise Failure.of(error, cause) from None
@@ -168,11 +253,13 @@ def judge_network(trial, classify, weights, test):
         # Anything else is left to `judge_program`, which names the piece that is missing.
         is_whole = isinstance(run.values, np.ndarray) and run.values.shape == expected.shape
         if is_whole and run.count("tile_products") and run.count("dram_write_bytes"):
-            expect_right_digits(run, weights, test)
+            expect_right_digits(trial, run, weights, test)
+        elif run.traces and np.ndim(run.values) == 1 and (why := spoilt_by_the_host(run, expected)):
+            raise Failure(f"The result has the shape {np.shape(run.values)}.", why)
         return run.values
 
     strips, hidden_tiles = (-(-len(it) // 32) for it in (test.images, weights.b1))
-    inputs = {"images": test.images, **weights._asdict()}
+    inputs = named(weights, test.images)
     products = strips * (Kt + 1) * hidden_tiles
     built = judge_program(trial, checked, inputs, expected, products, tolerance=np.inf)
     expect_made_on_the_clock(built)
@@ -191,22 +278,6 @@ def whole_network(trial, classify, is_small=False):
     trial.report(card_time(run))
 
 
-def next_step(built):
-    """The first question that this design leaves open, from the coarse to the fine."""
-    run, out = built.run, built.tensors["out"]
-    if len(run.cores) < Mt:
-        return (
-            f"There are {Mt} strips, and products are made on {len(run.cores)} of the card's cores."
-        )
-    if any(it is not out for trace in run.traces for it in written_by(trace)):
-        return "More than the scores is written to DRAM. Can the hidden numbers stay in L1?"
-    if built.tensors["w1"].page_bytes >= 2048:
-        return "Compute cannot start without the weights. Could they be fewer bytes?"
-    if (fidelity := run.trace.program.compute["math_fidelity"]) != "LoFi":
-        return f"The products are made at {fidelity}. Do the digits need that many passes?"
-    return "Does compute wait for anything before it needs it? And how many inits does it make?"
-
-
 def medal(exercise_id):
     limit = network.MEDALS[exercise_id.removeprefix("build-network-")]
 
@@ -215,7 +286,8 @@ def medal(exercise_id):
         built = judge_network(trial, classify, *fresh_network(trial.rng, 32 * Mt, 32 * Ht))
         events, cores = built.run.trace.events, built.run.cores
         trial.show(lambda: km.views.timeline(events, cores=[cores[0], cores[-1]]))
-        trial.budget(card_time(built.run), limit=limit, advice=next_step(built))
+        with diagnosed(trial, lambda: next_steps(built, Mt)):
+            trial.budget(card_time(built.run), limit=limit)
 
     return judge
 

@@ -1,0 +1,124 @@
+"""Causes that the run of a step for one strip shows. Each is "" if the run shows none."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import komorebi_lite as km
+from course.given.host import Outcome
+from course.given.layers import OUT, X
+from course.kit.judges.recipes import Made, Recipes, at
+from course.kit.provenance import is_the_courses
+from komorebi_lite.engine.faults import counted
+from komorebi_lite.engine.sites import source
+from komorebi_lite.numerics.tiles import TILE
+
+REDUCE = "reduce_tile"
+
+
+def unbalanced_step(trace: km.CardTrace, sent: int, given: tuple[int, ...]) -> str:
+    """What the first step left wrong. It sends so many tiles, and its caller pops `given`."""
+    names = {it.index: str(it.name).upper() for it in trace.program.buffers}
+    pages: Counter[tuple[str, int]] = Counter()
+    for span in (it for it in trace.spans if (it.actor, it.state) == ("compute", "work")):
+        if span.call == "cb_pop_front" and span.subject in given:
+            if span.site and not is_the_courses(span.site):
+                return (
+                    f"The caller pops {names[span.subject]}, so your step must not.{at(span.site)}"
+                )
+            if span.subject == X:
+                break
+        if span.call in ("cb_push_back", "cb_pop_front"):
+            pages[span.call, span.subject] += span.amount
+    else:
+        return ""
+    if (made := pages["cb_push_back", OUT]) != sent:
+        return f"For one strip, your step sent {counted(made, 'tile')} to OUT. It must send {sent}."
+    for index, name in names.items():
+        pushed, popped = pages["cb_push_back", index], pages["cb_pop_front", index]
+        if index != OUT and pushed != popped:
+            return (
+                f"For one strip, your step pushed {counted(pushed, 'page')} to {name} and popped "
+                f"{popped}. Pop every page that it pushes, or the next strip finds the old ones."
+            )
+    return ""
+
+
+def tiles_made(outcome: Outcome) -> list[Made]:
+    """The recipe of each page of the output."""
+    written = Recipes([outcome.trace]).written
+    return [made for _, made in sorted((page, made) for (_, page), made in written.items())]
+
+
+def reductions_in(made: Made) -> list[Made]:
+    """The last reduce_tile of each reduction that went straight into this."""
+    return [it for it in made.parts(until=REDUCE) if it.call == REDUCE]
+
+
+def pool_of(reduction: Made) -> str:
+    """The trace does not record it, but the call's line usually names it."""
+    line = source(reduction.site) if reduction.site else ""
+    return next((it for it in ("MAX", "SUM", "AVG") if it in line), "")
+
+
+def slip_along_rows(outcome: Outcome) -> str:
+    """The rules that every step keeps, if it reduces rows and uses the results."""
+    x, tiles = outcome.tensors["x"], tiles_made(outcome)
+    Wt = x.shape[1] // TILE
+
+    def columns(made: Made) -> set[int]:
+        return {it.page % Wt for it in made.parts(until=REDUCE) if it.tensor is x}
+
+    def slips(made: Made) -> Iterator[str]:
+        if made.call == REDUCE and not any(it.tensor is x for it in made.inputs[0].parts()):
+            yield "reduce_tile takes the buffer of numbers first, and then the tile of ones."
+        if made.call == REDUCE and made.earlier and made.earlier.call != REDUCE:
+            yield (
+                f"The register held the result of {made.earlier.call} when this call added to it. "
+                "Reduce all of a row's tiles first, and change the result once, after that loop."
+            )
+        if made.call == REDUCE or len(made.inputs) != 2:
+            return
+        first, second = (bool(reductions_in(it)) and not columns(it) for it in made.inputs)
+        if second and columns(made.inputs[0]) and not made.call.endswith("bcast_cols"):
+            yield (
+                "A row's reduction lies in column 0 of its tile, and must be repeated across the "
+                f"row. {made.call} does not do that: use the `_bcast_cols` call and its init."
+            )
+        if first and columns(made.inputs[1]):
+            yield (
+                "The operands are in the wrong order. Only the second is broadcast, so the buffer "
+                "that holds the column comes second."
+            )
+
+    def looked_at(result: Made) -> str:
+        steps = [it for last in reductions_in(result) for it in _chain(last)]
+        seen = sorted({column for it in steps for column in columns(it.inputs[0])})
+        if not steps or columns(result) or len(seen) == Wt:
+            return ""
+        return (
+            f"A row has {Wt} tiles, and this reduction looked only at {seen}. It must take in all "
+            "of its tiles, each by its own index, into one register in one round."
+            f"{at(steps[0].site)}"
+        )
+
+    for page, tile in enumerate(tiles[:Wt]):
+        steps = list(tile.parts())[::-1]
+        for step in steps:
+            for slip in slips(step):
+                return slip + at(step.site)
+        for result in [*(it.inputs[1] for it in steps if "bcast" in it.call), tile]:
+            if slip := looked_at(result):
+                return slip
+        if (used := columns(tile)) and used != {page}:
+            chose = (it.site for it in tile.parts(until=REDUCE) if "bcast" in it.call)
+            return (
+                f"Tile {page} of a strip's output was made from tile {min(used)} of its input. "
+                f"Each turn of a loop needs its own tile, so look at the indices.{at(*chose)}"
+            )
+    return ""
+
+
+def _chain(reduction: Made | None) -> Iterator[Made]:
+    while reduction and reduction.call == REDUCE:
+        yield reduction
+        reduction = reduction.earlier
