@@ -209,7 +209,7 @@ def slip_before(error, traces, inputs):
             down, across = (size // 32 for size in tensor.shape)
             return (
                 f"That tensor holds {name}, which is {down} x {across} tiles. Look at the sizes "
-                f"in that page number, and at whether this read should be of {name} at all."
+                "in that page number, and at the order in which the arrays were given."
             )
     return ""
 

@@ -107,7 +107,7 @@ ANSWERS = [
     Wrong("build-network", "given b1 as its bias", edits={"w2, b2, False": "w2, b1, False"}),
     Wrong("build-network", "a tile of images", edits={"(hidden, w2": "(images, w2"}),
     Wrong("build-network", "not the digit", edits={SECOND_LAYER: f"{SECOND_LAYER}.argmax(1)"}),
-    Wrong("build-network", "order matters", edits={"(hidden, w2": "(w2, hidden"}),
+    Wrong("build-network", "order matters", edits={"matmul(images, w1": "matmul(w1, images"}),
     Right(BRONZE, edits=TWO_COMMANDS, code=PLAIN + THROUGH_DRAM),
     Wrong(BRONZE, "was the host", code=OURS),
     Wrong(BRONZE, "Copy a tile of b2", edits={"core.copy_tile(B2, 0, 0)": ""}),
