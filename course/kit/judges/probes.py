@@ -4,8 +4,9 @@ Each probe brings in one rule more than those before it. So the first that the a
 shows the rule at fault, whatever the answer's formula is.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -52,6 +53,11 @@ class Probes:
     through: Callable[..., Function] = lambda answer: answer
     """From the answers to the function that is asked, if they are kernels."""
 
+    @classmethod
+    def of(cls, name: str, right: Function, rules: Mapping[str, tuple[Any, ...]]) -> "Probes":
+        """From each rule's arguments, and a function that gives the right values."""
+        return cls(name, [Probe(it, _plain(right(*it)), rule) for rule, it in rules.items()])
+
     def __call__(self, judge: Function) -> Function:
         def probing(trial: Trial, *answers: Any, **case: Any) -> None:
             try:
@@ -71,7 +77,7 @@ class Probes:
         for number, (arguments, expected, rule, part) in enumerate(self.probes):
             asked = self._asked(arguments)
             try:
-                got = _plain(self.through(*answers)(*arguments))
+                got = _plain(self.through(*answers)(*deepcopy(arguments)))
             except Exception as error:
                 is_same = number > 0 and type(error) is raised
                 return f"A simpler test: {asked} fails in the same way. {rule}" * is_same

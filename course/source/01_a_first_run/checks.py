@@ -5,7 +5,8 @@ from autograder import Failure, exercise
 from course.given import pairs
 from course.given.boat_tile import boat_tile
 from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
-from course.kit.judges.causes import explained, probing
+from course.kit.judges.causes import explained
+from course.kit.judges.probes import Probes
 
 WRAP = "Rows and columns go from 0 to 31. `% 32`, after the sum in brackets, wraps a number round."
 
@@ -142,6 +143,7 @@ def longest_gap(stretches, finish):
         "an early finish": {"place": 4},
     },
 )
+@Probes.of("longest_wait", longest_gap, WAIT_PROBES)
 def longest_wait(trial, answer, place):
     waits = trial.rng.integers(5, 60, 5).tolist()
     waits[place] += 100
@@ -157,5 +159,4 @@ def longest_wait(trial, answer, place):
         "That is the longest stretch of work.": max(end - start for start, end in stretches),
     }
     question = f"longest_wait({stretches}, {now})"
-    with probing(trial, "longest_wait", answer, longest_gap, WAIT_PROBES):
-        expect_value(answer(stretches, now), max(waits), question, suspects)
+    expect_value(answer(stretches, now), max(waits), question, suspects)

@@ -4,7 +4,7 @@ from itertools import accumulate
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.kit import expect_value
-from course.kit.judges.causes import probing
+from course.kit.judges.probes import Probes
 
 SKETCH, COLOUR, MUSIC = ((0, 5), 400_000), ((3, 6), 200_000), ((9, 3), 550_000)
 PREMIERE = [(3, 600), (5, 400), (4, 300), (2, 300), (2, 300), (4, 200), (1, 200)]
@@ -65,6 +65,7 @@ def times(scenes, together=False, too_wide=0):
         "too many to run": {"groups": None},
     },
 )
+@Probes.of("finish_times", times, PROBES)
 def finish_times(trial, answer, groups):
     if groups:
         offset = int(trial.rng.integers(0, 100))
@@ -85,8 +86,7 @@ def finish_times(trial, answer, groups):
         ),
     }
     shown = scenes if len(scenes) < 10 else f"[{scenes[0]}, and {len(scenes) - 1} more]"
-    with probing(trial, "finish_times", answer, times, PROBES):
-        expect_value(answer(list(scenes)), times(scenes), f"finish_times({shown})", suspects)
+    expect_value(answer(list(scenes)), times(scenes), f"finish_times({shown})", suspects)
 
 
 @exercise("side-colour", {"the film": {}})

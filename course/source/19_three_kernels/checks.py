@@ -5,8 +5,8 @@ from autograder import Failure, exercise
 from course.given import moving, naive
 from course.given.moving import IN, OUT
 from course.kit import expect_tiles, expect_value, whole_numbers
-from course.kit.judges.causes import probing
 from course.kit.judges.moving import expect_moved, some_tiles
+from course.kit.judges.probes import Probes
 from course.kit.provenance import expect_own_host
 
 PROBES = {
@@ -37,6 +37,7 @@ def finish(stages, tiles):
         "more stages than a core has kernels": {"count": 12},
     },
 )
+@Probes.of("pipeline_cycles", finish, PROBES)
 def cycles(trial, pipeline_cycles, count):
     for tiles in (int(trial.rng.integers(5, 40)), int(trial.rng.integers(2, 5)), 1):
         stages = (trial.rng.permutation(range(1, 30))[:count] * 50).tolist()
@@ -51,10 +52,9 @@ def cycles(trial, pipeline_cycles, count):
             "stage's own.": (count + tiles - 1) * max(stages),
         }
         question = f"pipeline_cycles({stages}, {tiles})"
-        with probing(trial, "pipeline_cycles", pipeline_cycles, finish, PROBES):
-            expect_value(
-                pipeline_cycles(list(stages), tiles), finish(stages, tiles), question, suspects
-            )
+        expect_value(
+            pipeline_cycles(list(stages), tiles), finish(stages, tiles), question, suspects
+        )
 
 
 def square(core):

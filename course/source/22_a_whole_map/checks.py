@@ -13,7 +13,8 @@ from course.kit import (
     expect_value,
     whole_numbers,
 )
-from course.kit.judges.causes import explained, probing
+from course.kit.judges.causes import explained
+from course.kit.judges.probes import Probes
 from komorebi_lite.engine.sites import quote
 
 GROUPS = {
@@ -140,6 +141,7 @@ def judge_map(trial, outcome, expected, suspects, step):
         "few rows on cores 30 to 34": {"rows": (2, 5), "group": (30, 5)},
     },
 )
+@Probes.of("whole_rows", pages_of_rows, ROW_PROBES)
 def by_rows(trial, whole_rows, rows, group):
     rows, width, count = int(trial.rng.integers(*rows)), int(trial.rng.integers(2, 8)), group[1]
     tiles = rows * width
@@ -149,8 +151,7 @@ def by_rows(trial, whole_rows, rows, group):
         }
         expected = pages_of_rows(tiles, rank, count, width)
         question = f"whole_rows({tiles}, {rank}, {count}, {width})"
-        with probing(trial, "whole_rows", whole_rows, pages_of_rows, ROW_PROBES):
-            expect_value(whole_rows(tiles, rank, count, width), expected, question, suspects)
+        expect_value(whole_rows(tiles, rank, count, width), expected, question, suspects)
     a, b = whole_numbers(trial.rng, (2, 32 * rows, 32 * width), 100)
     kernels = maps.adder(lambda tiles, rank, count: whole_rows(tiles, rank, count, width))
     judge_map(trial, maps.run(kernels, a, b, group), a + b, {}, "add")

@@ -7,8 +7,9 @@ import numpy as np
 from autograder import Failure, exercise
 from course.given import moving
 from course.kit import expect_value
-from course.kit.judges.causes import explained, probing
+from course.kit.judges.causes import explained
 from course.kit.judges.moving import expect_moved, some_tiles
+from course.kit.judges.probes import Probes
 from komorebi_lite.engine.sites import quote
 
 IN, TILE_BYTES = 0, 2048
@@ -69,6 +70,7 @@ def smallest_block(latency, page, percent):
         "exactly half the time": {"percents": (50, 51), "is_exact": True},
     },
 )
+@Probes.of("block_needed", smallest_block, PROBES)
 def needed(trial, block_needed, percents, latencies=(300, 900), is_exact=False):
     for _ in range(8):
         latency, page, percent = (
@@ -89,8 +91,7 @@ def needed(trial, block_needed, percents, latencies=(300, 900), is_exact=False):
             ),
         }
         question = f"block_needed({latency}, {page}, {percent})"
-        with probing(trial, "block_needed", block_needed, smallest_block, PROBES):
-            expect_value(block_needed(latency, page, percent), math.ceil(exact), question, suspects)
+        expect_value(block_needed(latency, page, percent), math.ceil(exact), question, suspects)
 
 
 def writers_slip(error, trace, count, block):

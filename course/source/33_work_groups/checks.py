@@ -7,8 +7,8 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.kit import expect_value, whole_numbers
 from course.kit.compare import expect_elements
-from course.kit.judges.causes import probing
 from course.kit.judges.flat import reading_the_run
+from course.kit.judges.probes import Probes
 from course.kit.judges.sizes import different_sizes
 from komorebi_lite import workgroups as wg
 
@@ -137,6 +137,7 @@ READ_PROBES = {
         "too large to run": {"square": False, "scale": 503},
     },
 )
+@Probes.of("global_reads", reads_of, READ_PROBES)
 def reads(trial, answer, square, scale=1):
     for _ in range(5):
         rows, columns, down, across, k = trial.rng.choice(range(2, 20), 5, replace=False).tolist()
@@ -161,5 +162,4 @@ def reads(trial, answer, square, scale=1):
         # A right formula that divides with / may be out in its last bit.
         if isinstance(got, float) and math.isclose(got, expected, rel_tol=1e-13):
             got = expected
-        with probing(trial, "global_reads", answer, reads_of, READ_PROBES):
-            expect_value(got, expected, f"global_reads{arguments}", suspects)
+        expect_value(got, expected, f"global_reads{arguments}", suspects)

@@ -4,7 +4,8 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.kit import expect_value
 from course.kit.compare import expect_elements
-from course.kit.judges.causes import explained, probing
+from course.kit.judges.causes import explained
+from course.kit.judges.probes import Probes
 from course.kit.judges.sizes import different_sizes
 from course.kit.judges.tensor_cores import slip_of_pieces, slip_of_verdict, slip_of_warps
 from komorebi_lite import tensor_core
@@ -94,6 +95,7 @@ def step_of(a, b, c, bits):
         "as wide as a GPU's": {"bits": (23, 28), "signed": True},
     },
 )
+@Probes.of("one_step", step_of, STEP_PROBES)
 def one_step(trial, answer, bits, signed=False, zeros=False):
     rng = trial.rng
     for _ in range(12):
@@ -126,8 +128,7 @@ def one_step(trial, answer, bits, signed=False, zeros=False):
         got = answer(*arguments)
         if isinstance(got, np.floating):
             got = float(got)
-        with probing(trial, "one_step", answer, step_of, STEP_PROBES):
-            expect_value(got, step_of(*arguments), f"one_step{arguments}", suspects)
+        expect_value(got, step_of(*arguments), f"one_step{arguments}", suspects)
 
 
 @exercise(

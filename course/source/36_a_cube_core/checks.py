@@ -3,7 +3,7 @@ import numpy as np
 from autograder import Failure, exercise
 from course.kit import expect_value
 from course.kit.compare import expect_elements
-from course.kit.judges.causes import explained, probing
+from course.kit.judges.causes import explained
 from course.kit.judges.cube import (
     expect_both_cores,
     expect_product,
@@ -11,6 +11,7 @@ from course.kit.judges.cube import (
     operands,
     short_of_slots,
 )
+from course.kit.judges.probes import Probes
 from course.kit.judges.sizes import different_sizes
 from komorebi_lite import cube
 
@@ -58,6 +59,7 @@ WIDTH_PROBES = {
         "an exact fit": {"operand_kib": None, "sum_kib": (600, 900)},
     },
 )
+@Probes.of("widest", largest_width, WIDTH_PROBES)
 def widest(trial, answer, operand_kib, sum_kib):
     for _ in range(5):
         m, k = (16 * trial.rng.integers(4, 8, 2)).tolist()
@@ -73,8 +75,7 @@ def widest(trial, answer, operand_kib, sum_kib):
         got = answer(*arguments)
         if not expected:
             suspects = {"A's two blocks do not fit in L0A, whatever base_n is.": got}
-        with probing(trial, "widest", answer, largest_width, WIDTH_PROBES):
-            expect_value(got, expected, f"widest{arguments}", suspects if got else {})
+        expect_value(got, expected, f"widest{arguments}", suspects if got else {})
 
 
 def multiply(core, a, b, c, tiling):

@@ -2,7 +2,6 @@ import numpy as np
 
 from autograder import exercise
 from course.kit import expect_value
-from course.kit.judges.causes import probing
 from course.kit.judges.cube import (
     expect_both_cores,
     expect_product,
@@ -11,6 +10,7 @@ from course.kit.judges.cube import (
     products_of,
     short_of_slots,
 )
+from course.kit.judges.probes import Probes
 from course.kit.judges.sizes import different_sizes
 from komorebi_lite import cube
 
@@ -54,6 +54,7 @@ def bytes_fetched(m, k, n, cores, split):
         "too large to run": {"split": "rows", "most": 900},
     },
 )
+@Probes.of("fetched", bytes_fetched, BYTE_PROBES)
 def fetched(trial, answer, split, most=9):
     for cores in trial.rng.integers(2, 9, 5).tolist():
         m, k, n = different_sizes(trial.rng, 1, most, unit=16 * cores)
@@ -75,8 +76,7 @@ def fetched(trial, answer, split, most=9):
             ),
             "The count without sharing comes first.": expected[::-1],
         }
-        with probing(trial, "fetched", answer, bytes_fetched, BYTE_PROBES):
-            expect_value(got, expected, f"fetched{arguments}", suspects)
+        expect_value(got, expected, f"fetched{arguments}", suspects)
 
 
 def why_again(products, name, spent, times):
