@@ -23,17 +23,28 @@ def slip_in(answers: Sequence[Any]) -> str:
 
 def _words_out_of_order(nodes: list[ast.AST]) -> str:
     """The host's `args=[...]` and a kernel's `... = command.args` exchange two names."""
-    lists = [it.value for it in nodes if isinstance(it, ast.keyword) and it.arg == "args"]
-    if len(lists) != 1 or not isinstance(lists[0], ast.List | ast.Tuple):
+    given = [it.value for it in nodes if isinstance(it, ast.keyword) and it.arg == "args"]
+    names = {it.id for it in given if isinstance(it, ast.Name)}
+    given += [
+        it.value
+        for it in nodes
+        if isinstance(it, ast.Assign) and ast.unparse(it.targets[0]) in names
+    ]
+    lists = [it for it in given if isinstance(it, ast.List | ast.Tuple)]
+    if len(lists) != 1:
         return ""
     sent = [ast.unparse(it).removesuffix(".address") for it in lists[0].elts]
     for node in nodes:
         match node:
-            case ast.Assign([ast.Tuple(targets)], ast.Attribute(attr="args")):
+            case ast.Assign(
+                [ast.Tuple(targets)],
+                ast.Attribute(attr="args")
+                | ast.Subscript(ast.Attribute(attr="args"), ast.Slice(None)),
+            ):
                 taken = list(map(ast.unparse, targets))
+                is_whole = len(sent) == len(taken) or isinstance(node.value, ast.Subscript)
                 for ours, theirs in zip(sent, taken, strict=False):
-                    is_moved = ours != theirs and ours in taken and theirs in sent
-                    if is_moved and len(sent) == len(taken):
+                    if is_whole and ours != theirs and ours in taken and theirs in sent:
                         return (
                             f"Line {lists[0].lineno} of your cell sends `{ours}` as the word that "
                             f"line {node.lineno} takes as `{theirs}`. The host and the kernels "

@@ -128,6 +128,7 @@ def judge_program(
     tensors = {name: _tensor_for(name, values, loads) for name, values in inputs.items()}
     _expect_each_stage(run, tensors, _slip_with_inputs(loads, inputs))
     _expect_an_array(run, inputs, expected)
+    _expect_no_twins(run)
     if not _is_near(result, expected, tolerance):
         _explain(Built(run, inputs, tensors), expected, products, tolerance, suspects(), sizes)
     out = _output(run, result)
@@ -256,6 +257,17 @@ def _expect_an_array(run: Measured, inputs: Mapping[str, Matrix], expected: Matr
         raise Failure(f"The result is {_shape(result)}, and should be {_shape(expected)}.", cause)
 
 
+def _expect_no_twins(run: Measured) -> None:
+    cores = len(run.cores)
+    pages = sum(len(trace.origins) for trace in run.traces)
+    if cores > 1 and run.count("dram_writes") >= cores * pages:
+        raise Failure(
+            f"Each of {cores} cores made the whole product.",
+            cause="A command with no group goes to every core. Either send it to one core, with "
+            "group=(0, 1), or let each kernel choose its own part of the output from core.me().",
+        )
+
+
 def _explain(
     built: Built,
     expected: Matrix,
@@ -269,7 +281,7 @@ def _explain(
     except Failure as wrong:
         if swapped := swapped_arguments(built.run.trace):
             raise Failure(f"{wrong} In this case {sizes}.", swapped, wrong.tile_map) from None
-        slip = slip_with_words(built.run.trace, built.inputs)
+        slip = slip_with_words(built.run.trace, built.inputs) or _slip_with_width(built, expected)
         is_short = built.run.count("tile_products") < products
         made = "" if slip or is_short else _followed_back(built, wrong.tile_map)
         slip = slip or _slip_with_output(built.run, expected, products, tolerance)
@@ -277,8 +289,20 @@ def _explain(
         suspect = suspects.get(wrong.cause, np.nan)
         is_whole = np.all(np.abs(built.run.values - suspect) <= tolerance)
         guess = wrong.cause if (is_whole and wrong.cause not in made) or not made else ""
-        cause = f"{slip or guess} {made}".strip()
+        cause = f"{slip or guess} {made}".strip() or next(iter(built.run.trace.notes), "")
         raise Failure(f"{wrong} In this case {sizes}.", cause, wrong.tile_map) from None
+
+
+def _slip_with_width(built: Built, expected: Matrix) -> str:
+    """The pages that were written are as many as the result has, but the tensor's rows are not."""
+    written, right = _written(built.run.trace), built.tensors.get("B")
+    if len(written) != 1 or not right or len(built.run.trace.origins) != _tile_count(expected):
+        return ""
+    held, due, of_b = (-(-it.shape[-1] // TILE) for it in (written[0], expected, right))
+    return (held != due == of_b) * (
+        f"The output's tensor is {held} tiles wide, and the result is {due}. The host must make it "
+        "with the result's shape, M x N."
+    )
 
 
 def _followed_back(built: Built, tile_map: Any) -> str:

@@ -45,11 +45,17 @@ def how_it_was_made(
     if stride := _stride(replay, a, b, terms, right):
         return stride
     cause = _unread(replay, a, b) or _unsent(replay, taken, right) or _stale(replay, taken, right)
-    cause = cause or _by_columns(replay, a, b, taken) or _unused(replay, a, b)
     is_whole = len(terms) == len(right) and all(x.column == y.row for x, y in terms)
-    if not cause and is_whole and strangers and made_for(made):
+    is_anothers = is_whole and strangers and made_for(made)
+    cause = cause or ("" if is_anothers else _by_columns(replay, a, b, taken))
+    cause = cause or _unused(replay, a, b)
+    if is_anothers and not cause:
         misplaced = how_it_was_misplaced(replay, out, writes[-1])
         return f"{OPENING} {position} holds the sum of {made_for(made)}. {misplaced}".strip()
+    turned = [name for name, it in (("A", a), ("B", b)) if it.is_transposed]
+    found += "".join(
+        f" The host stored {name} transposed, so its pages are too." for name in turned
+    )
     return f"{found} {cause or _mispaired(replay, taken, terms, right)}".strip()
 
 
@@ -147,8 +153,6 @@ def _stale(replay: Replay, taken: list[tuple[Taken, Taken]], right: list[Pair]) 
 
 def _by_columns(replay: Replay, a: Stored, b: Stored, taken: list[tuple[Taken, Taken]]) -> str:
     """The tiles of a block lie column by column, and the call takes them as if row by row."""
-    if all(x.tile and y.tile and x.tile.column == y.tile.row for x, y in taken):
-        return ""
     for first, matrix in zip(taken[0], (a, b), strict=True):
         there = [replay.first_held.get(first.slot._replace(page=it)) for it in range(_TILES_SHOWN)]
         top, second = there[:2]
@@ -194,17 +198,19 @@ def _mispaired(
     if len(terms) != len(right) and (is_streamed or set(terms) <= set(right)):
         steps = f"That is {counted(len(terms), 'product')}, and Kt is {len(right)}"
         return replay.look(f"{steps}. Look at the loops around this call", "matmul")
+    counts = [[Counter(it[side] for it in pairs) for pairs in (terms, right)] for side in (0, 1)]
+    sides = [name for name, (got, due) in zip("AB", counts, strict=True) if got != due]
+    if is_streamed and any(x.column != y.row for x, y in terms):
+        advice = "The two tiles of a product must have the same k. A tile's page is its row times "
+        advice += "the matrix's width in tiles, plus its column. Look at this page number"
+        return replay.look(advice, *(sides or "AB"))
     if is_streamed:
         chosen = "Compute adds up Kt pairs as they come. So the reader must send all the pairs of "
-        chosen += "one output tile together: k is its innermost loop, and both tiles have that k"
+        chosen += "one output tile together: k is its innermost loop"
         return replay.look(chosen, "A", "B")
     if odd := next(
         ((x, y) for x, y in taken if x.tile and y.tile and x.tile.column != y.tile.row), None
     ):
-        counts = [
-            [Counter(it[side] for it in pairs) for pairs in (terms, right)] for side in (0, 1)
-        ]
-        sides = [name for name, (got, due) in zip("AB", counts, strict=True) if got != due]
         indices = " and ".join("i" if it == "A" else "j" for it in sides or "AB")
         return replay.look(
             f"The two tiles of a product must have the same k. But position {odd[0].place} of the "

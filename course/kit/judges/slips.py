@@ -166,7 +166,7 @@ def swapped_arguments(trace: km.CardTrace) -> str:
 
 
 def slip_with_loops(trace: km.CardTrace, expected: Matrix, products: int) -> str:
-    """For a run that hung when every product was made."""
+    """For a run that hung."""
     pages = int(np.prod(as_tiles(expected).shape[:2]))
     packs = trace.calls("pack_tile")
     if trace.count("tile_products") == products == packs * pages and 1 < packs != pages > 1:
@@ -175,6 +175,8 @@ def slip_with_loops(trace: km.CardTrace, expected: Matrix, products: int) -> str
             f"{pages} sums of {packs}. So the counts of its two loops are exchanged. Compare the "
             "order of its arguments in the host and in the kernel."
         )
+    if short := _loop_too_short(trace, pages, products):
+        return short
     stuck = [it for it in trace.spans if it.state == "stuck" and it.call.startswith("cb_")]
     is_done = len(trace.origins) == pages and trace.count("tile_products") == products
     if not is_done or len({it.actor for it in stuck}) != 1 or stuck[0].call != "cb_wait_front":
@@ -183,6 +185,41 @@ def slip_with_loops(trace: km.CardTrace, expected: Matrix, products: int) -> str
         f"The output has {counted(pages, 'tile')}, and every one was already written. So the "
         f"{stuck[0].actor} kernel's loop has too many turns. It waits at {quote(stuck[0].site)}"
     )
+
+
+def _loop_too_short(trace: km.CardTrace, pages: int, products: int) -> str:
+    """On one core, a tile at a time, it is known how many turns each kernel's loops need."""
+    pushes = {it.amount for it in trace.spans if it.call == "cb_push_back"}
+    stuck = {it.actor for it in trace.spans if it.state == "stuck" and it.call.startswith("cb_")}
+    is_plain = trace.count("dram_reads") == trace.calls("cb_push_back", actor="reader")
+    is_plain &= len({at for name, _, at in trace.counters if name == "dram_reads"}) == 2
+    if (
+        len(trace.cores) > 1
+        or not is_plain
+        or pushes != {1}
+        or not stuck
+        or len(trace.commands) > 1
+    ):
+        return ""
+    calls = [it.call for it in trace.spans if it.call in ("matmul_tiles", "tile_regs_commit")]
+    steps = calls.index("tile_regs_commit") if "tile_regs_commit" in calls else products // pages
+    if steps != products // pages:
+        return (
+            f"Compute added up {counted(steps, 'product')} for its first output tile, and Kt is "
+            f"{products // pages}. Its inner loop must make Kt steps."
+        )
+    counts = {
+        "reader": (trace.count("dram_reads"), 2 * products, "pushed", "2 x Mt x Nt x Kt"),
+        "compute": (trace.calls("pack_tile"), pages, "packed", "Mt x Nt"),
+        "writer": (trace.count("dram_writes"), pages, "stored", "Mt x Nt"),
+    }
+    for actor, (done, due, verb, rule) in counts.items():
+        if actor not in stuck and 0 < done < due:
+            return (
+                f"The {actor} kernel {verb} {counted(done, 'tile')} and ended. This product needs "
+                f"{rule}, which is {due}. So that kernel's loops have too few turns."
+            )
+    return ""
 
 
 def _transfers(trace: km.CardTrace) -> Iterator[Span]:

@@ -121,17 +121,10 @@ def expect_blocks(trial: Trial, built: Built, side: int = 4, slack: float = 0.25
 
 
 def expect_several_cores(built: Built) -> None:
-    """The cores shared the products, and did not each repeat them."""
     if len(built.run.cores) == 1:
         raise Failure(
             f"Core {built.run.cores[0]} made every tile product.",
             cause="Send the command to a group of cores, and give each its own part of the output.",
-        )
-    made, needed = built.run.count("tile_products"), np.prod(tile_counts(*built.inputs.values()))
-    if made >= len(built.run.cores) * needed:
-        raise Failure(
-            f"Each of {len(built.run.cores)} cores made the whole product.",
-            cause="Each kernel must choose its part of the output from core.me().",
         )
 
 

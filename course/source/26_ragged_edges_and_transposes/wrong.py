@@ -33,4 +33,28 @@ ANSWERS = [
     Wrong("ragged-brackets", "Count in tiles", edits={"(size + 31) // 32": "size"}),
     Wrong("ragged-brackets", "only on the first", edits={" + p * r * s": "", " + p * q * s": ""}),
     Right("ragged-brackets", edits={"(size + 31) // 32": "int(np.ceil(size / 32))"}),
+    Wrong("build-any-shape", "is 4 tiles wide", edits={"zeros((M, N))": "zeros((M, K))"}),
+    Wrong("build-any-shape", "is only 2 x 2 tiles", edits={"zeros((M, N))": "zeros((N, N))"}),
+    Wrong(
+        "build-any-shape", "must make Kt steps", edits={"_step in range(Kt)": "_step in range(Nt)"}
+    ),
+    Wrong(
+        "build-any-shape",
+        "writer kernel stored 3 tiles",
+        edits={"page in range(Mt * Nt)": "page in range(Mt)"},
+    ),
+    Wrong("build-any-shape", "sends `Nt` as the word", edits={"[Mt, Kt, Nt, A": "[Mt, Nt, Kt, A"}),
+    Wrong(
+        "build-any-shape", "cores made the whole product", edits={"group=(0, 1)": "group=(0, 3)"}
+    ),
+    Wrong("build-any-shape", "size in tiles", edits={"[:M, :N]": "[:Mt, :Nt]"}),
+    Wrong("build-any-shape", "padded size in numbers", edits={"// 32 for": "// 32 * 32 for"}),
+    Wrong(
+        "build-any-shape",
+        "k is its innermost loop",
+        edits={
+            "for n in range(Nt)": "for k in range(Kt) ",
+            "for k in range(Kt):": "for n in range(Nt):",
+        },
+    ),
 ]

@@ -166,4 +166,26 @@ ANSWERS = [
     Wrong("build-slices", "the last slice", edits={"len(ks)": "LENGTH"}),
     Wrong("build-slices", "room for two slices", edits={"pages=2 * ": "pages="}),
     Right("build-slices", edits={"km.Buffer(OUT,": SUMS_BUFFER}, code=RELOADED),
+    Wrong(
+        "build-slices", "makes too many steps", edits={"k in range(length)": "k in range(LENGTH)"}
+    ),
+    Wrong("build-slices", "where the slice starts", edits={"b, Nt, ks,": "b, Nt, range(len(ks)),"}),
+    Wrong("build-slices", "the same stride", edits={"y * width + x": "y * WIDTH + x"}),
+    Wrong(
+        "build-slices",
+        "register r * ct + c",
+        edits={"for y in ys for x in xs": "for x in xs for y in ys"},
+    ),
+    Wrong("build-slices", "again and again", edits={" + place * tensor.page_bytes": ""}),
+    Wrong("build-slices", "written with a stride of 7", edits={"m * Nt + n": "m * Mt + n"}),
+    Wrong(
+        "build-slices",
+        "column by column",
+        edits={"row in rows": "column in columns ", "column in columns:": "row in rows:"},
+    ),
+    Wrong(
+        "build-slices",
+        "a pop of only",
+        edits={"pop_front(LEFT, HEIGHT * LENGTH)": "pop_front(LEFT, len(rows) * len(ks))"},
+    ),
 ]

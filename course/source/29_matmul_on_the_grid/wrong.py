@@ -60,4 +60,6 @@ ANSWERS = [
     Wrong("build-grid", "beside the rectangle", edits={"x >= across": "False"}),
     Wrong("build-grid", "made the whole product", code=EVERYTHING_TWICE, edits=TWO_CORES),
     Right("build-grid", code=DEALT_OUT),
+    Wrong("build-grid", "That is its column", edits={"y, x = divmod(me": "x, y = divmod(me"}),
+    Wrong("build-grid", "went to core 0 alone", edits={"12 * (down - 1) + across": "1"}),
 ]

@@ -30,4 +30,14 @@ ANSWERS = [
     Wrong("sharing-panels", "are exchanged", edits={"return for_a, for_b": "return for_b, for_a"}),
     Wrong("sharing-panels", "lists core numbers", edits={"12 * y + ": ""}),
     Right("sharing-panels", edits={"return for_a,": "return [for_a[-1], *for_a[:-1]],"}),
+    Wrong(
+        "build-multicast", "to its own semaphore", edits={"core_noc(sender,": "core_noc(core.me(),"}
+    ),
+    Wrong("build-multicast", "went to semaphore 1", edits={"(sender, ready)": "(sender, arrived)"}),
+    Wrong("build-multicast", "A team of one", edits={"elif others:": "else:"}),
+    Wrong(
+        "build-multicast",
+        "get_read_ptr",
+        edits={"get_write_ptr(buffer), tiles": "get_read_ptr(buffer), tiles"},
+    ),
 ]

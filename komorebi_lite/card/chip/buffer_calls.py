@@ -27,7 +27,7 @@ class BufferCalls:
         ring = self._core.buffer(self._cpu, buffer)
         if ring.producer is not self._cpu:
             ring.scratch_users.add(self._cpu)
-        return ring.back_address
+        return ring.write_pointer(self._cpu)
 
     def would_not_wait(self, call: str, buffer: Given, pages: Given) -> bool:
         cpu = self._cpu

@@ -44,7 +44,7 @@ def straddle(
         f"that divides {pages}. "
         "Or, if you declare the buffer, make its pages a multiple of the block taken."
     )
-    if short and pages % count == 0:
+    if short and pages % short.held == 0:
         advice = (
             f"This kernel took {counted(short.held, 'page')}, and then did a {short.verb} of only "
             f"{short.pages}. So its next block starts in the middle of one. Give the {short.verb} "

@@ -79,6 +79,17 @@ class CircularBuffer(Region):
     def back_address(self) -> int:
         return self.base + self.pushed % self.pages * self.page_bytes
 
+    # Each CPU keeps its own copy of the two pointers, which only its own pushes and pops move.
+    def read_pointer(self, cpu: Cpu) -> int:
+        if self.consumer is cpu or self.consumer is None:
+            return self.front_address
+        if self.producer is cpu and self.back_address != self.base:
+            cpu.wrong_pointer = cpu.site
+        return self.base
+
+    def write_pointer(self, cpu: Cpu) -> int:
+        return self.back_address if self.producer is cpu or self.producer is None else self.base
+
     def has_room(self, count: int) -> bool:
         return count <= self.pages - self.full_pages
 

@@ -15,6 +15,10 @@ Given = Any
 """An argument as the kernel gave it, which may be anything until it has been checked."""
 
 _OF_ADDRESSES = ("alignment", "not-reserved", "not-waited", "overrun", "race", "straddle")
+_WRONG_POINTER = (
+    "This kernel fills that buffer, so its page is at get_write_ptr. It called get_read_ptr, which "
+    "is for the consumer: for a producer it stays at page 0."
+)
 
 
 class Wait(NamedTuple):
@@ -72,6 +76,8 @@ class Cpu(Task):
         """Other buffers, any of which can end its present wait."""
         self.timed_wait: TimedWait | None = None
         self.gave_up: GaveUp | None = None
+        self.wrong_pointer: Site | None = None
+        """Where it asked for the front of a buffer that it fills, when that was not the back."""
 
     def enter(self) -> "Cpu":
         """Begin a call: note the line that made it."""
@@ -110,6 +116,8 @@ class Cpu(Task):
         """The error for a rule that the present call breaks."""
         if self.site in self.engine.trace.oddities and rule in _OF_ADDRESSES:
             advice = self.engine.trace.oddities[self.site]
+        elif self.wrong_pointer and rule in _OF_ADDRESSES:
+            advice, also = _WRONG_POINTER, [*also, ("the pointer", self.wrong_pointer)]
         return KernelFault(
             f"Core {self.core}, {self.actor}: {what}",
             rule=rule,

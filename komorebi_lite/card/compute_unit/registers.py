@@ -199,7 +199,7 @@ class Registers:
                 "this spills into the tiles being packed, and some result is silently wrong.",
                 "A round has 8 registers, or 4 when they hold float32. "
                 + (
-                    "Pack and release to use them again."
+                    "Pack and release to use them again. A sub-block takes rt x ct of them."
                     if round.held
                     else "Check which argument is the register: it is not a buffer or a page."
                 ),

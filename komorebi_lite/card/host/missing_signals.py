@@ -1,10 +1,12 @@
 """Why a semaphore never got the value that a kernel waits for."""
 
+from collections.abc import Iterable
+
 from komorebi_lite.card.chip.cpu import Cpu
 from komorebi_lite.card.chip.semaphores import Semaphore
 from komorebi_lite.card.chip.signals import Signal
 from komorebi_lite.engine.faults import counted, folded
-from komorebi_lite.engine.sites import Site
+from komorebi_lite.engine.sites import Site, quote
 
 _LIBRARY_ADVICE = (
     "Each emit adds 1 to one port of one core. Compare the senders' core and port, and how many "
@@ -43,17 +45,17 @@ def lines(cpu: Cpu) -> list[tuple[str, Site | None]]:
     return rows
 
 
-def advice(cpu: Cpu) -> str:
+def advice(cpu: Cpu, on_its_core: Iterable[Semaphore]) -> str:
     if cpu.timed_wait:
         return _LIBRARY_ADVICE[cpu.timed_wait.where.startswith("broadcast")]
-    return cause(cpu) or (
+    return cause(cpu, on_its_core) or (
         "Check that each sender names the right core and semaphore, that it is in the "
         "command's group, and that the signals add up to the number awaited."
     )
 
 
-def cause(cpu: Cpu) -> str:
-    """What the semaphore itself shows to be wrong. If nothing, the kernel may be a mere victim."""
+def cause(cpu: Cpu, on_its_core: Iterable[Semaphore]) -> str:
+    """What the core's semaphores show to be wrong. If nothing, the kernel may be a victim."""
     call, semaphore, wanted = cpu.waiting_for
     copy = _last_copy(semaphore)
     if copy and call != "poll" and copy in semaphore.unheeded():
@@ -68,6 +70,28 @@ def cause(cpu: Cpu) -> str:
             "A multicast does not reach its own sender, unless it is the _loopback_src form and "
             "the sender is in the rectangle. If this wait is for another core, check its signal."
         )
+    return "" if _received(semaphore) else _gone_astray(semaphore, on_its_core)
+
+
+def _gone_astray(awaited: Semaphore, on_its_core: Iterable[Semaphore]) -> str:
+    """A semaphore on the same core has signals that were meant for another."""
+    for other in (it for it in on_its_core if it is not awaited and it.declared):
+        own = [it for it in _received(other) if it.adds and it.cpu.core == other.core]
+        if own:
+            return (
+                f"Core {other.core} sent a signal to its own {other.label}. The NoC address must "
+                f"name the core that waits for it: {quote(own[0].site)}"
+            )
+        if (
+            (strays := [it for it in other.unheeded() if it.adds])
+            and not awaited.set_by
+            and not other.set_by
+        ):
+            return (
+                f"Core {other.core} waits for {awaited.label}, but the signals to it went to "
+                f"{other.label}. If they were meant for this wait, name the same semaphore: "
+                f"{quote(strays[0].site)}"
+            )
     return ""
 
 

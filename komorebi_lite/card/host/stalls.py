@@ -17,10 +17,6 @@ from komorebi_lite.engine.sites import Site, listing, notebook_call
 
 _CORES_NAMED = 4
 _CAUSES_SHOWN = 3
-_STAYING = (
-    "So it has no `return`, and no `break` in that loop. To skip the rest of a command, "
-    "use `continue`; to leave an inner loop, `break`; to give the host a value, core.result(value)."
-)
 
 
 def timeout(machine: Machine, job: Job) -> CommandTimeout:
@@ -113,7 +109,11 @@ def _waits_on(cpu: Cpu, kind: type) -> bool:
 def _suspicion(core: Core) -> int:
     """Cores that wait for a semaphore are more often the victims than the cause."""
     cpu = _culprit(core)
-    return bool(missing_signals.cause(cpu)) if _waits_on(cpu, Semaphore) else 2
+    return (
+        bool(missing_signals.cause(cpu, core.semaphores.values()))
+        if _waits_on(cpu, Semaphore)
+        else 2
+    )
 
 
 def _other_end(cpu: Cpu) -> Cpu | None:
@@ -283,7 +283,7 @@ def _advice(core: Core, job: Job) -> str:
             return "The host's buffers and words must agree with what the kernel asks for."
         return "Allow longer waits, as in session.load(program, wait=10.0)."
     if _waits_on(cpu, Semaphore):
-        return missing_signals.advice(cpu)
+        return missing_signals.advice(cpu, core.semaphores.values())
     if not _waits_on(cpu, CircularBuffer):
         return "An earlier command on these cores has not finished."
     ring = cpu.waiting_for.subject

@@ -43,7 +43,8 @@ class Mover(Kernel):
 
     def get_read_ptr(self, buffer: int) -> int:
         """The L1 address of the page at the front of the buffer."""
-        return self._core.buffer(self._enter(), buffer).front_address
+        cpu = self._enter()
+        return self._core.buffer(cpu, buffer).read_pointer(cpu)
 
     def cb_pages_reservable_at_back(self, buffer: int, pages: int) -> bool:
         """Whether `cb_reserve_back` would return at once."""

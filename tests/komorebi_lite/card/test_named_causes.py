@@ -3,7 +3,7 @@
 import pytest
 
 import komorebi_lite as km
-from tests.komorebi_lite.card.rig import IN, OUT, assert_says, complaint, fetch, idle, store
+from tests.komorebi_lite.card.rig import IN, OUT, assert_says, complaint, fetch, idle, play, store
 
 
 def fetching_pairs(step, pushed=2):
@@ -104,3 +104,41 @@ def test_signals_from_too_many_cores_are_not_blamed_on_a_missing_reset():
 @pytest.mark.parametrize(("word", "words"), [(-9, "subtraction"), (2**40, "needs 41 bits")])
 def test_a_result_that_is_no_word_is_told_why(word, words):
     assert_says(complaint(writer=lambda core, command: core.result(word)), words)
+
+
+def test_only_a_kernels_own_pops_move_its_read_pointer():
+    """tt-metal's dataflow_api.h keeps both pointers in each CPU's own local interface."""
+    seen = []
+
+    def reader(core, command):
+        for _ in range(command.a2):
+            core.cb_reserve_back(IN, 2)  # So every earlier page has been popped.
+            seen.append(core.get_read_ptr(IN))
+            core.cb_push_back(IN, 1)
+
+    def writer(core, command):
+        for _ in range(command.a2):
+            core.cb_wait_front(IN, 1)
+            core.cb_pop_front(IN, 1)
+
+    play(reader=reader, writer=writer)
+    assert len(seen) == 4 and len(set(seen)) == 1
+
+
+def test_a_tile_that_lands_across_two_pages_is_not_computed_with():
+    def compute(core, command):
+        core.compute_kernel_hw_startup(IN, IN, OUT)
+        core.copy_init(IN)
+        core.cb_wait_front(IN, 4)
+        core.tile_regs_acquire()
+        core.copy_tile(IN, 1, 0)
+
+    def reader(core, command):
+        core.cb_reserve_back(IN, 4)
+        core.noc_async_read_page(0, core.accessor(command.a0), core.get_write_ptr(IN) + 3072)
+        core.noc_async_read_barrier()
+        core.cb_push_back(IN, 4)
+
+    buffers = [km.Buffer(it, "bfloat16", pages=4) for it in (IN, OUT)]
+    text = complaint(buffers=buffers, reader=reader, compute=compute)
+    assert_says(text, "only a part of a tile", "1,024 bytes into page 1")
