@@ -190,10 +190,10 @@ class _Reading:
                 f"{at(terms[0].site)}"
             )
         if sorted(x for x, _ in pairs) != [(row, k) for k in range(steps)]:
+            page = f" In DRAM, row m starts at page m * {steps}." * isinstance(layer.left, str)
             raise _Slip(
-                f"{found} The K steps must go along one row of {layer.left_name}, which is {steps} "
-                f"tiles wide: step k of row m needs its tile m * {steps} + k. "
-                f"{self._chooser(terms, 0, layer)}"
+                f"{found} The K steps must go along one row of {layer.left_name}: step k needs "
+                f"tile k of that row.{page} {self._chooser(terms, 0, layer)}"
             )
         if any(y != (x[1], column) for x, y in pairs):
             tile = f"k * {width} + n" if width > 1 else "k"
@@ -213,6 +213,11 @@ class _Reading:
                     f"Page {unread[0]} of {self._name(tiles[0])} was never read, so look at the "
                     f"page numbers that the reader asks for.{at(tiles[0].site)}"
                 )
+        elif len(packs := self._recipes.packs[tiles[0]]) > 1:
+            return (
+                "The layer before packed one register several times. Each of a round's tiles is in "
+                f"a register of its own, so pack each of those.{at(*packs)}"
+            )
         elif len(set(tiles)) > len({self._known[it] for it in tiles}):
             made = (it.site for it in tiles[-1].parts() if it.call in PRODUCTS)
             return f"The layer before made one tile several times. Look at its indices.{at(*made)}"
@@ -246,7 +251,7 @@ class _Reading:
             raise _Slip(
                 f"In {layer.title}, one sum has column {column} of {layer.right}'s tiles, but tile "
                 f"{used} of {layer.bias}. Both must be the column of the tile that is being made, "
-                f"counted in the whole matrix.{at(term.site)}"
+                f"counted in the whole matrix.{at(self._recipes.copies.get(bias), term.site)}"
             )
 
 

@@ -1,5 +1,6 @@
 """What each tile that a run wrote was made from: a tree of calls, with pages of DRAM as leaves."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -52,6 +53,8 @@ class Recipes:
     def __init__(self, traces: Sequence[km.CardTrace]) -> None:
         self.written: dict[tuple[km.Tensor, int], Made] = {}
         self.write_sites: dict[km.Tensor, Site | None] = {}
+        self.packs: dict[Made, list[Site | None]] = defaultdict(list)
+        self.copies: dict[Made, Site | None] = {}
         self.reads: list[Made] = []
         self.steps: list[Made] = []
         """The result of every call in compute, in order."""
@@ -106,9 +109,11 @@ class Recipes:
         tiles = [self._slots.get(it, UNKNOWN) for it in slots]
         if span.call == "pack_tile":
             self._slots[slots[0]] = registers.get(targets[0], Made("empty", span.site))
+            self.packs[self._slots[slots[0]]].append(span.site)
             return
         if span.call == "copy_tile":
             registers[targets[0]] = tiles[0]
+            self.copies[tiles[0]] = span.site
             return
         operands: list[tuple[Made, ...]] = [tuple(tiles)]
         if span.call in PRODUCTS:

@@ -30,7 +30,7 @@ def unbalanced_step(trace: km.CardTrace, sent: int, given: tuple[int, ...]) -> s
         if span.call in ("cb_push_back", "cb_pop_front"):
             pages[span.call, span.subject] += span.amount
     else:
-        return ""
+        return _never_filled(trace, pages, names)
     if (made := pages["cb_push_back", OUT]) != sent:
         return f"For one strip, your step sent {counted(made, 'tile')} to OUT. It must send {sent}."
     for index, name in names.items():
@@ -39,6 +39,22 @@ def unbalanced_step(trace: km.CardTrace, sent: int, given: tuple[int, ...]) -> s
             return (
                 f"For one strip, your step pushed {counted(pushed, 'page')} to {name} and popped "
                 f"{popped}. Pop every page that it pushes, or the next strip finds the old ones."
+            )
+    return ""
+
+
+def _never_filled(
+    trace: km.CardTrace, pages: Counter[tuple[str, int]], names: dict[int, str]
+) -> str:
+    for span in (it for it in trace.spans if (it.actor, it.state) == ("compute", "stuck")):
+        is_empty = span.call == "cb_wait_front" and not pages["cb_push_back", span.subject]
+        filled = [
+            names[it] for (call, it), count in pages.items() if call == "cb_push_back" and count
+        ]
+        if is_empty and filled and span.site and not is_the_courses(span.site):
+            return (
+                f"Your step waits for {names[span.subject]}, but so far it has sent tiles only to "
+                f"{' and '.join(filled)}. Only the step itself can fill {names[span.subject]}."
             )
     return ""
 

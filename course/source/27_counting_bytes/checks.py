@@ -1,4 +1,5 @@
 from bisect import bisect_left
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -124,6 +125,23 @@ def diagnose(trial, answer, most):
             expect_value(answer(*run), diagnosis(*run), f"diagnose{run}")
 
 
+def slip_in_batches(reader, trace):
+    """Compares the tiles that went into each buffer with the pages pushed, at its next reserve."""
+    fetched, pushed = Counter(), Counter()
+    for span in (it for it in trace.spans if it.actor == "reader"):
+        if span.state == "transfer":
+            fetched[span.subject[1][0].holder] += 1
+        elif (span.state, span.call) == ("work", "cb_push_back"):
+            pushed[span.subject] += span.amount
+        elif span.call == "cb_reserve_back" and fetched[span.subject] > pushed[span.subject]:
+            return (
+                f"The reader fetched {fetched[span.subject]} tiles into buffer {span.subject}, and "
+                f"pushed {pushed[span.subject]} before its next reserve. Reserve a whole batch "
+                "once, and push as many pages as you reserved, after the barrier."
+            )
+    return slip_in_reader(reader, ALONG_A, DOWN_B)
+
+
 @exercise(
     "bytes-fewer-barriers",
     {
@@ -136,9 +154,7 @@ def fewer_barriers(trial, reader, shape, commands):
     drawn, shape = shape is None, shape or random_shape(trial.rng, 2, 6)[0]
     pages = 2 * -(-shape[1] // 32)
     run = partial(naive.run, reader=reader, pages=(pages, pages, 2), commands=commands)
-    outcome = judge_product(
-        trial, run, shape, examine=lambda _: slip_in_reader(reader, ALONG_A, DOWN_B)
-    )
+    outcome = judge_product(trial, run, shape, examine=partial(slip_in_batches, reader))
     expect_own(outcome.trace, ["reader"])
     if drawn:
         return

@@ -26,6 +26,9 @@ ANSWERS = [
     Wrong("bytes-fewer-barriers", "overwrites", edits={" + k * 2048": ""}),
     Wrong("bytes-fewer-barriers", "barrier", edits={BARRIER: ""}),
     Wrong("bytes-fewer-barriers", "should move by 3", edits={"m * Kt + k": "m + k"}),
+    Wrong(
+        "bytes-fewer-barriers", "pushed 1 before", edits={"push_back(LEFT, Kt": "push_back(LEFT, 1"}
+    ),
     Wrong("bytes-fewer-barriers", "calls yourself", code="patient_reader = naive.reader"),
     Right(
         "bytes-fewer-barriers",

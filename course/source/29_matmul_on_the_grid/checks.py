@@ -89,6 +89,14 @@ def ranks_of(me, top, left, down, across):
     )
 
 
+def outside(me, top, left, down, across):
+    y, x = divmod(me, 12)
+    return (
+        f"By divmod(me, 12) it is in row {y} and column {x}. The rectangle has rows {top} to "
+        f"{top + down - 1}, and columns {left} to {left + across - 1}."
+    )
+
+
 def uneven(rows, columns, me, Mt, Nt, place):
     top, left, down, across = place
     right = grid.part(Mt, me // 12 - top, down), grid.part(Nt, me % 12 - left, across)
@@ -148,7 +156,8 @@ def anywhere(trial, share_at, shape, place):
                 raise Failure.of(error, ranks_of(me, *place)) from None
             raise Failure(
                 f"{question} raised {type(error).__name__}, and should give an empty share.",
-                cause=f"Core {me} is outside the rectangle, which has four sides to test.",
+                cause=f"Core {me} is outside the rectangle, which has four sides to test. "
+                + outside(me, *place),
             ) from None
         if isinstance(rows, Partition) or isinstance(columns, Partition):
             raise Failure(
@@ -161,12 +170,7 @@ def anywhere(trial, share_at, shape, place):
             cause = ranks_of(me, *place)
             raise Failure(f"{said}, but core {me} is inside the rectangle.", cause=cause)
         if rows and columns and me not in inside:
-            y, x = divmod(me, 12)
-            raise Failure(
-                f"{said}, but core {me} is outside the rectangle.",
-                cause=f"By divmod(me, 12) it is in row {y} and column {x}. The rectangle has rows "
-                f"{top} to {top + down - 1}, and columns {left} to {left + across - 1}.",
-            )
+            raise Failure(f"{said}, but core {me} is outside the rectangle.", outside(me, *place))
         if len(rows) * len(columns) > -(-Mt // down) * -(-Nt // across):
             cause = uneven(rows, columns, me, Mt, Nt, place)
             raise Failure(f"{said}, which is more than an even share.", cause)

@@ -8,7 +8,7 @@ from course.given.layers import BIAS, OUT, W, X
 from course.given.measuring import measure
 from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
 from course.kit.judges.builds import DRAM_BYTES, judge_program
-from course.kit.judges.layers import Layer, slip_in_layers
+from course.kit.judges.layers import Layer, names_of, slip_in_layers
 from course.kit.judges.matmul import classic_mistakes, operands, random_shape
 from course.kit.judges.probing import diagnosed, explained, probed
 from course.kit.judges.strips import tiles_made, unbalanced_step
@@ -192,6 +192,13 @@ def bytes_read_back(run):
     )
 
 
+def past_the_bias(error, inputs):
+    for tensor, name in names_of([error.trace], inputs).items():
+        if name == "the bias" and f"past the end of {tensor.label}" in str(error):
+            return "The bias is one row of tiles. Its page is just the output tile's column."
+    return ""
+
+
 def slips_in_a_layer(a, b, bias, finish):
     product, Kt = a @ b, -(-len(b) // 32)
     first_row = np.zeros_like(product)
@@ -205,7 +212,9 @@ def slips_in_a_layer(a, b, bias, finish):
     return {
         "ReLU was not applied, although `relu` is true.": product + bias,
         "ReLU was applied, although `relu` is false.": relu(product + bias),
-        "The bias is missing from the sum.": finish(product),
+        "The bias is missing from the sum. Copy it into the register of the products.": finish(
+            product
+        ),
         "Only the first row of each tile has the bias. Store it as 32 equal rows.": finish(
             product + first_row
         ),
@@ -252,7 +261,9 @@ def fused(trial, matmul, shape, with_relu):
         return {why: made for why, made in slips.items() if np.array_equal(made, results[0])}
 
     def layer(*inputs):
-        run = measure(matmul, *inputs, with_relu)
+        named = dict(zip(("A", "B", "the bias"), inputs, strict=True))
+        with explained(trial, lambda error: past_the_bias(error, named)):
+            run = measure(matmul, *inputs, with_relu)
         if np.array_equal(run.values, expected) and (size := bytes_read_back(run)):
             message = f"The result is right, but {size:,} bytes came from a tensor that you wrote."
             raise Failure(message, cause=ROUND_TRIP)
@@ -260,7 +271,6 @@ def fused(trial, matmul, shape, with_relu):
         is_whole = np.shape(run.values) == expected.shape
         if trial.explains and is_whole and not np.array_equal(run.values, expected):
             one = Layer("your layer", "A", "B", "the bias", with_relu, "the output")
-            named = dict(zip(("A", "B", "the bias"), inputs, strict=True))
             if not shown_by_the_whole_result() and (slip := slip_in_layers(run.traces, named, one)):
                 expect_tiles(run.values, expected, {slip: run.values})
         return run.values

@@ -153,5 +153,7 @@ ANSWERS = [
     Wrong(
         "build-fused", "32 equal rows", edits={"np.tile(bias, (32, 1))": "np.tile(bias, (32, 1)).T"}
     ),
+    Wrong("build-fused", "one row of tiles", edits={"page(n, bias": "page(m * Nt + n, bias"}),
+    Wrong("fusing-two-layers", "only to OUT", edits={"send(core, SPARE)": "send(core, OUT)"}),
     Right("build-fused", code=BIAS_LAST),
 ]

@@ -15,6 +15,7 @@ from course.kit.judges.strips import (
 )
 
 WIDTHS = {"rows of one tile": {"Wt": 1}, "rows of three tiles": {"Wt": 3}, "another width": {}}
+EVERY_TILE = "Take each tile by its own index, and reduce them all into one register, in one round."
 
 
 def softmax(scores):
@@ -155,8 +156,12 @@ def row_smallest(trial, step, Wt=None):
         "That is minus the largest. The signs must change before the reduction too.": (
             -x.max(axis=1, keepdims=True)
         ),
-        "Only the row's first tile was looked at.": x[:, :32].min(axis=1, keepdims=True),
-        "Only the row's last tile was looked at.": x[:, -32:].min(axis=1, keepdims=True),
+        f"Only the row's first tile was looked at. {EVERY_TILE}": x[:, :32].min(
+            axis=1, keepdims=True
+        ),
+        f"Only the row's last tile was looked at. {EVERY_TILE}": x[:, -32:].min(
+            axis=1, keepdims=True
+        ),
     }
     outcome = run_step(trial, step, x, out_tiles=1)
     with diagnosed(trial, lambda: slip_in_smallest(outcome)):

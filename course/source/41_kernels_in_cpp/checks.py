@@ -122,8 +122,9 @@ def slip_with_pointer(error):
             "and count the words from there."
         )
     return (
-        "The loop left the first page, which has `a1` words of 4 bytes each. An address counts "
-        "bytes, so it moves by 4 for each word. A `uint32_t*` counts words, so it moves by 1."
+        "The loop left the first page, which has words 0 to `a1` - 1, of 4 bytes each. So it has "
+        "too many turns, or its step is too long. An address counts bytes, and moves by 4 for each "
+        "word. A `uint32_t*` counts words, and moves by 1."
     )
 
 
@@ -150,9 +151,12 @@ def repair_pointer(trial, writer, counts, words):
                 "Only every fourth word was added. A `uint32_t*` moves by 4 bytes for each 1.": (
                     sent[:, ::4].sum() % 2**32
                 ),
-                "Only the first quarter of each page was added. `a1` counts words, not bytes.": (
-                    sent[:, : words // 4].sum() % 2**32
-                ),
+                "The first word of each page was left out.": sent[:, 1:].sum() % 2**32,
+                **{
+                    f"Only the first {some} of each page's {words} words were added. The inner "
+                    "loop needs `a1` turns, one for each word.": sent[:, :some].sum() % 2**32
+                    for some in range(1, words)
+                },
                 "That is the sum of half-words. Keep the pointer's type: a word has 32 bits.": (
                     sent.view("<u2")[:, :words].sum()
                 ),

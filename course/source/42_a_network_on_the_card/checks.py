@@ -127,7 +127,7 @@ def likely_cause(run, weights, images):
         written = " and ".join(it.label for it in written_by(run.trace))
         return (
             f"You returned only zeros, and the card wrote to {written}. The writer must store the "
-            "scores in the tensor that the host reads: check the address that its accessor gets."
+            "scores in the tensor that the host reads. Compare its accessor with your read()."
         )
     if blank := [m // 32 for m in range(0, len(scores), 32) if not scores[m : m + 32].any()]:
         return (

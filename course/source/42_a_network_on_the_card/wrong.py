@@ -130,6 +130,7 @@ ANSWERS = [
         BRONZE, "each register of a round", edits={"relu_tile(r)": "relu_tile(0) if r == 0 else 0"}
     ),
     Wrong(BRONZE, "write the same page", edits={"write_page(m,": "write_page(0,"}),
+    Wrong(BRONZE, "one register several times", edits={"pack_tile(register": "pack_tile(0"}),
     Right(SILVER, code=PLAIN),
     Wrong(SILVER, "is written to DRAM", edits=TWO_COMMANDS, code=PLAIN + THROUGH_DRAM),
     Wrong(SILVER, "on 8 of the card's cores", code=PLAIN + "CORES = 8"),
