@@ -10,7 +10,7 @@ ANSWERS = [
     Wrong("read-column", "That is the front page", edits={"get_write_ptr": "get_read_ptr"}),
     Wrong("read-column", "still in flight", edits={BARRIER: ""}),
     Wrong("read-repair-pair", "wait once", edits={FIRST_READ: f"{FIRST_READ}; {BARRIER}"}),
-    Wrong("read-repair-pair", "same place", edits={"core.get_tile_size(IN)": "1024"}),
+    Wrong("read-repair-pair", "1,024 bytes into", edits={"core.get_tile_size(IN)": "1024"}),
     Wrong(
         "read-repair-pair",
         "still in flight",
