@@ -184,7 +184,8 @@ def _of_operands(node: ast.BinOp | ast.BoolOp) -> Found:
     order = f"the operations of {_named(node)} are done in the wrong order. Check its parentheses."
     if isinstance(left, ast.BinOp) and not isinstance(left.op, ast.Pow):
         yield Kind.FORM, changed(left, right=changed(node, left=left.right)), order
-        yield Kind.FORM, changed(left, left=changed(node, left=left.left)), _outside(left, node)
+        if _text(left.right) != _text(right):
+            yield Kind.FORM, changed(left, left=changed(node, left=left.left)), _outside(left, node)
     if isinstance(right, ast.BinOp) and not isinstance(right.op, ast.Pow):
         yield Kind.FORM, changed(right, left=changed(node, right=right.left)), order
     if not isinstance(node.op, ast.Add | ast.Mult):

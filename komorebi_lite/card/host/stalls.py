@@ -17,6 +17,10 @@ from komorebi_lite.engine.sites import Site, listing, notebook_call
 
 _CORES_NAMED = 4
 _CAUSES_SHOWN = 3
+_EITHER_END = (
+    " Either the kernel that should has left it out, or this core has no work and must not wait.",
+    " Look at the kernel that should.",
+)
 
 
 def timeout(machine: Machine, job: Job) -> CommandTimeout:
@@ -275,8 +279,10 @@ def _advice(core: Core, job: Job) -> str:
             "komorebi_lite.metal."
         )
     if cpu.finished:
-        return "A kernel stays in its loop over commands until the run stops. " + (
-            "In C++, a writer's body returns true." if cpu.line_in_cpp else _STAYING
+        return (
+            "A kernel stays in its loop over commands until the run stops, so it has no `return`. "
+            "To skip the rest of a command use `continue`; to leave an inner loop, `break`; to "
+            "give the host a value, core.result(value). In C++, a writer's body returns true."
         )
     if cpu.gave_up:
         if cpu.gave_up.why:
@@ -311,7 +317,7 @@ def _disagreement(cpu: Cpu, core: Core, job: Job) -> str:
                 f"No kernel {missing} {ring.label}, and none takes the pages that went into "
                 f"{unread[0].label}.{lacks} {check} the buffer's number in both kernels."
             )
-        return f"No kernel {missing} {ring.label}.{lacks or ' Look at the kernel that should.'}"
+        return f"No kernel {missing} {ring.label}.{lacks or _EITHER_END[wants_room]}"
     if other.waiting_for and other.waiting_for.subject is not None:
         return (
             f"The {other.actor} kernel cannot help, because it waits for "
