@@ -15,8 +15,10 @@ from komorebi_lite.numerics.tiles import TILE
 REDUCE = "reduce_tile"
 
 
-def unbalanced_step(trace: km.CardTrace, sent: int, given: tuple[int, ...]) -> str:
+def unbalanced_step(error: Exception, sent: int, given: tuple[int, ...]) -> str:
     """What the first step left wrong. It sends so many tiles, and its caller pops `given`."""
+    if not isinstance(trace := getattr(error, "trace", None), km.CardTrace):
+        return ""
     names = {it.index: str(it.name).upper() for it in trace.program.buffers}
     pages: Counter[tuple[str, int]] = Counter()
     for span in (it for it in trace.spans if (it.actor, it.state) == ("compute", "work")):
@@ -60,7 +62,7 @@ def _never_filled(
 
 
 def tiles_made(outcome: Outcome) -> list[Made]:
-    """The recipe of each page of the output."""
+    """The recipe of each page of the output. There are none if the run cannot be followed."""
     written = Recipes([outcome.trace]).written
     return [made for _, made in sorted((page, made) for (_, page), made in written.items())]
 

@@ -11,7 +11,7 @@ from course.kit import expect_value, whole_numbers
 from course.kit.judges.builds import RUNNING_PROBLEM, judge_matmul, judge_running_problem
 from course.kit.judges.fetching import ALONG_A, DOWN_B, Walk, slip_in_reader
 from course.kit.judges.matmul import as_tiles, judge_product, random_shape, summed
-from course.kit.judges.probing import diagnosed
+from course.kit.judges.probes import explaining
 
 
 def pairs(m, n, Kt, Nt):
@@ -66,7 +66,7 @@ def predict_pages(trial, pairs_for, order, scale):
                 pair[::-1] for pair in expected
             ],
         }
-        with diagnosed(trial, partial(wrong_pages, got, expected, m, n)):
+        with explaining(trial, partial(wrong_pages, got, expected, m, n)):
             expect_value(got, expected, question, suspects)
 
 

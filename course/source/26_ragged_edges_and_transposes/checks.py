@@ -11,7 +11,7 @@ from course.kit.judges import fetching
 from course.kit.judges.builds import RUNNING_PROBLEM, judge_matmul, judge_running_problem
 from course.kit.judges.fetching import ALONG_A, Walk, slip_in_reader
 from course.kit.judges.matmul import as_tiles, judge_product, random_shape, summed
-from course.kit.judges.probing import diagnosed, probed
+from course.kit.judges.probes import Probes, explaining
 
 ACCUMULATE = {
     *("tile_regs_acquire", "tile_regs_commit", "tile_regs_wait", "tile_regs_release"),
@@ -20,16 +20,16 @@ ACCUMULATE = {
 }
 """The calls that `naive.accumulate` makes for an answer."""
 WASTE_RULES = {
-    (10, 10, 10, 10): "That is one whole tile of each, with no padding. The waste is the "
-    "multiply-adds for the padded sizes, less the M * K * N useful ones.",
-    (20, 30, 40, 10): "A size that is a multiple of `side` needs no padding.",
-    (7, 10, 10, 10): "M is padded from 7 to 10, and each of those 3 rows takes K * N "
-    "multiply-adds. Return their count.",
-    (10, 7, 10, 10): "K is padded too, and each extra step takes M * N multiply-adds.",
-    (10, 10, 7, 10): "N is padded too, and each extra column takes M * K multiply-adds.",
-    (23, 10, 10, 10): "Each size is padded up to the next multiple of `side`: 23 becomes 30.",
-    (7, 8, 9, 10): "With several padded sizes, count each multiply-add once: all that the card "
-    "makes, less the useful ones.",
+    "That is one whole tile of each, with no padding. The waste is the multiply-adds for the "
+    "padded sizes, less the M * K * N useful ones.": (10, 10, 10, 10),
+    "A size that is a multiple of `side` needs no padding.": (20, 30, 40, 10),
+    "M is padded from 7 to 10, and each of those 3 rows takes K * N multiply-adds. Return their "
+    "count.": (7, 10, 10, 10),
+    "K is padded too, and each extra step takes M * N multiply-adds.": (10, 7, 10, 10),
+    "N is padded too, and each extra column takes M * K multiply-adds.": (10, 10, 7, 10),
+    "Each size is padded up to the next multiple of `side`: 23 becomes 30.": (23, 10, 10, 10),
+    "With several padded sizes, count each multiply-add once: all that the card makes, less the "
+    "useful ones.": (7, 8, 9, 10),
 }
 
 
@@ -41,6 +41,7 @@ def waste(M, K, N, side):
     "ragged-waste",
     {"ragged all round": {"whole": 0}, "one size fits": {"whole": 1}, "all fit": {"whole": 3}},
 )
+@Probes.of("wasted", waste, WASTE_RULES)
 def predict_waste(trial, wasted, whole):
     for side in (16, 32, 48, 1000):
         counts = trial.rng.choice(np.arange(2, 9), 3, replace=False)
@@ -67,8 +68,7 @@ def predict_waste(trial, wasted, whole):
                 math.prod((size // side + 1) * side for size in (M, K, N)) - useful
             ),
         }
-        with probed(trial, "wasted", wasted, waste, WASTE_RULES):
-            expect_value(wasted(M, K, N, side), made - useful, f"wasted{M, K, N, side}", suspects)
+        expect_value(wasted(M, K, N, side), made - useful, f"wasted{M, K, N, side}", suspects)
 
 
 @exercise(
@@ -209,5 +209,7 @@ def brackets(trial, cheaper_first, largest, upset):
             got = cheaper_first(*sizes)
             asked.append((got, expected, f"cheaper_first{(*sizes,)}", wrong_ways(sizes)))
             missed += [sizes] * (got in ("left", "right") and got != expected)
-    with diagnosed(trial, lambda: both_costs(missed[0]) if missed else 'Return "left" or "right".'):
+    with explaining(
+        trial, lambda: both_costs(missed[0]) if missed else 'Return "left" or "right".'
+    ):
         expect_choices(asked)

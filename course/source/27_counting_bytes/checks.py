@@ -9,20 +9,20 @@ from course.given import matmul, naive
 from course.kit import expect_own, expect_value
 from course.kit.judges.fetching import ALONG_A, DOWN_B, slip_in_reader
 from course.kit.judges.matmul import judge_product, random_shape
-from course.kit.judges.probing import diagnosed, probed
+from course.kit.judges.probes import Probes, explaining
 from komorebi_lite.numerics.formats import format_named
 
 TRAFFIC_RULES = {
-    (32, 32, 32, 0, 1000): "The output is one tile here. It is written once, and `out_bytes` is "
-    "the size of a whole tile.",
-    (32, 32, 32, 1000, 0): "That is one product, which fetches two tiles: one of A and one of B. "
-    "`in_bytes` is the size of a whole tile.",
-    (32, 96, 32, 0, 1000): "An output tile is written once, after all its K steps.",
-    (64, 32, 160, 0, 1000): "The output has Mt * Nt tiles, and each is written once.",
-    (32, 96, 32, 1000, 0): "Each K step is one product, and fetches two tiles.",
-    (64, 96, 160, 1000, 0): "There are Mt * Kt * Nt products, and each fetches two tiles afresh.",
-    (64, 96, 160, 1000, 1): "Add the bytes that are read and the bytes that are written.",
-    (33, 70, 100, 1000, 1): "A part-filled tile travels whole: round each size up by itself.",
+    "The output is one tile here. It is written once, and `out_bytes` is the size of a whole "
+    "tile.": (32, 32, 32, 0, 1000),
+    "That is one product, which fetches two tiles: one of A and one of B. `in_bytes` is the size "
+    "of a whole tile.": (32, 32, 32, 1000, 0),
+    "An output tile is written once, after all its K steps.": (32, 96, 32, 0, 1000),
+    "The output has Mt * Nt tiles, and each is written once.": (64, 32, 160, 0, 1000),
+    "Each K step is one product, and fetches two tiles.": (32, 96, 32, 1000, 0),
+    "There are Mt * Kt * Nt products, and each fetches two tiles afresh.": (64, 96, 160, 1000, 0),
+    "Add the bytes that are read and the bytes that are written.": (64, 96, 160, 1000, 1),
+    "A part-filled tile travels whole: round each size up by itself.": (33, 70, 100, 1000, 1),
 }
 
 
@@ -40,6 +40,7 @@ def moved_by(M, K, N, in_bytes, out_bytes):
         "too large to run": {"inputs": "bfp8_b", "out": "float32", "large": True},
     },
 )
+@Probes.of("traffic", moved_by, TRAFFIC_RULES)
 def traffic(trial, predict, inputs, out, large=False):
     (M, K, N), (Mt, Kt, Nt) = random_shape(trial.rng, *((9000, 20_000) if large else (2, 6)))
     in_bytes, out_bytes = (format_named(name).tile_bytes for name in (inputs, out))
@@ -57,8 +58,7 @@ def traffic(trial, predict, inputs, out, large=False):
         "A part-filled tile travels whole: round up.": 2 * m * k * n * in_bytes + m * n * out_bytes,
     }
     question = f"traffic{M, K, N, in_bytes, out_bytes}"
-    with probed(trial, "traffic", predict, moved_by, TRAFFIC_RULES):
-        expect_value(predict(M, K, N, in_bytes, out_bytes), moved, question, suspects)
+    expect_value(predict(M, K, N, in_bytes, out_bytes), moved, question, suspects)
 
 
 def least_times(products, moved, cores):
@@ -121,7 +121,7 @@ def diagnose(trial, answer, most):
         moved = int(arithmetic * rate * trial.rng.choice([0.2, 0.6, 1.5, 4]))
         cycles = int(max(arithmetic, moved / rate) * trial.rng.choice([1.1, 1.8, 2.3, 9]))
         run = (products, moved, cores, cycles)
-        with diagnosed(trial, lambda: broken_limit(answer)):
+        with explaining(trial, lambda: broken_limit(answer)):
             expect_value(answer(*run), diagnosis(*run), f"diagnose{run}")
 
 

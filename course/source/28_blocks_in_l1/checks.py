@@ -5,7 +5,7 @@ from autograder import Failure, exercise
 from course.given import blocked
 from course.kit import expect_value
 from course.kit.judges.builds import RUNNING_PROBLEM
-from course.kit.judges.probing import probed
+from course.kit.judges.probes import Probes
 from course.kit.judges.steps import expect_blocks, judge_step, two_counts
 
 
@@ -14,21 +14,21 @@ def reads(Mt, Kt, Nt, height, width):
 
 
 READ_RULES = {
-    (
+    "That is one tile of A and one of B. The output's tiles are written, not read.": (
         1,
         1,
         1,
         1,
         1,
-    ): "That is one tile of A and one of B. The output's tiles are written, not read.",
-    (1, 7, 1, 1, 1): "A row of A is Kt tiles long, and so is a column of B.",
-    (2, 7, 3, 2, 3): "One block reads `height` rows of A and `width` columns of B, once each. The "
-    "output's tiles are written, not read.",
-    (2, 7, 12, 2, 3): "There are 4 columns of blocks here, Nt / width, and each reads all of A.",
-    (10, 7, 3, 2, 3): "There are 5 rows of blocks here, Mt / height, and each reads all of B.",
-    (10, 7, 12, 2, 3): "A is read once for each column of blocks, and B once for each row.",
-    (3, 7, 4, 2, 3): "Round the rows and the columns of blocks up, each by itself. A block at the "
-    "edge fetches only the rows and columns that exist.",
+    ),
+    "A row of A is Kt tiles long, and so is a column of B.": (1, 7, 1, 1, 1),
+    "One block reads `height` rows of A and `width` columns of B, once each. The output's tiles "
+    "are written, not read.": (2, 7, 3, 2, 3),
+    "There are 4 columns of blocks here, Nt / width, and each reads all of A.": (2, 7, 12, 2, 3),
+    "There are 5 rows of blocks here, Mt / height, and each reads all of B.": (10, 7, 3, 2, 3),
+    "A is read once for each column of blocks, and B once for each row.": (10, 7, 12, 2, 3),
+    "Round the rows and the columns of blocks up, each by itself. A block at the edge fetches "
+    "only the rows and columns that exist.": (3, 7, 4, 2, 3),
 }
 
 
@@ -41,6 +41,7 @@ READ_RULES = {
         "too large to run": {"block": None},
     },
 )
+@Probes.of("tiles_read", reads, READ_RULES)
 def predict_reads(trial, tiles_read, block):
     large = block is None
     height, width = block = block or trial.rng.choice(np.arange(3, 20), 2, replace=False).tolist()
@@ -66,8 +67,7 @@ def predict_reads(trial, tiles_read, block):
     if not large:
         a, b = np.ones((32 * Mt - 5, 32 * Kt)), np.ones((32 * Kt, 32 * Nt - 9))
         counted = blocked.run(a, b, block).trace.count("dram_reads")
-    with probed(trial, "tiles_read", tiles_read, reads, READ_RULES):
-        expect_value(tiles_read(*sizes), counted, f"tiles_read{sizes}", suspects)
+    expect_value(tiles_read(*sizes), counted, f"tiles_read{sizes}", suspects)
 
 
 @exercise(

@@ -9,8 +9,9 @@ from autograder import Failure, exercise
 from course.given import blocked, grid
 from course.kit import expect_value
 from course.kit.judges.builds import RUNNING_PROBLEM
+from course.kit.judges.causes import explained
 from course.kit.judges.matmul import judge_product, random_shape
-from course.kit.judges.probing import diagnosed, probed
+from course.kit.judges.probes import Probe, Probes
 from course.kit.judges.steps import expect_several_cores, judge_step, ragged_shape, two_counts
 
 Partition = type(km.partition(1, 0, 1))
@@ -59,6 +60,14 @@ def costs(Mt, Kt, Nt, down, across):
         "too large to run": {"down": 7, "across": 11, "large": True},
     },
 )
+@Probes(
+    "split_costs",
+    [
+        Probe(it, costs(*it), rule, part)
+        for it, rules in SPLIT_RULES.items()
+        for part, rule in enumerate(rules)
+    ],
+)
 def predict(trial, split_costs, down, across, large=False):
     (M, K, N), (Mt, Kt, Nt) = random_shape(trial.rng, *((9000, 20_000) if large else (3, 9)))
     if large:
@@ -76,8 +85,7 @@ def predict(trial, split_costs, down, across, large=False):
         "Each output tile takes Kt products.": (busiest // Kt, reads),
     }
     sizes = (Mt, Kt, Nt, down, across)
-    with probed(trial, "split_costs", split_costs, costs, SPLIT_RULES):
-        expect_value(split_costs(*sizes), (busiest, reads), f"split_costs{sizes}", suspects)
+    expect_value(split_costs(*sizes), (busiest, reads), f"split_costs{sizes}", suspects)
 
 
 def ranks_of(me, top, left, down, across):
@@ -231,7 +239,7 @@ def tune(trial, choose_split, tiles):
             )
         return f"{found} Another split gives it {least}. {why}"
 
-    with diagnosed(trial, advice):
+    with explained(trial, lambda _: advice()):
         trial.budget(outcome.cycles, limit=int(1.15 * enough))
 
 

@@ -8,7 +8,7 @@ from course.given import multicast
 from course.kit import expect_value
 from course.kit.judges.builds import RUNNING_PROBLEM
 from course.kit.judges.matmul import judge_product, random_shape, tiles_read
-from course.kit.judges.probing import probed
+from course.kit.judges.probes import Probe, Probes
 from course.kit.judges.steps import expect_each_tile_once, judge_step, ragged_shape
 from komorebi_lite.card.grid import panel_of
 
@@ -50,6 +50,14 @@ def journeys(Mt, Kt, Nt, down, across):
         "too large to run": {"down": 9, "across": 5, "large": True},
     },
 )
+@Probes(
+    "tile_journeys",
+    [
+        Probe(it, journeys(*it), rule, part)
+        for it, rules in JOURNEY_RULES.items()
+        for part, rule in enumerate(rules)
+    ],
+)
 def predict(trial, tile_journeys, down, across, large=False):
     (M, K, N), (Mt, Kt, Nt) = random_shape(trial.rng, *((9000, 20_000) if large else (4, 8)))
     if large:
@@ -65,8 +73,7 @@ def predict(trial, tile_journeys, down, across, large=False):
         ),
     }
     sizes = (Mt, Kt, Nt, down, across)
-    with probed(trial, "tile_journeys", tile_journeys, journeys, JOURNEY_RULES):
-        expect_value(tile_journeys(*sizes), (reads, received), f"tile_journeys{sizes}", suspects)
+    expect_value(tile_journeys(*sizes), (reads, received), f"tile_journeys{sizes}", suspects)
 
 
 def limit_reads(trial, outcome, passes_over_a):

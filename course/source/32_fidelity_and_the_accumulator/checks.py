@@ -9,7 +9,8 @@ from course.given import blocked, naive
 from course.given.matmul import Precision
 from course.kit import expect_value
 from course.kit.judges.builds import RUNNING_PROBLEM
-from course.kit.judges.probing import diagnosed
+from course.kit.judges.causes import explained
+from course.kit.judges.probes import explaining
 from course.kit.judges.steps import expect_both_panels, judge_roughly, judge_step
 from komorebi_lite.numerics.matrix_unit import FIDELITIES
 
@@ -105,7 +106,7 @@ def passes(trial, enough, lefts):
     drawn = trial.rng.integers((lefts[0], 1), (lefts[1] + 1, 11), (4, 2)).tolist()
     for left, right in [*drawn, *((left, right) for left in lefts for right in (5, 6))]:
         got, expected = enough(left, right), first_exact(left, right)
-        with diagnosed(trial, partial(broken_pass_rule, enough, got, expected)):
+        with explaining(trial, partial(broken_pass_rule, enough, got, expected)):
             expect_value(got, expected, f"enough({left}, {right})")
 
 
@@ -128,12 +129,12 @@ def tune(trial, choices, K, percent):
         cause = "Choose a smaller format for the inputs. A wide accumulator does not need float32."
         raise Failure(f"Strips of {precision.inputs} tiles do not fit in L1.", cause) from None
     trial.show(lambda: km.views.histogram({trial.case: outcome.values - a @ b}, x="error"))
-    with diagnosed(trial, partial(largest_source, precision, a, b)):
+    with explained(trial, lambda _: largest_source(precision, a, b)):
         trial.budget(error, "% error", limit=percent)
     spare = partial(spare_accuracy, precision, a, b, percent)
-    with diagnosed(trial, partial(spare, ["fidelity", "inputs", "out"])):
+    with explained(trial, lambda _: spare(["fidelity", "inputs", "out"])):
         trial.budget(outcome.cycles, slack=0.05)
-    with diagnosed(trial, partial(spare, ["inputs", "out"])):
+    with explained(trial, lambda _: spare(["inputs", "out"])):
         trial.budget(outcome.trace.dram_bytes, "bytes", slack=0.3)
 
 

@@ -8,9 +8,10 @@ from course.given.layers import BIAS, OUT, W, X
 from course.given.measuring import measure
 from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
 from course.kit.judges.builds import DRAM_BYTES, judge_program
+from course.kit.judges.causes import explained
 from course.kit.judges.layers import Layer, names_of, slip_in_layers
 from course.kit.judges.matmul import classic_mistakes, operands, random_shape
-from course.kit.judges.probing import diagnosed, explained, probed
+from course.kit.judges.probes import Probes, explaining
 from course.kit.judges.strips import tiles_made, unbalanced_step
 
 ROUND_TRIP = (
@@ -39,14 +40,13 @@ def expect_layer(outcome, expected, suspects):
 
 
 SAVING_RULES = {
-    (32, 32, 1, 1000): "That is one tile and one map. The map reads the tile and writes it, and "
-    "fusing saves just those two trips. `tile_bytes` is the size of a whole tile.",
-    (32, 32, 5, 1000): "Each of the maps saves one read and one write of the result.",
-    (96, 160, 1, 1000): "The result has rows / 32 times columns / 32 tiles. A multiple of 32 needs "
-    "no extra tile.",
-    (96, 160, 5, 1000): "Each map reads and writes every tile of the result.",
-    (33, 70, 1, 1000): "A part-filled tile travels whole. Round the rows and the columns up to "
-    "whole tiles, each by itself, and then multiply.",
+    "That is one tile and one map. The map reads the tile and writes it, and fusing saves just "
+    "those two trips. `tile_bytes` is the size of a whole tile.": (32, 32, 1, 1000),
+    "Each of the maps saves one read and one write of the result.": (32, 32, 5, 1000),
+    "The result has rows / 32 times columns / 32 tiles, and no more.": (96, 160, 1, 1000),
+    "Each map reads and writes every tile of the result.": (96, 160, 5, 1000),
+    "A part-filled tile travels whole. Round the rows and the columns up to whole tiles, each by "
+    "itself, and then multiply.": (33, 70, 1, 1000),
 }
 
 
@@ -62,6 +62,7 @@ def saving(rows, columns, maps, tile_bytes):
         "too large to run": {"ragged": True, "most": 90_000},
     },
 )
+@Probes.of("bytes_saved", saving, SAVING_RULES)
 def bytes_saved(trial, answer, ragged, most=9):
     for tile_bytes in (2048, 1088, 4096):
         down, across, maps, short = trial.rng.integers(2, (most, most, 9, 32)).tolist()
@@ -82,16 +83,13 @@ def bytes_saved(trial, answer, ragged, most=9):
             ),
         }
         given = (rows, columns, maps, tile_bytes)
-        with probed(trial, "bytes_saved", answer, saving, SAVING_RULES):
-            expect_value(answer(*given), saving(*given), f"bytes_saved{given}", suspects)
+        expect_value(answer(*given), saving(*given), f"bytes_saved{given}", suspects)
 
 
 FORMULAS = {
     "add_binary_tile": "({} + {})",
-    "sub_binary_tile": "({} - {})",
     "mul_binary_tile": "({} × {})",
     "binary_max_tile": "max({}, {})",
-    "negative_tile": "-{}",
     "fill_tile": "the filled number",
     "matmul_tiles": "v",
 }
@@ -103,7 +101,8 @@ def formula(made):
 
 
 def slip_in_leak(outcome, before, slope):
-    found = f"Call the tile v. Your calls leave {formula(tiles_made(outcome)[0])} in register 0."
+    made = tiles_made(outcome)
+    found = f"Your calls leave {formula(made[0])} in register 0. " if made else ""
     for side, chosen, factor, rule in (
         ("positive", before > 0, 1, "stay as it is"),
         ("negative", before < 0, slope, f"be multiplied by `slope`, which is {slope:g} here"),
@@ -112,7 +111,7 @@ def slip_in_leak(outcome, before, slope):
         if (factors != factor).any():
             is_steady = np.allclose(factors, factors[0], 0.02)
             became = f" becomes {factors[0] + 0:.3g} × v, and" * is_steady
-            return f"{found} A {side} v{became} should {rule}."
+            return f"Call the tile v. {found}A {side} v{became} should {rule}."
     return ""
 
 
@@ -155,7 +154,7 @@ def leaky(trial, activate, slope):
     }
     with explained(trial, slip_with_round):
         outcome = layers.run(layers.each_strip(strip), x, w, bias)
-    with diagnosed(trial, lambda: slip_in_leak(outcome, before, slope)):
+    with explaining(trial, lambda: slip_in_leak(outcome, before, slope)):
         expect_layer(outcome, np.maximum(before, slope * before), suspects)
 
 
@@ -175,10 +174,10 @@ def two_layers(trial, strip, tiles=None):
         "The first layer's ReLU is missing.": first @ w + bias,
         "The second layer's bias is missing.": y - bias,
     }
-    with explained(trial, lambda error: unbalanced_step(error.trace, Nt, (X, W, BIAS))):
+    with explained(trial, lambda error: unbalanced_step(error, Nt, (X, W, BIAS))):
         outcome = layers.run(layers.each_strip(strip), x, w, bias, commands=2)
     inputs = {"x": x, "w": w, "bias": bias}
-    with diagnosed(trial, lambda: slip_in_layers([outcome.trace], inputs, SECOND_LAYER)):
+    with explaining(trial, lambda: slip_in_layers([outcome.trace], inputs, SECOND_LAYER)):
         expect_layer(outcome, y, suspects)
 
 
@@ -193,7 +192,8 @@ def bytes_read_back(run):
 
 
 def past_the_bias(error, inputs):
-    for tensor, name in names_of([error.trace], inputs).items():
+    traces = [error.trace] if getattr(error, "rule", "") == "past-the-end" else []
+    for tensor, name in names_of(traces, inputs).items():
         if name == "the bias" and f"past the end of {tensor.label}" in str(error):
             return "The bias is one row of tiles. Its page is just the output tile's column."
     return ""

@@ -3,7 +3,8 @@ import numpy as np
 from autograder import Failure, exercise
 from course.given import rows
 from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
-from course.kit.judges.probing import diagnosed, explained
+from course.kit.judges.causes import explained
+from course.kit.judges.probes import explaining
 from course.kit.judges.recipes import at
 from course.kit.judges.strips import (
     REDUCE,
@@ -30,8 +31,13 @@ def expect_reduced(outcome, *steps):
 
 def run_step(trial, step, x, out_tiles=None):
     sent = out_tiles or x.shape[1] // 32
-    with explained(trial, lambda error: unbalanced_step(error.trace, sent, (rows.X, rows.ONES))):
+    with explained(trial, lambda error: unbalanced_step(error, sent, (rows.X, rows.ONES))):
         return rows.run(step, x, out_tiles, commands=2)
+
+
+def followed(slip_in, outcome, *inputs):
+    """What `slip_in` finds in the recipe of the first tile."""
+    return "".join(slip_in(outcome, tile, *inputs) for tile in tiles_made(outcome)[:1])
 
 
 def wrong_pool(result, pool, rule):
@@ -85,7 +91,7 @@ def padding(trial, answer, count):
         "A row that fills its tiles has no padding.": real / (real + 32),
     }
     got = answer(scores)
-    with diagnosed(trial, lambda: broken_padding_rule(answer)):
+    with explaining(trial, lambda: broken_padding_rule(answer)):
         expect_value(
             got if got is None else round(float(got), 4),
             round(share(scores), 4),
@@ -94,8 +100,7 @@ def padding(trial, answer, count):
         )
 
 
-def slip_in_centring(outcome, x):
-    tile = tiles_made(outcome)[0]
+def slip_in_centring(outcome, tile, x):
     rule = "A mean starts from the row's sum."
     if slip := slip_along_rows(outcome) or wrong_pool(tile, "SUM", rule):
         return slip
@@ -128,13 +133,12 @@ def centring(trial, step, Wt=None):
         ),
     }
     outcome = run_step(trial, step, x)
-    with diagnosed(trial, lambda: slip_in_centring(outcome, x)):
+    with explaining(trial, lambda: followed(slip_in_centring, outcome, x)):
         expect_tiles(outcome.values, x - means, suspects, tolerance=0.15)
     expect_reduced(outcome)
 
 
-def slip_in_smallest(outcome):
-    tile = tiles_made(outcome)[0]
+def slip_in_smallest(outcome, tile):
     rule = "The smallest number of a row is minus the largest of its negated numbers."
     if slip := slip_along_rows(outcome) or wrong_pool(tile, "MAX", rule):
         return slip
@@ -164,16 +168,15 @@ def row_smallest(trial, step, Wt=None):
         ),
     }
     outcome = run_step(trial, step, x, out_tiles=1)
-    with diagnosed(trial, lambda: slip_in_smallest(outcome)):
+    with explaining(trial, lambda: followed(slip_in_smallest, outcome)):
         expect_tiles(outcome.values, smallest, suspects)
     expect_reduced(outcome)
 
 
-def slip_in_softmax(outcome):
+def slip_in_softmax(outcome, tile):
     """The steps of the usual design, from the first to the last."""
     if slip := slip_along_rows(outcome):
         return slip
-    tile = tiles_made(outcome)[0]
     powers = [it for it in tile.parts(until=REDUCE) if it.call == "exp_tile"]
     if not powers:
         return (
@@ -228,11 +231,11 @@ def large_inputs(trial, step, Wt, apart, peak):
         raise Failure(
             f"Row {row} has scores from {x[row].min():g} to {x[row].max():g}, and its "
             f"probabilities add up to {totals[row]:.3g}.",
-            cause=slip_in_softmax(outcome)
+            cause=followed(slip_in_softmax, outcome)
             or "Its powers overflowed or vanished. Before exp, subtract the largest score of that "
             "same row, looking in all of its tiles.",
         )
     expected = softmax(x)
-    with diagnosed(trial, lambda: slip_in_softmax(outcome)):
+    with explaining(trial, lambda: followed(slip_in_softmax, outcome)):
         expect_tiles(outcome.values, expected, tolerance=np.maximum(0.04 * expected, 1e-5))
     expect_reduced(outcome, "vector")

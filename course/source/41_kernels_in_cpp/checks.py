@@ -8,8 +8,8 @@ from autograder import Failure, exercise
 from course.given import bridge, ladder
 from course.kit import expect_clean, expect_value
 from course.kit.judges.builds import RUNNING_PROBLEM, judge_matmul, judge_running_problem
+from course.kit.judges.causes import explained
 from course.kit.judges.matmul import random_shape
-from course.kit.judges.probing import explained
 from komorebi_lite.cpp import CppKernel
 
 IN_TTNNS_WORDS = {

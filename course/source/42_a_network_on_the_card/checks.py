@@ -10,9 +10,10 @@ from course.given.measuring import measure
 from course.given.network import Ht, Kt, Mt
 from course.kit import expect_value
 from course.kit.judges.builds import judge_program
+from course.kit.judges.causes import explained
 from course.kit.judges.layers import Layer, names_of, slip_in_layers, swapped_operands
 from course.kit.judges.network_time import next_steps
-from course.kit.judges.probing import diagnosed
+from course.kit.judges.probes import explaining
 from course.kit.judges.recipes import off_by, values_of
 from komorebi_lite.card.trace import TileStep
 
@@ -62,7 +63,7 @@ def traffic(trial, answer, fused):
         }
         suspects = {cause: count * tile_bytes for cause, count in miscounts.items()}
         given = (cores, tile_bytes, fused)
-        with diagnosed(trial, lambda: miscounted_part(answer)):
+        with explaining(trial, lambda: miscounted_part(answer)):
             expect_value(answer(*given), tiles * tile_bytes, f"design_bytes{given}", suspects)
 
 
@@ -286,7 +287,7 @@ def medal(exercise_id):
         built = judge_network(trial, classify, *fresh_network(trial.rng, 32 * Mt, 32 * Ht))
         events, cores = built.run.trace.events, built.run.cores
         trial.show(lambda: km.views.timeline(events, cores=[cores[0], cores[-1]]))
-        with diagnosed(trial, lambda: next_steps(built, Mt)):
+        with explained(trial, lambda _: next_steps(built, Mt)):
             trial.budget(card_time(built.run), limit=limit)
 
     return judge
