@@ -205,7 +205,7 @@ def build_metal(trial, matmul, tiles):
             failure.cause = failure.cause.replace(komorebis, ttnns)
         raise
     except (km.KomorebiError, FileNotFoundError) as error:
-        cause = slip_in_porting(error, *tiles)
+        cause = slip_in_porting(error)
         if cause := cause or (loads and slip_in_source(loads[-1].trace, *tiles)):
             raise Failure.of(error, cause) from None
         raise
@@ -213,24 +213,12 @@ def build_metal(trial, matmul, tiles):
         expect_metal(trace)
 
 
-def slip_in_porting(error, Mt, Kt, Nt):
+def slip_in_porting(error):
     said = str(error)
     if "no kernel source" in said:
         return "Text is taken for a file's name. Give the `%%kernel` cell's name without quotes."
     if "undeclared identifier 'core'" in said:
         return "A tt-metal kernel has no `core`. Write the call without `core.` in front."
-    if getattr(error, "rule", "") != "past-the-end":
-        return ""
-    on, cores = error.trace.program.on, error.trace.cores
-    sent = {word for core in cores for role in on(core).kernels for word in on(core).args(role)}
-    if sent >= {32 * Kt, 32 * Nt}:
-        return (
-            f"The runtime arguments hold {32 * Kt}, which is a size in numbers. A page is a tile, "
-            "so page numbers come from sizes in tiles."
-        )
-    page = re.search(r"page (\d+) is past the end.*\n.*noc_async_write", said)
-    if page and int(page[1]) < Mt * Nt:
-        return f"The output has {Mt * Nt} tiles, and this tensor is too small. Make it M x N."
     return ""
 
 
@@ -247,7 +235,8 @@ def slip_in_source(trace, Mt, Kt, Nt):
         for name, place in re.findall(r"\b([MKN]t)\s*=\s*get_arg_val<\w+>\((\d+)\)", text):
             if int(place) < len(words) and (sent := words[int(place)]) != sizes[name]:
                 order = "The host's list and the kernel's get_arg_val numbers must be in one order"
-                rule = "It is a size in tiles" if sent == 32 * sizes[name] else order
+                units = "That is a size in numbers, and page numbers need sizes in tiles"
+                rule = units if sent == 32 * sizes[name] else order
                 return (
                     f"The {role} kernel takes its runtime argument {place} as {name}, which is "
                     f"{sizes[name]} here. But the host sent {sent} in that place. {rule}."

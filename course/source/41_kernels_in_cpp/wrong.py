@@ -110,7 +110,7 @@ ANSWERS = [
         edits={"B.buffer_address()": "A.buffer_address()"},
     ),
     Wrong("build-metal", "size in numbers", edits={"[Mt, Kt, Nt, A": "[M, K, N, A"}),
-    Wrong("build-metal", "Make it M x N", edits={"np.zeros((M, N))": "np.zeros(a.shape)"}),
+    Wrong("build-metal", "the result's shape", edits={"np.zeros((M, N))": "np.zeros(a.shape)"}),
     Wrong("build-metal", "without quotes", edits={"kernel(my_writer": "kernel('my_writer'"}),
     Wrong("build-metal", "has no `core`", edits={"cb_pop_front(OUT": "core.cb_pop_front(OUT"}),
     Wrong("build-metal", "args[x][y]", edits={"reading[0][0]": "reading[0, 0]"}),
