@@ -134,8 +134,6 @@ def _walk(node: ast.AST) -> Iterator[ast.AST]:
 def _blocks(block: list[ast.stmt]) -> Blocks:
     for at, this in enumerate(block):
         before, after = block[:at], block[at + 1 :]
-        for new, words in _assignments(this):
-            yield this.lineno, Kind.VALUE, [*before, new, *after], words
         if isinstance(this, ast.For | ast.While | ast.If):
             yield from _across(before, this, after)
             continue
@@ -145,6 +143,8 @@ def _blocks(block: list[ast.stmt]) -> Blocks:
             [*before, ast.copy_location(ast.Pass(), this), *after],
             "this line must go.",
         )
+        for new, words in _assignments(this):
+            yield this.lineno, Kind.VALUE, [*before, new, *after], words
         for step, passed in enumerate(after, 1):
             words = f"this must come after {_lines(passed)}."
             kind = _of_moving(this, is_short=step == 1)

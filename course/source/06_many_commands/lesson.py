@@ -200,6 +200,9 @@ check("commands-bill", host_time)
 # submit everything first, since it does not know how far it will have to go. With small batches it
 # waits too often. With large ones it pays for tests beyond the prime. In the check, the prime is 30
 # to 90 numbers away. Choose a batch size that meets the budget.
+#
+# The time does not change smoothly with the size: a batch that ends just before a prime needs a whole
+# batch more. So if you miss by a little, try the sizes near yours.
 
 
 # %% answer="commands-next-prime"

@@ -36,6 +36,8 @@ def attempt(judge, *cells):
     [
         ("return n / 2", "f(6) gave 3.0, which the check cannot use"),
         ("return n / 2", "use `//`"),
+        ("return n // (n - 6)", "On line 2, at that moment: n = 6."),
+        ("return n and 255", "For bits, write `&`"),
         ("half = n // 2", "`return` missing"),
         ("n // 2", "worked out and then lost"),
         ("return n ^ 2", "not a power"),

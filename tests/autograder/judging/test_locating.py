@@ -1,5 +1,7 @@
 """Finding the faulty line by trying small edits."""
 
+import tracemalloc
+
 import pytest
 
 from autograder import Failure, Guess, exercise
@@ -40,6 +42,10 @@ def located(cell):
             "k * n",
             "`total += k * n`: `n` in `k * n` stands where `k` belongs",
         ),
+        ("k < n", "k <= n", "`<=` is the wrong comparison in `k <= n`. Think of the case"),
+        ("k * k", "k", "`k` must be multiplied by `k`"),
+        ("k * k", "2 * k * k", "does not belong there"),
+        ("total += k * k", "total += k * k\n        total += 1", "`total += 1`: this line must go"),
         ("        total +=", "    total +=", "outside the loop of line 3"),
     ],
 )
@@ -75,3 +81,35 @@ def test_a_number_in_one_call_is_not_blamed_for_an_error_in_another():
 """
     said = located(cell)
     assert "probably on line 4" in said and "line 3" not in said
+
+
+def test_a_division_is_told_which_way_to_round():
+    cell = "def f(n):\n    whole = n * (n + 1) * (2 * n + 1) - 5\n    return whole // 6"
+    assert "`whole // 6` rounds down, and must round up" in located(cell)
+
+
+def test_one_slip_is_found_though_it_is_made_twice():
+    cell = "def f(n):\n    return n * (n - 1) * (2 * n - 1) // 6"
+    assert "The same mistake comes again in this line" in located(cell)
+
+
+def test_no_name_is_given_when_several_have_the_right_value():
+    cell = """def f(n):
+    last = len([0] * n)
+    half = len("abc"[n:])
+    return sum(k * k for k in [*range(half), n]) + 0 * last
+"""
+    assert "`half` in `range(half)` is the wrong value here" in located(cell)
+
+
+def test_an_edit_cannot_ask_for_a_huge_array():
+    cell = """import numpy as np
+def f(n):
+    side = 4000 + n
+    return int(np.ones((side // 1000, side // 1000)).sum()) * 0
+"""
+    tracemalloc.start()
+    located(cell)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 100e6
