@@ -117,3 +117,9 @@ def expect_through(trace: km.CardTrace, tensor: km.Tensor, *steps: str) -> None:
                     f"Page {page} of {tensor.label} did not come through {words}.",
                     cause="The numbers are right, but this exercise asks for them made that way.",
                 )
+
+
+def own_lines(*sites: Site | None) -> str:
+    """The learner's lines among these, each on a line of its own."""
+    own = dict.fromkeys(it for it in sites if it and not is_the_courses(it))
+    return "".join(f"\n  {quote(it)}" for it in own)

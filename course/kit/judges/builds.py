@@ -16,7 +16,7 @@ from course.given import ladder
 from course.given.measuring import Measured
 from course.kit.compare import expect_tiles
 from course.kit.judges.lineage import how_it_was_made
-from course.kit.judges.matmul import Matrix, classic_mistakes, operands
+from course.kit.judges.matmul import classic_mistakes, operands
 from course.kit.judges.replay import Stored
 from course.kit.judges.sizing import slip_with_a_page, slip_with_shape, slip_with_words
 from course.kit.judges.slips import (
@@ -26,18 +26,16 @@ from course.kit.judges.slips import (
     swapped_arguments,
     uncovered,
 )
+from course.kit.judges.tensors import Matrix, holds_upright, values_of
 from course.kit.judges.waiting import what_it_waited_for
 from course.kit.provenance import expect_clean, expect_own, expect_own_host, expect_through
 from komorebi_lite.card.host.recording import Loaded
 from komorebi_lite.engine.faults import counted
-from komorebi_lite.numerics.tiles import TILE, from_pages
+from komorebi_lite.numerics.tiles import TILE
 
 RUNNING_PROBLEM = "the running problem"
 """The case from whose saved costs the student's chart is drawn."""
 DRAM_BYTES = "bytes of DRAM traffic"
-
-# Far more than any format's rounding, and far less than the distance between two random matrices.
-_STORED_WITHIN = 0.4
 
 
 @dataclass(frozen=True)
@@ -176,7 +174,7 @@ def _overwritten(name: str, load: Loaded) -> str:
     """The card wrote a tensor, and read one that holds nothing but zeros, as an output does."""
     trace = load.trace
     read = [it for at, it in trace.tensors.items() if trace.count("dram_reads", subject=at)]
-    if _written(trace) and any(not np.any(_values(it)) for it in read):
+    if _written(trace) and any(not np.any(values_of(it)) for it in read):
         return (
             f"A kernel read a tensor of zeros, and wrote to another. If you made one for {name}, "
             "its address and the output's are exchanged: compare the order of the command's words."
@@ -194,14 +192,7 @@ def _holders(values: Matrix, loads: Sequence[Loaded]) -> list[km.Tensor]:
 
 
 def _holds(tensor: km.Tensor, values: Matrix) -> bool:
-    return _holds_upright(tensor, values) or _holds_upright(tensor, np.atleast_2d(values).T)
-
-
-def _holds_upright(tensor: km.Tensor, values: Matrix) -> bool:
-    held, wanted = map(np.nan_to_num, np.atleast_2d(_values(tensor), values))
-    corner = held[: wanted.shape[0], : wanted.shape[1]]
-    near = _STORED_WITHIN * np.linalg.norm(wanted)
-    return corner.shape == wanted.shape and bool(np.linalg.norm(corner - wanted) <= near)
+    return holds_upright(tensor, values) or holds_upright(tensor, np.atleast_2d(values).T)
 
 
 def _slip_with_inputs(loads: Sequence[Loaded], inputs: Mapping[str, Matrix]) -> str:
@@ -307,11 +298,11 @@ def _slip_with_width(built: Built, expected: Matrix) -> str:
 
 def _followed_back(built: Built, tile_map: Any) -> str:
     run, result = built.run, built.run.values
-    outputs = [it for it in _written(run.trace) if _holds_upright(it, result)]
+    outputs = [it for it in _written(run.trace) if holds_upright(it, result)]
     if len(run.traces) > 1 or not outputs or not {"A", "B"} <= set(built.inputs):
         return ""
     a, b = (
-        Stored(built.tensors[name], values.shape, not _holds_upright(built.tensors[name], values))
+        Stored(built.tensors[name], values.shape, not holds_upright(built.tensors[name], values))
         for name, values in built.inputs.items()
         if name in ("A", "B")
     )
@@ -324,7 +315,7 @@ def _slip_with_output(run: Measured, expected: Matrix, products: int, tolerance:
     for tensor in written:
         if tensor.layout != "tile":
             return 'The output is stored in rows. Ask session.tensor for the layout "tile".'
-        held = _values(tensor)[: expected.shape[0], : expected.shape[1]]
+        held = values_of(tensor)[: expected.shape[0], : expected.shape[1]]
         if _is_near(held, expected, tolerance):
             return f"The right result is in {tensor.label}, but you returned something else."
     if (made := run.count("tile_products")) < products:
@@ -345,7 +336,7 @@ def _slip_with_output(run: Measured, expected: Matrix, products: int, tolerance:
 
 def _output(run: Measured, result: Matrix) -> km.Tensor:
     for tensor in (it for trace in run.traces[::-1] for it in _written(trace)):
-        held = _values(tensor)
+        held = values_of(tensor)
         corners = (it[: result.shape[0], : result.shape[1]] for it in (held, held.T))
         # A tile of the result that is all padding need not be written.
         is_the_cards = tensor.from_host.count(False) >= _tile_count(result)
@@ -361,11 +352,6 @@ def _output(run: Measured, result: Matrix) -> km.Tensor:
 def _written(trace: km.CardTrace) -> list[km.Tensor]:
     addresses = {address for address, _ in trace.origins}
     return [tensor for address, tensor in trace.tensors.items() if address in addresses]
-
-
-def _values(tensor: km.Tensor) -> Matrix:
-    """`read` refuses while a run is live, and a faulty host may have left one so."""
-    return from_pages(tensor.raw_pages(), tensor.shape, tensor.dtype, tensor.layout)
 
 
 def _tile_count(values: Matrix) -> int:

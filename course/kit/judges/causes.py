@@ -28,3 +28,14 @@ def explained(trial: Trial, find: Callable[[Exception], str]) -> Iterator[None]:
         if isinstance(error, km.KernelFailed):
             lines[1:] = (line for line in lines[1:] if line.startswith((" ", "Deadlock")))
         raise Failure("\n".join(lines), cause) from None
+
+
+@contextmanager
+def followed_up(trial: Trial, diagnose: Callable[[], str]) -> Iterator[None]:
+    """Add the diagnosis to a failure whose cause is so far only a `Clue`."""
+    try:
+        yield
+    except Failure as failure:
+        if trial.explains and isinstance(failure.cause, Clue) and (found := diagnose()):
+            failure.cause = f"{failure.cause} {found}".strip()
+        raise

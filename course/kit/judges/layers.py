@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 import komorebi_lite as km
-from course.kit.judges.matmul import Matrix
-from course.kit.judges.recipes import PRODUCTS, Made, Recipes, at, off_by, values_of
+from course.kit.judges.recipes import PRODUCTS, Made, Recipes
+from course.kit.judges.tensors import Matrix, holds_upright, values_of
+from course.kit.provenance import own_lines
 from komorebi_lite.numerics.tiles import TILE
 
 Position = tuple[int, int]
 
-_STORED_WITHIN = 0.4
 _SUMS = ("add_tiles", "add_binary_tile", "add_tiles_bcast_rows")
 _TERMS_SHOWN = 3
 
@@ -39,15 +39,10 @@ class _Slip(Exception):
 
 def names_of(traces: Sequence[km.CardTrace], inputs: Mapping[str, Matrix]) -> dict[km.Tensor, str]:
     """The input that each tensor holds, in tiles and upright."""
-    names = {}
-    for tensor in (it for trace in traces for it in trace.tensors.values() if it.layout == "tile"):
-        held = np.atleast_2d(values_of(tensor))
-        for name, values in inputs.items():
-            wanted = np.atleast_2d(values)
-            corner = held[: len(wanted), : wanted.shape[1]]
-            if corner.shape == wanted.shape and off_by(corner, wanted) < _STORED_WITHIN:
-                names[tensor] = name
-    return names
+    tensors = [it for trace in traces for it in trace.tensors.values() if it.layout == "tile"]
+    return {
+        it: name for it in tensors for name, values in inputs.items() if holds_upright(it, values)
+    }
 
 
 def slip_in_layers(
@@ -98,7 +93,7 @@ class _Reading:
                 raise _Slip(
                     f"A kernel fetched tiles from {tensor.label}, which holds only zeros, as an "
                     "output does before the run. Compare the order of the addresses that the host "
-                    f"sends with the order in which the kernels take them.{at(read.site)}"
+                    f"sends with the order in which the kernels take them.{own_lines(read.site)}"
                 )
 
     def expect_output(self, out: km.Tensor, layer: Layer) -> None:
@@ -111,7 +106,7 @@ class _Reading:
                     f"the tile written there is {found}: it was made from row {found[0]} of the "
                     f"input's tiles and column {found[1]} of {layer.right}. The reader's pages and "
                     "the writer's page must be for the same tile."
-                    f"{at(*reads, self._recipes.write_sites[out])}"
+                    f"{own_lines(*reads, self._recipes.write_sites[out])}"
                 )
 
     def _position(self, made: Made, layer: Layer) -> Position:
@@ -133,10 +128,12 @@ class _Reading:
         if relus:
             raise _Slip(
                 f"{tile} had ReLU before its sum was complete. ReLU comes after the bias and the "
-                f"last K step.{at(relus[0].site)}"
+                f"last K step.{own_lines(relus[0].site)}"
             )
         if total is not made and not layer.relu:
-            raise _Slip(f"{tile} went through ReLU. This layer should have no ReLU.{at(made.site)}")
+            raise _Slip(
+                f"{tile} went through ReLU. This layer should have no ReLU.{own_lines(made.site)}"
+            )
         if total is made and layer.relu:
             raise _Slip(f"{tile} was packed as it was: ReLU is missing.{self._others(layer)}")
         self._known[made] = row, column
@@ -149,7 +146,7 @@ class _Reading:
                 if terms and self._name(terms[0].inputs[0]) == layer.left:
                     return (
                         " Other tiles had it. relu_tile works on one register, so call it for each "
-                        f"register of a round.{at(relu.site)}"
+                        f"register of a round.{own_lines(relu.site)}"
                     )
         return ""
 
@@ -187,7 +184,7 @@ class _Reading:
         if len(pairs) != steps:
             raise _Slip(
                 f"{found} It needs {steps} K steps, all into one register, and had {len(pairs)}."
-                f"{at(terms[0].site)}"
+                f"{own_lines(terms[0].site)}"
             )
         if sorted(x for x, _ in pairs) != [(row, k) for k in range(steps)]:
             page = f" In DRAM, row m starts at page m * {steps}." * isinstance(layer.left, str)
@@ -211,19 +208,19 @@ class _Reading:
             if unread := sorted(set(range(tensor.pages)) - read):
                 return (
                     f"Page {unread[0]} of {self._name(tiles[0])} was never read, so look at the "
-                    f"page numbers that the reader asks for.{at(tiles[0].site)}"
+                    f"page numbers that the reader asks for.{own_lines(tiles[0].site)}"
                 )
         elif len(packs := self._recipes.packs[tiles[0]]) > 1:
             return (
                 "The layer before packed one register several times. Each of a round's tiles is in "
-                f"a register of its own, so pack each of those.{at(*packs)}"
+                f"a register of its own, so pack each of those.{own_lines(*packs)}"
             )
         elif len(set(tiles)) > len({self._known[it] for it in tiles}):
             made = (it.site for it in tiles[-1].parts() if it.call in PRODUCTS)
-            return f"The layer before made one tile several times. Look at its indices.{at(*made)}"
+            return f"The layer before made one tile several times. Look at its indices.{own_lines(*made)}"
         return (
             "Compare the matmul call's index with the order of the tiles in its buffer."
-            f"{at(terms[0].site, tiles[0].site if tensor else None)}"
+            f"{own_lines(terms[0].site, tiles[0].site if tensor else None)}"
         )
 
     def _expect_bias(
@@ -251,7 +248,8 @@ class _Reading:
             raise _Slip(
                 f"In {layer.title}, one sum has column {column} of {layer.right}'s tiles, but tile "
                 f"{used} of {layer.bias}. Both must be the column of the tile that is being made, "
-                f"counted in the whole matrix.{at(self._recipes.copies.get(bias), term.site)}"
+                "counted in the whole matrix."
+                f"{own_lines(self._recipes.copies.get(bias), term.site)}"
             )
 
 

@@ -6,12 +6,8 @@ import numpy as np
 
 from course.given import naive
 from course.given.matmul import Precision
-from course.kit.judges.matmul import Matrix
+from course.kit.judges.tensors import Matrix, off_by
 from komorebi_lite.numerics.tiles import TILE
-
-
-def percent_off(got: Matrix, exact: Matrix) -> float:
-    return float(100 * np.linalg.norm(got - exact) / np.linalg.norm(exact))
 
 
 def largest_loss(a: Matrix, b: Matrix, precision: Precision, total: float, packs: float = 1) -> str:
@@ -23,14 +19,14 @@ def largest_loss(a: Matrix, b: Matrix, precision: Precision, total: float, packs
     finest = Precision("HiFi4", True, "float32", "float32")
 
     def alone(**setting: Any) -> float:
-        return percent_off(naive.run(a, b, precision=finest._replace(**setting)).values, a @ b)
+        return 100 * off_by(naive.run(a, b, precision=finest._replace(**setting)).values, a @ b)
 
     losses = {
         f"storing the inputs as {precision.inputs}. Use a wider format": alone(
             inputs=precision.inputs
         ),
         f"the fidelity, {precision.fidelity}. Use more passes": alone(fidelity=precision.fidelity),
-        "the registers, which round each sum to bfloat16. Make them float32, with "
+        "the registers, which round each sum to bfloat16. Use the wide accumulator, "
         "fp32_dest_acc_en": alone(wide=precision.wide),
     }
     rounding = alone(out=precision.out)

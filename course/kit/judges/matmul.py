@@ -1,10 +1,8 @@
 """Judging a matmul of many tiles, and recognising the classic ways to get one wrong."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import komorebi_lite as km
 from autograder import Failure, Trial
@@ -12,10 +10,10 @@ from course.given.host import Outcome
 from course.kit.compare import expect_tiles, whole_numbers
 from course.kit.judges.lineage import how_it_was_made, wrong_stride
 from course.kit.judges.replay import Stored
+from course.kit.judges.tensors import Matrix, values_of
 from course.kit.provenance import expect_clean, expect_through, lost_result, shared_source
-from komorebi_lite.numerics.tiles import TILE, from_pages, padded_shape
+from komorebi_lite.numerics.tiles import TILE, padded_shape
 
-Matrix = NDArray[Any]
 Suspects = Callable[[Matrix, Matrix], Mapping[str, Matrix]]
 
 _STRIDE = (
@@ -144,8 +142,7 @@ def _followed_back(outcome: Outcome, a: Matrix, b: Matrix, tile_map: Matrix) -> 
         # Some exercises store an operand in another arrangement.
         if (held := outcome.tensors.get(name)) is None:
             return ""
-        raw = from_pages(held.raw_pages(), held.shape, held.dtype, held.layout)
-        if not np.array_equal(raw[: len(values), : values.shape[1]], values):
+        if not np.array_equal(values_of(held)[: len(values), : values.shape[1]], values):
             return ""
     left, right, out = (Stored(outcome.tensors[name], it.shape) for name, it in matrices.items())
     row, column = map(int, np.argwhere(tile_map)[0])

@@ -4,8 +4,7 @@ Each probe brings in one rule more than those before it. So the first that the a
 shows the rule at fault, whatever the answer's formula is.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograder import Clue, Failure, Guess, Trial
+from course.kit.judges.causes import followed_up
 
 Function = Callable[..., Any]
 _SHOWN_CHARACTERS = 160
@@ -30,17 +30,6 @@ class Probe(NamedTuple):
     """Why that is the right value. It is a fact about the question, and blames nothing."""
     part: int | None = None
     """Of a pair, the only value that is compared."""
-
-
-@contextmanager
-def explaining(trial: Trial, diagnose: Callable[[], str]) -> Iterator[None]:
-    """Add the diagnosis to a failure whose cause is so far only a `Clue`."""
-    try:
-        yield
-    except Failure as failure:
-        if trial.explains and isinstance(failure.cause, Clue) and (found := diagnose()):
-            failure.cause = f"{failure.cause} {found}".strip()
-        raise
 
 
 @dataclass(frozen=True)
@@ -61,7 +50,7 @@ class Probes:
     def __call__(self, judge: Function) -> Function:
         def probing(trial: Trial, *answers: Any, **case: Any) -> None:
             try:
-                with explaining(trial, lambda: self.first_wrong(*answers)):
+                with followed_up(trial, lambda: self.first_wrong(*answers)):
                     _without_chance(trial, partial(judge, trial, *answers, **case))
             except (ValueError, IndexError, ZeroDivisionError) as error:
                 if trial.explains and (found := self.first_wrong(*answers, raised=type(error))):

@@ -8,12 +8,10 @@ from itertools import product
 import numpy as np
 
 import komorebi_lite as km
-from course.kit.judges.matmul import Matrix
-from course.kit.provenance import is_the_courses
+from course.kit.judges.tensors import off_by, values_of
 from komorebi_lite.card.trace import Place, TileStep
-from komorebi_lite.engine.sites import Site, quote
+from komorebi_lite.engine.sites import Site
 from komorebi_lite.engine.trace import Span
-from komorebi_lite.numerics.tiles import from_pages
 
 PRODUCTS = ("matmul_tiles", "matmul_block")
 _ADD_TO_THEIR_REGISTER = (*PRODUCTS, "reduce_tile")
@@ -126,18 +124,3 @@ class Recipes:
             earlier = registers.get(target) if span.call in _ADD_TO_THEIR_REGISTER else None
             registers[target] = Made(span.call, span.site, inputs, earlier)
             self.steps.append(registers[target])
-
-
-def values_of(tensor: km.Tensor) -> Matrix:
-    """`read` refuses while a run is live, and a faulty host may have left one so."""
-    return np.nan_to_num(from_pages(tensor.raw_pages(), tensor.shape, tensor.dtype, tensor.layout))
-
-
-def off_by(got: Matrix, expected: Matrix) -> float:
-    return float(np.linalg.norm(got - expected) / np.linalg.norm(expected))
-
-
-def at(*sites: Site | None) -> str:
-    """The learner's lines among these, each on a line of its own."""
-    own = dict.fromkeys(it for it in sites if it and not is_the_courses(it))
-    return "".join(f"\n  {quote(it)}" for it in own)

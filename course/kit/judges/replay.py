@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 import komorebi_lite as km
-from course.kit.provenance import is_the_courses
+from course.kit.provenance import own_lines
 from komorebi_lite.card.trace import Place, TileStep
-from komorebi_lite.engine.sites import Site, quote
+from komorebi_lite.engine.sites import Site
 from komorebi_lite.engine.trace import Span
 from komorebi_lite.numerics.tiles import TILE
 
@@ -124,8 +124,7 @@ class Replay:
                 self._compute(span, self._registers[span.core])
 
     def lines(self, *stages: str) -> str:
-        sites = [it for stage in stages for it in sorted(self.sites[stage])]
-        return "".join(f"\n  {quote(it)}" for it in dict.fromkeys(sites) if not is_the_courses(it))
+        return own_lines(*(it for stage in stages for it in sorted(self.sites[stage])))
 
     def look(self, advice: str, *stages: str) -> str:
         """The advice and the learner's lines of those stages, if the learner wrote any."""

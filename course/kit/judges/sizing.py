@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import komorebi_lite as km
 from course.given.matmul import tile_counts
-from course.kit.judges.matmul import Matrix
+from course.kit.judges.tensors import Matrix
 from komorebi_lite.card.host.recording import Loaded
 from komorebi_lite.numerics.tiles import TILE
 
@@ -100,7 +100,9 @@ def slip_with_shape(got: Sequence[int], due: Sequence[int], inputs: Mapping[str,
             right // TILE * TILE: "The last, part-filled tile is left out: round the count up.",
         }
         if size != right:
-            others = [name for name, it in inputs.items() if size in it.shape]
+            others = [
+                name for name, it in inputs.items() if name in ("A", "B") and size in it.shape
+            ]
             return causes.get(size, "") or bool(others) * (
                 f"{size} is another side, of {others[0] if others else ''}. The result has as many "
                 "rows as the left input, and as many columns as the right one."

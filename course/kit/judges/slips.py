@@ -13,7 +13,8 @@ import numpy as np
 
 import komorebi_lite as km
 from course.given.measuring import Measured
-from course.kit.judges.matmul import Matrix, as_tiles
+from course.kit.judges.matmul import as_tiles
+from course.kit.judges.tensors import Matrix
 from komorebi_lite.card.grid import COLUMNS, ROWS
 from komorebi_lite.engine.faults import counted
 from komorebi_lite.engine.sites import quote, source

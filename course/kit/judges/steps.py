@@ -17,8 +17,9 @@ from course.kit.judges.builds import (
     judge_running_problem,
 )
 from course.kit.judges.lineage import OPENING
-from course.kit.judges.losses import largest_loss, percent_off
-from course.kit.judges.matmul import Matrix, operands
+from course.kit.judges.losses import largest_loss
+from course.kit.judges.matmul import operands
+from course.kit.judges.tensors import Matrix, off_by
 from komorebi_lite.card.grid import panel_of
 from komorebi_lite.engine.faults import counted
 from komorebi_lite.numerics.tiles import TILE
@@ -87,7 +88,7 @@ def judge_roughly(trial: Trial, matmul: Callable[..., Any], tiles: Tiles, percen
     a, b = trial.rng.normal(size=(rows, inner)), trial.rng.normal(size=(inner, columns))
     # Wide enough for any rounding, so that only a misplaced tile is called a wrong one.
     built = judge_operands(trial, matmul, a, b, tolerance=2 * np.sqrt(inner))
-    error = round(percent_off(built.run.values, a @ b), 2)
+    error = round(100 * off_by(built.run.values, a @ b), 2)
     advice = _largest_loss(built, error) if error > percent and trial.explains else ""
     trial.budget(error, "% error", limit=percent, advice=advice)
     return built

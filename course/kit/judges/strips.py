@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import komorebi_lite as km
 from course.given.host import Outcome
 from course.given.layers import OUT, X
-from course.kit.judges.recipes import Made, Recipes, at
-from course.kit.provenance import is_the_courses
+from course.kit.judges.recipes import Made, Recipes
+from course.kit.provenance import is_the_courses, own_lines
 from komorebi_lite.engine.faults import counted
 from komorebi_lite.engine.sites import source
 from komorebi_lite.numerics.tiles import TILE
@@ -24,9 +24,7 @@ def unbalanced_step(error: Exception, sent: int, given: tuple[int, ...]) -> str:
     for span in (it for it in trace.spans if (it.actor, it.state) == ("compute", "work")):
         if span.call == "cb_pop_front" and span.subject in given:
             if span.site and not is_the_courses(span.site):
-                return (
-                    f"The caller pops {names[span.subject]}, so your step must not.{at(span.site)}"
-                )
+                return f"The caller pops {names[span.subject]}, so your step must not.{own_lines(span.site)}"
             if span.subject == X:
                 break
         if span.call in ("cb_push_back", "cb_pop_front"):
@@ -116,14 +114,14 @@ def slip_along_rows(outcome: Outcome) -> str:
         return (
             f"A row has {Wt} tiles, and this reduction looked only at {seen}. It must take in all "
             "of its tiles, each by its own index, into one register in one round."
-            f"{at(steps[0].site)}"
+            f"{own_lines(steps[0].site)}"
         )
 
     for page, tile in enumerate(tiles[:Wt]):
         steps = list(tile.parts())[::-1]
         for step in steps:
             for slip in slips(step):
-                return slip + at(step.site)
+                return slip + own_lines(step.site)
         for result in [*(it.inputs[1] for it in steps if "bcast" in it.call), tile]:
             if slip := looked_at(result):
                 return slip
@@ -131,7 +129,8 @@ def slip_along_rows(outcome: Outcome) -> str:
             chose = (it.site for it in tile.parts(until=REDUCE) if "bcast" in it.call)
             return (
                 f"Tile {page} of a strip's output was made from tile {min(used)} of its input. "
-                f"Each turn of a loop needs its own tile, so look at the indices.{at(*chose)}"
+                "Each turn of a loop needs its own tile, so look at the indices."
+                f"{own_lines(*chose)}"
             )
     return ""
 

@@ -6,8 +6,9 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import DEADLINE_SECONDS, ask
 from course.kit import expect_value
+from course.kit.judges.causes import followed_up
 from course.kit.judges.commands import unanswered
-from course.kit.judges.probes import Probe, Probes, explaining
+from course.kit.judges.probes import Probe, Probes
 
 CHORES = [1000, 3000, 3500, 4500, 5000, 7000]
 
@@ -146,7 +147,7 @@ def yeast(trial, writer, days):
             "A `return` ends the kernel.",
         ) from None
     results, suspects = [event.result for event in events], unanswered(*events) | suspects
-    with explaining(trial, lambda: broken_growth(results)):
+    with followed_up(trial, lambda: broken_growth(results)):
         expect_value(results, weights, f"A run of {len(weights)} commands", suspects)
     if (again := ask(writer, ())[0].result) != 2:
         cause = "Keep the variables inside the kernel's function."

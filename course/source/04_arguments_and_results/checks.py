@@ -4,8 +4,9 @@ from itertools import groupby
 from autograder import Failure, exercise
 from course.given.commands import ask
 from course.kit import expect_value
+from course.kit.judges.causes import followed_up
 from course.kit.judges.commands import judge_results, unanswered
-from course.kit.judges.probes import Probe, Probes, explaining
+from course.kit.judges.probes import Probe, Probes
 
 SIGNED = Probes(
     "signed",
@@ -119,7 +120,7 @@ def wind(trial, writer, counts, calm=()):
             "A speed of 0 is a real speed. command.args holds only the words that were sent."
         ] = lambda *s: packed(len(s) - 1, max(s), min(filter(None, s)))
     commands = [[*calm, *trial.rng.integers(1, 4096, count).tolist()] for count in counts]
-    with explaining(trial, lambda: wrong_fields(writer, commands)):
+    with followed_up(trial, lambda: wrong_fields(writer, commands)):
         judge_results(writer, commands, lambda *s: packed(len(s), max(s), min(s)), suspects)
 
 

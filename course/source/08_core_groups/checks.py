@@ -2,8 +2,9 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import COLLECT, DEADLINE_SECONDS, WORK, work_and_collect
 from course.kit import expect_value
+from course.kit.judges.causes import followed_up
 from course.kit.judges.commands import expect_spun, judge_shares, unanswered
-from course.kit.judges.probes import Probe, Probes, explaining
+from course.kit.judges.probes import Probe, Probes
 from komorebi_lite.engine.faults import counted
 
 RANKS = (
@@ -109,7 +110,7 @@ def countdown(trial, writer, moves):
                     earlier.get(core, 0) + n for core, n in zip(cores, wanted, strict=True)
                 ],
             }
-            with explaining(trial, lambda: RANKS):
+            with followed_up(trial, lambda: RANKS):
                 expect_value([it.result for it in events], wanted, f"Group {group}", suspects)
             earlier = dict(zip(cores, wanted, strict=True))
 
@@ -165,7 +166,7 @@ def deal(trial, writer, count, numbers):
         "A core's numbers are `command.count` apart.": lambda r: most(start + r, stop),
     }
     job = writer, (first, count), (start, numbers)
-    with explaining(trial, lambda: wrong_deal(*job)):
+    with followed_up(trial, lambda: wrong_deal(*job)):
         event = judge_shares(trial, *job, lambda r: most(start + r, stop, count), suspects)
     work = 100 * sum(map(steps, range(start, stop)))
     expect_spun(event.trace, work, "Count the steps with hailstone_steps, which pays for them.")

@@ -5,8 +5,9 @@ import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import WORK, work_and_collect
 from course.kit import expect_value
+from course.kit.judges.causes import followed_up
 from course.kit.judges.commands import expect_spun, judge_shares
-from course.kit.judges.probes import Probe, Probes, explaining
+from course.kit.judges.probes import Probe, Probes
 
 EXTRAS_LAST = Probes(
     "extras_last",
@@ -117,7 +118,7 @@ def sevens(trial, writer, count, pages):
         "A slice's start counts from 0, and the pages do not.": counted(pages, 0, 0),
     }
     words = (start, start + pages - 1)
-    with explaining(trial, lambda: wrong_pages(writer, group, words)):
+    with followed_up(trial, lambda: wrong_pages(writer, group, words)):
         event = judge_shares(trial, writer, group, words, counted(pages, start, 0), suspects)
     expect_spun(event.trace, 100 * pages, "Keep the spin, which pays for each page.")
 

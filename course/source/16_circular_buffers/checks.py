@@ -4,8 +4,9 @@ from itertools import pairwise
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.kit import expect_clean, expect_value
+from course.kit.judges.causes import followed_up
 from course.kit.judges.commands import unanswered
-from course.kit.judges.probes import Probe, Probes, explaining
+from course.kit.judges.probes import Probe, Probes
 
 BELT = 0
 
@@ -194,6 +195,6 @@ def hail(trial, hailstones, starts, pages):
         while (n := expected[-1]) != 1:
             expected.append(3 * n + 1 if n % 2 else n // 2)
         suspects = {"The start itself belongs to the sequence.": expected[1:]}
-        with explaining(trial, partial(broken_step, start, got)):
+        with followed_up(trial, partial(broken_step, start, got)):
             expect_value(got, expected, f"From {start}, the belt", suspects)
     expect_clean(events[0].trace)

@@ -9,9 +9,9 @@ from course.given.host import run_on_tiles
 from course.given.matmul import LEFT, OUT, RIGHT
 from course.kit import expect_value, whole_numbers
 from course.kit.judges.builds import RUNNING_PROBLEM, judge_matmul, judge_running_problem
+from course.kit.judges.causes import followed_up
 from course.kit.judges.fetching import ALONG_A, DOWN_B, Walk, slip_in_reader
 from course.kit.judges.matmul import as_tiles, judge_product, random_shape, summed
-from course.kit.judges.probes import explaining
 
 
 def pairs(m, n, Kt, Nt):
@@ -66,7 +66,7 @@ def predict_pages(trial, pairs_for, order, scale):
                 pair[::-1] for pair in expected
             ],
         }
-        with explaining(trial, partial(wrong_pages, got, expected, m, n)):
+        with followed_up(trial, partial(wrong_pages, got, expected, m, n)):
             expect_value(got, expected, question, suspects)
 
 

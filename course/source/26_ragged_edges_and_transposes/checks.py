@@ -9,9 +9,10 @@ from course.kit import expect_own, expect_value
 from course.kit.compare import expect_choices
 from course.kit.judges import fetching
 from course.kit.judges.builds import RUNNING_PROBLEM, judge_matmul, judge_running_problem
+from course.kit.judges.causes import followed_up
 from course.kit.judges.fetching import ALONG_A, Walk, slip_in_reader
 from course.kit.judges.matmul import as_tiles, judge_product, random_shape, summed
-from course.kit.judges.probes import Probes, explaining
+from course.kit.judges.probes import Probes
 
 ACCUMULATE = {
     *("tile_regs_acquire", "tile_regs_commit", "tile_regs_wait", "tile_regs_release"),
@@ -209,7 +210,7 @@ def brackets(trial, cheaper_first, largest, upset):
             got = cheaper_first(*sizes)
             asked.append((got, expected, f"cheaper_first{(*sizes,)}", wrong_ways(sizes)))
             missed += [sizes] * (got in ("left", "right") and got != expected)
-    with explaining(
+    with followed_up(
         trial, lambda: both_costs(missed[0]) if missed else 'Return "left" or "right".'
     ):
         expect_choices(asked)

@@ -7,9 +7,10 @@ import numpy as np
 from autograder import exercise
 from course.given import matmul, naive
 from course.kit import expect_own, expect_value
+from course.kit.judges.causes import followed_up
 from course.kit.judges.fetching import ALONG_A, DOWN_B, slip_in_reader
 from course.kit.judges.matmul import judge_product, random_shape
-from course.kit.judges.probes import Probes, explaining
+from course.kit.judges.probes import Probes
 from komorebi_lite.numerics.formats import format_named
 
 TRAFFIC_RULES = {
@@ -121,7 +122,7 @@ def diagnose(trial, answer, most):
         moved = int(arithmetic * rate * trial.rng.choice([0.2, 0.6, 1.5, 4]))
         cycles = int(max(arithmetic, moved / rate) * trial.rng.choice([1.1, 1.8, 2.3, 9]))
         run = (products, moved, cores, cycles)
-        with explaining(trial, lambda: broken_limit(answer)):
+        with followed_up(trial, lambda: broken_limit(answer)):
             expect_value(answer(*run), diagnosis(*run), f"diagnose{run}")
 
 

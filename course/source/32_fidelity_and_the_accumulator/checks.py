@@ -9,9 +9,10 @@ from course.given import blocked, naive
 from course.given.matmul import Precision
 from course.kit import expect_value
 from course.kit.judges.builds import RUNNING_PROBLEM
-from course.kit.judges.causes import explained
-from course.kit.judges.probes import explaining
+from course.kit.judges.causes import explained, followed_up
+from course.kit.judges.losses import largest_loss
 from course.kit.judges.steps import expect_both_panels, judge_roughly, judge_step
+from course.kit.judges.tensors import off_by
 from komorebi_lite.numerics.matrix_unit import FIDELITIES
 
 
@@ -60,21 +61,7 @@ def broken_pass_rule(enough, got, expected):
 
 def run_at(precision, a, b):
     outcome = blocked.run(a, b, block=(3, 4), copies=1, precision=precision)
-    error = np.linalg.norm(outcome.values - a @ b) / np.linalg.norm(a @ b)
-    return outcome, round(100 * float(error), 2)
-
-
-def largest_source(precision, a, b):
-    """The setting that, made exact by itself, leaves the least error."""
-    best = {
-        f"the inputs' format, {precision.inputs}, which keeps too few bits": {"inputs": "bfloat16"},
-        f"the output's format, {precision.out}, which keeps too few bits": {"out": "float32"},
-        f"the fidelity, {precision.fidelity}, which makes too few passes": {"fidelity": "HiFi4"},
-        "the narrow accumulator, which rounds the sum at every K step": {"wide": True},
-    }
-    left = {why: run_at(precision._replace(**it), a, b)[1] for why, it in best.items()}
-    why = min(left, key=left.get)
-    return f"The largest source is {why}. Without that source, the error would be {left[why]}%."
+    return outcome, round(100 * off_by(outcome.values, a @ b), 2)
 
 
 def spare_accuracy(precision, a, b, percent, settings):
@@ -106,7 +93,7 @@ def passes(trial, enough, lefts):
     drawn = trial.rng.integers((lefts[0], 1), (lefts[1] + 1, 11), (4, 2)).tolist()
     for left, right in [*drawn, *((left, right) for left in lefts for right in (5, 6))]:
         got, expected = enough(left, right), first_exact(left, right)
-        with explaining(trial, partial(broken_pass_rule, enough, got, expected)):
+        with followed_up(trial, partial(broken_pass_rule, enough, got, expected)):
             expect_value(got, expected, f"enough({left}, {right})")
 
 
@@ -129,7 +116,7 @@ def tune(trial, choices, K, percent):
         cause = "Choose a smaller format for the inputs. A wide accumulator does not need float32."
         raise Failure(f"Strips of {precision.inputs} tiles do not fit in L1.", cause) from None
     trial.show(lambda: km.views.histogram({trial.case: outcome.values - a @ b}, x="error"))
-    with explained(trial, lambda _: largest_source(precision, a, b)):
+    with explained(trial, lambda _: largest_loss(a, b, precision, error)):
         trial.budget(error, "% error", limit=percent)
     spare = partial(spare_accuracy, precision, a, b, percent)
     with explained(trial, lambda _: spare(["fidelity", "inputs", "out"])):

@@ -8,10 +8,10 @@ from course.given.layers import BIAS, OUT, W, X
 from course.given.measuring import measure
 from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
 from course.kit.judges.builds import DRAM_BYTES, judge_program
-from course.kit.judges.causes import explained
+from course.kit.judges.causes import explained, followed_up
 from course.kit.judges.layers import Layer, names_of, slip_in_layers
 from course.kit.judges.matmul import classic_mistakes, operands, random_shape
-from course.kit.judges.probes import Probes, explaining
+from course.kit.judges.probes import Probes
 from course.kit.judges.strips import tiles_made, unbalanced_step
 
 ROUND_TRIP = (
@@ -154,7 +154,7 @@ def leaky(trial, activate, slope):
     }
     with explained(trial, slip_with_round):
         outcome = layers.run(layers.each_strip(strip), x, w, bias)
-    with explaining(trial, lambda: slip_in_leak(outcome, before, slope)):
+    with followed_up(trial, lambda: slip_in_leak(outcome, before, slope)):
         expect_layer(outcome, np.maximum(before, slope * before), suspects)
 
 
@@ -177,7 +177,7 @@ def two_layers(trial, strip, tiles=None):
     with explained(trial, lambda error: unbalanced_step(error, Nt, (X, W, BIAS))):
         outcome = layers.run(layers.each_strip(strip), x, w, bias, commands=2)
     inputs = {"x": x, "w": w, "bias": bias}
-    with explaining(trial, lambda: slip_in_layers([outcome.trace], inputs, SECOND_LAYER)):
+    with followed_up(trial, lambda: slip_in_layers([outcome.trace], inputs, SECOND_LAYER)):
         expect_layer(outcome, y, suspects)
 
 

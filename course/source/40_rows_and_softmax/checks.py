@@ -3,9 +3,7 @@ import numpy as np
 from autograder import Failure, exercise
 from course.given import rows
 from course.kit import expect_clean, expect_through, expect_tiles, expect_value, whole_numbers
-from course.kit.judges.causes import explained
-from course.kit.judges.probes import explaining
-from course.kit.judges.recipes import at
+from course.kit.judges.causes import explained, followed_up
 from course.kit.judges.strips import (
     REDUCE,
     pool_of,
@@ -14,6 +12,7 @@ from course.kit.judges.strips import (
     tiles_made,
     unbalanced_step,
 )
+from course.kit.provenance import own_lines
 
 WIDTHS = {"rows of one tile": {"Wt": 1}, "rows of three tiles": {"Wt": 3}, "another width": {}}
 EVERY_TILE = "Take each tile by its own index, and reduce them all into one register, in one round."
@@ -43,7 +42,7 @@ def followed(slip_in, outcome, *inputs):
 def wrong_pool(result, pool, rule):
     for reduction in reductions_in(result):
         if (used := pool_of(reduction)) not in ("", pool):
-            return f"This reduction's pool is {used}. {rule}{at(reduction.site)}"
+            return f"This reduction's pool is {used}. {rule}{own_lines(reduction.site)}"
     return ""
 
 
@@ -91,7 +90,7 @@ def padding(trial, answer, count):
         "A row that fills its tiles has no padding.": real / (real + 32),
     }
     got = answer(scores)
-    with explaining(trial, lambda: broken_padding_rule(answer)):
+    with followed_up(trial, lambda: broken_padding_rule(answer)):
         expect_value(
             got if got is None else round(float(got), 4),
             round(share(scores), 4),
@@ -133,7 +132,7 @@ def centring(trial, step, Wt=None):
         ),
     }
     outcome = run_step(trial, step, x)
-    with explaining(trial, lambda: followed(slip_in_centring, outcome, x)):
+    with followed_up(trial, lambda: followed(slip_in_centring, outcome, x)):
         expect_tiles(outcome.values, x - means, suspects, tolerance=0.15)
     expect_reduced(outcome)
 
@@ -168,7 +167,7 @@ def row_smallest(trial, step, Wt=None):
         ),
     }
     outcome = run_step(trial, step, x, out_tiles=1)
-    with explaining(trial, lambda: followed(slip_in_smallest, outcome)):
+    with followed_up(trial, lambda: followed(slip_in_smallest, outcome)):
         expect_tiles(outcome.values, smallest, suspects)
     expect_reduced(outcome)
 
@@ -184,18 +183,18 @@ def slip_in_softmax(outcome, tile):
             "over the total of the powers, so the last step takes the powers, and not the scores."
         )
     if len(powers) > 1:
-        return f"exp was applied twice to the same numbers.{at(*(it.site for it in powers))}"
+        return f"exp was applied twice to the same numbers.{own_lines(*(it.site for it in powers))}"
     shifted, rule = powers[0].inputs[0], "Before exp, subtract the row's largest score."
     if slip := wrong_pool(shifted, "MAX", rule):
         return slip
     is_other = shifted.call.startswith(("add_tiles_bcast", "mul_tiles_bcast"))
     if is_other and shifted.inputs[1].call == REDUCE:
-        return f"This call does not subtract. {rule}{at(shifted.site)}"
+        return f"This call does not subtract. {rule}{own_lines(shifted.site)}"
     if "bcast" not in tile.call:
         return "The powers were never divided by their total." if tile is powers[0] else ""
     total = tile.inputs[1]
     if not tile.call.startswith("mul"):
-        return f"To divide the powers by their total, multiply by 1 / total.{at(tile.site)}"
+        return f"To divide the powers by their total, multiply by 1 / total.{own_lines(tile.site)}"
     for reduction in reductions_in(total):
         if reduction in shifted.parts():
             return (
@@ -203,7 +202,7 @@ def slip_in_softmax(outcome, tile):
                 "need a second reduction, for their total."
             )
         if reduction.inputs[0].call != "exp_tile":
-            return f"The total must be of the powers, and not of these.{at(reduction.site)}"
+            return f"The total must be of the powers, and not of these.{own_lines(reduction.site)}"
     if slip := wrong_pool(total, "SUM", "The powers are divided by their sum."):
         return slip
     if total.call == REDUCE:
@@ -236,6 +235,6 @@ def large_inputs(trial, step, Wt, apart, peak):
             "same row, looking in all of its tiles.",
         )
     expected = softmax(x)
-    with explaining(trial, lambda: followed(slip_in_softmax, outcome)):
+    with followed_up(trial, lambda: followed(slip_in_softmax, outcome)):
         expect_tiles(outcome.values, expected, tolerance=np.maximum(0.04 * expected, 1e-5))
     expect_reduced(outcome, "vector")

@@ -10,11 +10,10 @@ from course.given.measuring import measure
 from course.given.network import Ht, Kt, Mt
 from course.kit import expect_value
 from course.kit.judges.builds import judge_program
-from course.kit.judges.causes import explained
+from course.kit.judges.causes import explained, followed_up
 from course.kit.judges.layers import Layer, names_of, slip_in_layers, swapped_operands
 from course.kit.judges.network_time import next_steps
-from course.kit.judges.probes import explaining
-from course.kit.judges.recipes import off_by, values_of
+from course.kit.judges.tensors import off_by, values_of
 from komorebi_lite.card.trace import TileStep
 
 ALL_DIGITS = {f"{digits.HELD_BACK} held-back digits": {}}
@@ -63,7 +62,7 @@ def traffic(trial, answer, fused):
         }
         suspects = {cause: count * tile_bytes for cause, count in miscounts.items()}
         given = (cores, tile_bytes, fused)
-        with explaining(trial, lambda: miscounted_part(answer)):
+        with followed_up(trial, lambda: miscounted_part(answer)):
             expect_value(answer(*given), tiles * tile_bytes, f"design_bytes{given}", suspects)
 
 

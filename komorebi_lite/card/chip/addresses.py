@@ -111,7 +111,8 @@ def checked_page(cpu: Cpu, tensor: Tensor, page: Given) -> int:
             f"page {number:,} is past the end of {tensor.label}, which has pages 0 to "
             f"{tensor.pages - 1:,}.",
             "nothing checks this, and it silently touches whatever lies next in memory.",
-            "Check the page number's arithmetic, and the order of the words that the host sent.",
+            "The number is too large: from its arithmetic, a loop's count, or a size "
+            "that it was given.",
         )
     return number
 
