@@ -21,6 +21,7 @@ from autograder.judging.sorts import NUMBER
 _AT_HAND = {"command": ("command.first", "command.count"), "core": ("core.me()",)}
 _LEAVES = (ast.Name, ast.Constant)
 _NEIGHBOURS = 4
+_ORDINALS = ("first", "second", "third", "fourth")
 
 Blocks = Iterator[tuple[int, Kind, list[ast.stmt], str]]
 
@@ -35,6 +36,10 @@ class Edit(NamedTuple):
     """What is wrong with the line, if this edit mends it."""
     shared_words: str = ""
     """What is wrong, if other edits of the same part mend it too."""
+
+    @property
+    def is_of_a_whole_line(self) -> bool:
+        return isinstance(self.changes[0][2], list) and isinstance(self.changes[0][2][0], ast.stmt)
 
 
 def edits_of(
@@ -74,11 +79,23 @@ def _of_children(
             continue
         place = f"{type(parent).__name__} {field} {at - len(children)}"
         shared = wrong_value(child, parent) * isinstance(child, _LEAVES)
+        quoted, which = (
+            f"`{ast.unparse(child)}`" * isinstance(child, _LEAVES),
+            _which(child, children),
+        )
         for kind, new, words in edits_in(child, parent, terms):
             others = [*children[:at], new, *children[at + 1 :]]
             change = parent, field, others if children is value else new
             slip = re.sub(r" in `.*?`" if isinstance(child, _LEAVES) else "`.*?`", "", words)
-            yield (place, slip), Edit(child.lineno, kind, [change], words, shared)
+            said = (it.replace(quoted, which + quoted, 1) for it in (words, shared))
+            said = (it.replace("the the ", "the ") for it in said)
+            yield (place, slip), Edit(child.lineno, kind, [change], *said)
+
+
+def _which(node: ast.expr, siblings: list[Any]) -> str:
+    """Words that tell a call's argument from others that look the same."""
+    same = [it for it in siblings if isinstance(it, _LEAVES) and ast.dump(it) == ast.dump(node)]
+    return f"the {_ORDINALS[same.index(node)]} " if 1 < len(same) <= len(_ORDINALS) else ""
 
 
 def _repeated(edits: list[Edit]) -> Iterator[Edit]:

@@ -181,13 +181,14 @@ class Exercise:
         if failed.is_guessed and self._is_chance(failed.case, failed.failure, answers, limits):
             failed.failure.cause, failed.is_explained = "", False
         others = [(failed.case, _OTHER_SEEDS[0])]
-        others += [(it, seed) for seed in (VISIBLE_SEED, _OTHER_SEEDS[1]) for it in self.cases]
+        others += [(it, seed) for seed in (VISIBLE_SEED, *_OTHER_SEEDS[1:]) for it in self.cases]
         left = _CHECK_SECONDS - sum(it.seconds for it in attempt.trials)
         line = faulty_line(
             answers,
             partial(passes, failed.case),
             [partial(passes, *it) for it in others if it != (failed.case, VISIBLE_SEED)],
             f"{failed.failure}\n{failed.failure.cause}",
+            failed.is_explained,
             min(left, _SEARCH_SECONDS_IF_EXPLAINED if failed.is_explained else _SEARCH_SECONDS),
         )
         gap = "\n" if "\n" in failed.failure.cause else " "

@@ -141,6 +141,8 @@ def _of_forms(node: ast.expr) -> Found:
             for other, sign in other_operators(op):
                 yield Kind.FORM, changed(node, op=other), _wrong_operator(sign, node)
             yield from _of_operands(node)
+        case ast.Compare(comparators=[ast.Constant(str())]):
+            return
         case ast.Compare(ops=[test]):
             for other, sign in other_operators(test):
                 is_edge = _OPERATORS[type(other)][0][0] == sign[1]
@@ -196,7 +198,7 @@ def _of_operands(node: ast.BinOp | ast.BoolOp) -> Found:
 
 def _outside(inner: ast.BinOp, outer: ast.BinOp) -> str:
     whole, first, second = map(_named, (outer, outer.right, inner.right))
-    return f"in {whole}, the step with {second} must come after the step with {first}."
+    return f"in {whole}, {first} must apply to {_named(inner.left)} alone, and not to {second}."
 
 
 def _swapped(one: ast.expr, other: ast.expr) -> str:

@@ -33,6 +33,7 @@ def faulty_line(
     passes_failed_case: Callable[[], bool],
     confirmations: Sequence[Callable[[], bool]],
     message: str,
+    is_explained: bool,
     seconds: float,
 ) -> str:
     """Words that quote the line, or "" if no edit is found, or edits of many lines would do.
@@ -60,7 +61,7 @@ def faulty_line(
 
     found: dict[Place, Edit] = {}
     best = math.inf
-    for rank, place, function, edit in _candidates(trees, sorts, message):
+    for rank, place, function, edit in _candidates(trees, sorts, message, is_explained):
         # Several names can have the right value by chance, and then none of them is given.
         is_rival = place in found and _are_rivals(found[place], edit)
         if rank > best or (place in found and not is_rival):
@@ -82,13 +83,17 @@ def _are_rivals(found: Edit, other: Edit) -> bool:
 
 
 def _candidates(
-    trees: dict[FunctionType, ast.FunctionDef], sorts: dict[str, str], message: str
+    trees: dict[FunctionType, ast.FunctionDef],
+    sorts: dict[str, str],
+    message: str,
+    is_explained: bool,
 ) -> list[tuple[int, Place, FunctionType, Edit]]:
     """The likeliest first.
 
     Another value can make up for a mistake elsewhere: reserving a second page can hide a wrong
     pointer. So if the failure quotes lines, values change only in those lines and in what leads
-    to them.
+    to them. A cause that the judge has named is surer than an edit, so beside one only whole lines
+    move, unless the cause itself points at the line.
     """
     near = distances(trees, message)
     is_long = sum((it.end_lineno or 0) - it.lineno for it in trees.values()) > _LONG_ANSWER
@@ -98,7 +103,11 @@ def _candidates(
         open_lines = {it for it in lines if not is_long or near.get((file, it)) == 0}
         for edit in edits_of(tree, sorts, open_lines):
             place = file, edit.line
-            if edit.kind == Kind.FORM or place in near or not near:
+            is_offered = edit.kind == Kind.FORM or place in near or not near
+            if is_explained:
+                is_pointed_at = near.get(place, _FAR) < _FAR and edit.kind <= Kind.VALUE
+                is_offered &= edit.is_of_a_whole_line or is_pointed_at
+            if is_offered:
                 rank = edit.kind + min(near.get(place, _FAR), _FAR)
                 found.append((rank, place, function, edit))
     return sorted(found, key=lambda it: (it[0], near.get(it[1], len(near))))

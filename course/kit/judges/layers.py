@@ -217,7 +217,8 @@ class _Reading:
             )
         elif len(set(tiles)) > len({self._known[it] for it in tiles}):
             made = (it.site for it in tiles[-1].parts() if it.call in PRODUCTS)
-            return f"The layer before made one tile several times. Look at its indices.{own_lines(*made)}"
+            found = "The layer before made one tile several times. Look at its indices."
+            return found + own_lines(*made)
         return (
             "Compare the matmul call's index with the order of the tiles in its buffer."
             f"{own_lines(terms[0].site, tiles[0].site if tensor else None)}"

@@ -24,7 +24,8 @@ def unbalanced_step(error: Exception, sent: int, given: tuple[int, ...]) -> str:
     for span in (it for it in trace.spans if (it.actor, it.state) == ("compute", "work")):
         if span.call == "cb_pop_front" and span.subject in given:
             if span.site and not is_the_courses(span.site):
-                return f"The caller pops {names[span.subject]}, so your step must not.{own_lines(span.site)}"
+                found = f"The caller pops {names[span.subject]}, so your step must not."
+                return found + own_lines(span.site)
             if span.subject == X:
                 break
         if span.call in ("cb_push_back", "cb_pop_front"):
