@@ -94,7 +94,9 @@ def _of_children(
 
 def _which(node: ast.expr, siblings: list[Any]) -> str:
     """Words that tell a call's argument from others that look the same."""
-    same = [it for it in siblings if isinstance(it, _LEAVES) and ast.dump(it) == ast.dump(node)]
+    same: list[ast.AST] = [
+        it for it in siblings if isinstance(it, _LEAVES) and ast.dump(it) == ast.dump(node)
+    ]
     return f"the {_ORDINALS[same.index(node)]} " if 1 < len(same) <= len(_ORDINALS) else ""
 
 

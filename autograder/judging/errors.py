@@ -27,6 +27,10 @@ _CAUSES = {
     r"'int' (object is not (iterable|subscriptable)|has no len)|non-iterable int": (
         "That line treats one number as a list or a tuple."
     ),
+    r"'NoneType' object is not (iterable|subscriptable)|non-iterable NoneType": (
+        "A function that this line uses gave None: one of its paths has a bare `return`, or none. "
+        "For nothing to do, return an empty list."
+    ),
     r"'L1View'": "`core.l1(address)` is a view, like a list. The number in it is `[0]`.",
     r"(operand|supported between).*'Event'": (
         "`run.wait` gives an event. The number that the kernel sent is `event.result`."

@@ -231,7 +231,8 @@ class Exercise:
                     with redirect_stdout(_Head()):
                         trial.failure = self._unusable(again, answers, settings, error)
         if trial.failure:
-            cause = " ".join(filter(None, [slip_in(answers), trial.failure.cause]))
+            slip, cause = slip_in(answers), trial.failure.cause
+            cause = slip if slip and isinstance(cause, Guess) else f"{slip} {cause}".strip()
             trial.is_explained = bool(cause) and not isinstance(trial.failure.cause, Clue)
             trial.is_guessed = isinstance(trial.failure.cause, Guess)
             trial.failure.cause = cause or leftover_in(answers)

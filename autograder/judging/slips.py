@@ -83,6 +83,13 @@ def _slip(node: ast.AST, lines: list[str]) -> tuple[int, str] | None:
         case ast.BinOp(_, ast.LShift(), ast.BinOp(ast.Constant(), ast.Add()) as places):
             if not lines[places.lineno - 1][: places.col_offset].rstrip().endswith("("):
                 return node.lineno, "Python does `+` before `<<`. Put the shift in parentheses."
+        case ast.BinOp(
+            _, ast.Add(), ast.BinOp(ast.Constant(int(x)), ast.FloorDiv(), ast.Constant(int(y)))
+        ) if 0 < x < y:
+            return (
+                node.lineno,
+                f"Python does `{x} // {y}` first, and gets 0. Put the sum in parentheses.",
+            )
         case ast.BoolOp(values=[_, ast.Constant(int(number))]) if number > 1:
             return node.lineno, "`and` and `or` choose one side. For bits, write `&` and `|`."
         case ast.Subscript(ast.Subscript(_, ast.Slice(None, _, None)), ast.Slice(None, _, None)):

@@ -15,9 +15,11 @@ from autograder import Failure, Trial
 from course.given import ladder
 from course.given.measuring import Measured
 from course.kit.compare import expect_tiles
+from course.kit.judges.causes import with_cause
 from course.kit.judges.lineage import how_it_was_made
 from course.kit.judges.matmul import classic_mistakes, operands
-from course.kit.judges.replay import Stored
+from course.kit.judges.placing import why_it_was_packed_over
+from course.kit.judges.replay import Replay, Stored
 from course.kit.judges.sizing import slip_with_a_page, slip_with_shape, slip_with_words
 from course.kit.judges.slips import (
     slip_behind,
@@ -28,7 +30,13 @@ from course.kit.judges.slips import (
 )
 from course.kit.judges.tensors import Matrix, holds_upright, values_of
 from course.kit.judges.waiting import what_it_waited_for
-from course.kit.provenance import expect_clean, expect_own, expect_own_host, expect_through
+from course.kit.provenance import (
+    expect_clean,
+    expect_own,
+    expect_own_host,
+    expect_through,
+    own_lines,
+)
 from komorebi_lite.card.host.recording import Loaded
 from komorebi_lite.engine.faults import counted
 from komorebi_lite.numerics.tiles import TILE
@@ -114,9 +122,13 @@ def judge_program(
                 _slip_with_inputs(loads, inputs)
                 or slip_with_a_page(error, load, inputs, holders, expected)
                 or slip_behind(error, load.trace)
-                or slip_with_loops(load.trace, expected, products)
+                or _packed_over(loads, inputs)
+                or (
+                    isinstance(error, km.CommandTimeout)
+                    and slip_with_loops(load.trace, expected, products)
+                )
             ):
-                raise Failure.of(error, cause=slip) from None
+                raise with_cause(error, slip) from None
         raise
     if not (trial.explains or _is_near(result, expected, tolerance)):
         raise Failure("The result is wrong.")
@@ -127,6 +139,10 @@ def judge_program(
     _expect_each_stage(run, tensors, _slip_with_inputs(loads, inputs))
     _expect_an_array(run, inputs, expected)
     _expect_no_twins(run)
+    if trial.explains and (slip := _packed_over(loads, inputs)):
+        raise Failure(
+            f"Compute packed over a tile that nothing had read. In this case {sizes}.", slip
+        )
     if not _is_near(result, expected, tolerance):
         _explain(Built(run, inputs, tensors), expected, products, tolerance, suspects(), sizes)
     out = _output(run, result)
@@ -193,6 +209,24 @@ def _holders(values: Matrix, loads: Sequence[Loaded]) -> list[km.Tensor]:
 
 def _holds(tensor: km.Tensor, values: Matrix) -> bool:
     return holds_upright(tensor, values) or holds_upright(tensor, np.atleast_2d(values).T)
+
+
+def _stored(tensor: km.Tensor, values: Matrix) -> Stored:
+    return Stored(tensor, values.shape, not holds_upright(tensor, values))
+
+
+def _packed_over(loads: Sequence[Loaded], inputs: Mapping[str, Matrix]) -> str:
+    trace = loads[-1].trace
+    if (
+        set(inputs) != {"A", "B"}
+        or trace.dropped
+        or not any("packs over" in it for it in trace.notes)
+    ):
+        return ""
+    found = [
+        _stored(it, values) for values in inputs.values() for it in _holders(values, loads)[:1]
+    ]
+    return why_it_was_packed_over(Replay(trace, found[0], found[1])) if len(found) == 2 else ""
 
 
 def _slip_with_inputs(loads: Sequence[Loaded], inputs: Mapping[str, Matrix]) -> str:
@@ -270,7 +304,8 @@ def _explain(
     try:
         expect_tiles(built.run.values, expected, suspects, tolerance)
     except Failure as wrong:
-        if swapped := swapped_arguments(built.run.trace):
+        oddities = (it + own_lines(site) for site, it in built.run.trace.oddities.items())
+        if swapped := swapped_arguments(built.run.trace) or next(oddities, ""):
             raise Failure(f"{wrong} In this case {sizes}.", swapped, wrong.tile_map) from None
         slip = slip_with_words(built.run.trace, built.inputs) or _slip_with_width(built, expected)
         is_short = built.run.count("tile_products") < products
@@ -301,11 +336,7 @@ def _followed_back(built: Built, tile_map: Any) -> str:
     outputs = [it for it in _written(run.trace) if holds_upright(it, result)]
     if len(run.traces) > 1 or not outputs or not {"A", "B"} <= set(built.inputs):
         return ""
-    a, b = (
-        Stored(built.tensors[name], values.shape, not holds_upright(built.tensors[name], values))
-        for name, values in built.inputs.items()
-        if name in ("A", "B")
-    )
+    a, b = (_stored(built.tensors[name], built.inputs[name]) for name in "AB")
     row, column = map(int, np.argwhere(tile_map)[0])
     return how_it_was_made(run.trace, a, b, Stored(outputs[0], result.shape), (row, column))
 
@@ -322,6 +353,13 @@ def _slip_with_output(run: Measured, expected: Matrix, products: int, tolerance:
         found = f"The card made {counted(made, 'tile product')}, and this needs {products:,}."
         if len(run.trace.origins) < _tile_count(expected) and (why := uncovered(run, expected)):
             return f"{found} {why}"
+        steps, rest = divmod(made, _tile_count(expected))
+        if not rest and len(run.trace.origins) == _tile_count(expected):
+            return (
+                f"{found} Every output tile was written, after {steps} steps of K in place of "
+                f"{products // _tile_count(expected)}. A last tile or slice that is only "
+                "partly filled counts too."
+            )
         return (
             f"{found} Check the loops' counts: a tile or a block that is only partly filled "
             "counts too."

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import komorebi_lite as km
 from autograder import Clue, Failure, Trial
 
+_FACTS = (" ", "Deadlock", "In this case", "On line")
+
 
 @contextmanager
 def explained(trial: Trial, find: Callable[[Exception], str]) -> Iterator[None]:
@@ -24,10 +26,15 @@ def explained(trial: Trial, find: Callable[[Exception], str]) -> Iterator[None]:
             raise
         if isinstance(error, Failure):
             raise Failure(str(error), cause, error.tile_map) from None
-        lines = str(Failure.of(error)).splitlines()
-        if isinstance(error, km.KernelFailed):
-            lines[1:] = (line for line in lines[1:] if line.startswith((" ", "Deadlock")))
-        raise Failure("\n".join(lines), cause) from None
+        raise with_cause(error, cause) from None
+
+
+def with_cause(error: Exception, cause: str) -> Failure:
+    """The error's facts, and this cause in the place of the emulator's general advice."""
+    lines = str(Failure.of(error)).splitlines()
+    if isinstance(error, km.KernelFailed):
+        lines[1:] = (line for line in lines[1:] if line.startswith(_FACTS))
+    return Failure("\n".join(lines), cause)
 
 
 @contextmanager

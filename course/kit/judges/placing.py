@@ -73,6 +73,35 @@ def how_it_was_left_out(replay: Replay, out: Stored, position: Position) -> str:
     return ""
 
 
+def why_it_was_packed_over(replay: Replay) -> str:
+    """For a run in which the emulator saw a pack replace a tile that nothing had read."""
+    again = [it for it in replay.packs if it.earlier and made_for(it.terms)]
+    for pack in again:
+        old, new = made_for(pack.earlier), made_for(pack.terms)
+        if old and old != new:
+            return replay.look(
+                f"Output tiles {old} and {new} were both packed into page {pack.slot.page}. A "
+                "tile's page is its row in the block times the block's width, plus its column in "
+                "the block. Both include where the sub-block starts, and stay inside the block",
+                "pack",
+            )
+    for pack in again:
+        if _steps(pack.terms) & _steps(pack.earlier):
+            return replay.look(
+                f"Output tile {made_for(pack.terms)} was made twice from the same tiles. So the "
+                "sub-blocks overlap: each loop round this call must step by the sub-block's size",
+                "matmul",
+            )
+    return bool(again) * (
+        "A later slice's sum replaced an earlier one's. pack_reconfig_l1_acc must be off for the "
+        "first slice of each block, and on for every other slice, starting with the second."
+    )
+
+
+def _steps(terms: list[Term]) -> set[int]:
+    return {it[0].tile.column for it in terms if it and it[0].tile}
+
+
 def _listed(positions: Iterable[Position | None]) -> str:
     return ", ".join(str(it or "?") for it in positions)
 

@@ -86,10 +86,14 @@ class Pack(NamedTuple):
     register: int
     round: int
     terms: list[Term]
+    earlier: list[Term]
+    """What had been packed into that page, and not yet taken from it."""
 
 
 class Replay:
-    def __init__(self, trace: km.CardTrace, a: Stored, b: Stored, out: Stored) -> None:
+    def __init__(
+        self, trace: km.CardTrace, a: Stored, b: Stored, out: Stored | None = None
+    ) -> None:
         self._inputs, self._out = {a.tensor.address: ("A", a), b.tensor.address: ("B", b)}, out
         self._page_bytes = {"A": a.tensor.page_bytes, "B": b.tensor.page_bytes}
         self._pages = {it.index: it.pages for it in trace.program.buffers}
@@ -147,11 +151,11 @@ class Replay:
     def _move(self, span: Span, start: Place, ends: tuple[Place, ...]) -> None:
         source, targets = Slot(*start[1:]), [Slot(*end[1:]) for end in ends]
         if ends[0].memory == "dram":
-            if ends[0].holder == self._out.tensor.address:
+            if self._out and ends[0].holder == self._out.tensor.address:
                 position, terms = self._out.position(ends[0].page), list(self._sums[source])
                 self.writes.append(Write(position, source, terms, source in self._taken))
-                self._taken.add(source)
                 self._note("write", span.site)
+            self._taken.add(source)
         elif start.memory == "dram":
             name, matrix = self._inputs.get(start.holder, ("", None))
             tile = Tile(name, *matrix.position(start.page)) if matrix else None
@@ -182,7 +186,7 @@ class Replay:
             terms = registers[targets[0]]
             self._sums[slots[0]] = earlier + terms
             self._taken.discard(slots[0])
-            self.packs.append(Pack(slots[0], targets[0], self._rounds[span.core], terms))
+            self.packs.append(Pack(slots[0], targets[0], self._rounds[span.core], terms, earlier))
             self._note("pack", span.site)
         elif span.call in ("matmul_tiles", "matmul_block"):
             rows = min(sum(slot.buffer == slots[0].buffer for slot in slots), len(slots) - 1)

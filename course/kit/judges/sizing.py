@@ -1,15 +1,18 @@
 """Slips with a whole matmul's sizes: in the command's words, the tensors and the result."""
 
+import linecache
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 import komorebi_lite as km
+from autograder import Guess
 from course.given.matmul import tile_counts
 from course.kit.judges.tensors import Matrix
 from komorebi_lite.card.host.recording import Loaded
 from komorebi_lite.numerics.tiles import TILE
 
+_SIDES = {"A": ("Mt", "Kt"), "B": ("Kt", "Nt")}
 _MISCOUNTS: dict[str, Callable[[int], int]] = {
     "That is rounded down. A tile that is only partly filled counts too: round up.": (
         lambda size: size // TILE
@@ -77,12 +80,28 @@ def slip_with_a_page(
             f"The output's tensor is only {down} x {across} tiles, and the result has "
             f"{needed[0]} x {needed[-1]}. The host must make it with the result's shape."
         )
+    given = _words_by_name(load.trace)
+    for word, count in zip(_SIDES.get(name, ()), (down, across), strict=False):
+        if given.get(word, count) != count:
+            return (
+                f"{name} is {down} x {across} tiles, but the kernels were sent {given[word]} as "
+                f"{word}. Look at how the host works it out: divide by 32, and round up."
+            )
     row, column = divmod(int(found[1].replace(",", "")), across)
     return (
         f"That tensor {f'holds {name}, and ' * bool(name)}is {down} x {across} tiles. So its "
         f"stride is {across}, and that page would be in row {row}, column {column}. Either the "
         f"line uses another stride, or a loop runs past row {down - 1}."
     )
+
+
+def _words_by_name(trace: km.CardTrace) -> dict[str, int]:
+    """The first command's words, by the names that the kernels unpack them into."""
+    files = sorted({span.site[0] for span in trace.spans if span.site})
+    text = "".join(line for file in files for line in linecache.getlines(file))
+    found = re.search(r"^ +(\w+(?:, \w+)+) = \w+\.args(?:\[:\d\])?$", text, re.MULTILINE)
+    words = trace.commands[0].args if trace.commands else ()
+    return dict(zip(found[1].split(", "), words, strict=False)) if found else {}
 
 
 def slip_with_shape(got: Sequence[int], due: Sequence[int], inputs: Mapping[str, Matrix]) -> str:
@@ -103,8 +122,10 @@ def slip_with_shape(got: Sequence[int], due: Sequence[int], inputs: Mapping[str,
             others = [
                 name for name, it in inputs.items() if name in ("A", "B") and size in it.shape
             ]
-            return causes.get(size, "") or bool(others) * (
-                f"{size} is another side, of {others[0] if others else ''}. The result has as many "
-                "rows as the left input, and as many columns as the right one."
+            if size in causes or not others:
+                return causes.get(size, "")
+            return Guess(
+                f"{size} is another side, of {others[0]}. The result has as many rows as the left "
+                "input, and as many columns as the right one."
             )
     return ""

@@ -1,12 +1,9 @@
-"""Causes that a run of a sliced or multicast matmul shows. Each is "" if the run shows none."""
+"""Causes that a run of a whole matmul shows. Each is "" if the run shows none."""
 
 import ast
 import inspect
 import linecache
 import re
-import traceback
-from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -14,11 +11,11 @@ import numpy as np
 import komorebi_lite as km
 from course.given.measuring import Measured
 from course.kit.judges.matmul import as_tiles
+from course.kit.judges.teams import slip_in_a_team
 from course.kit.judges.tensors import Matrix
 from komorebi_lite.card.grid import COLUMNS, ROWS
 from komorebi_lite.engine.faults import counted
 from komorebi_lite.engine.sites import quote, source
-from komorebi_lite.engine.trace import Span
 
 _FIRST_SLICE = "Turn pack_reconfig_l1_acc off for the first slice of every block."
 
@@ -48,28 +45,25 @@ def slip_behind(error: Exception, trace: km.CardTrace) -> str:
     said = " ".join([str(error), *getattr(error, "__notes__", [])])
     if beside := re.search(r"rank (\d+) is not in a group of (\d+).*kernel of core (\d+)", said):
         return _rank_outside(trace.commands[0].count, *map(int, beside.groups()))
-    if isinstance(error, IndexError):
-        return _team_of_one(error)
-    sends = [it for it in _transfers(trace) if it.subject[0].memory == "buffer"]
-    sends = [it for it in sends if it.subject[1][0].memory == "buffer"]
-    if isinstance(error, km.CommandTimeout):
-        return _left_early(trace, sends) or _one_signal_short(said, trace)
-    if getattr(error, "rule", "") == "lost-signal":
-        return _shared_semaphore(error, trace)
-    if sends and "nothing has been written" in str(error):
-        return _both_ways(sends) or _sent_less(trace, sends) or _never_cleared(trace)
-    return ""
+    if getattr(error, "rule", "") == "wrong-register" and "matmul_block" in said:
+        return (
+            "matmul_block fills rt x ct registers with no gaps, row by row: the tile in row r and "
+            "column c is in register r * ct + c. At an edge, ct can be smaller than usual."
+        )
+    if ring := re.search(r"pages from page \d+ of (\d+) cross the end", said):
+        return _ring_misfit(int(ring[1]), trace)
+    return slip_in_a_team(error, said, trace)
 
 
-def _team_of_one(error: IndexError) -> str:
-    """A list of cores holds only the kernel's own, and the line wants its second."""
-    for frame, _ in list(traceback.walk_tb(error.__traceback__))[-1:]:
-        lists = [it for it in frame.f_locals.values() if isinstance(it, list | range | tuple)]
-        text = "".join(linecache.getlines(frame.f_code.co_filename))
-        if "multicast" in text and any(len(it) <= 1 for it in lists):
+def _ring_misfit(pages: int, trace: km.CardTrace) -> str:
+    sizes = {it.index: it.pages for it in trace.program.buffers}
+    taken = {(it.subject, it.amount) for it in trace.spans if it.call == "cb_reserve_back"}
+    for buffer, count in sorted(taken):
+        is_steady = sum(it == buffer for it, _ in taken) == 1
+        if is_steady and sizes[buffer] == pages and pages % count:
             return (
-                "Here a team has only one core, so there is no receiver to look up. A team of one "
-                "fetches, and skips the handshake and the multicast."
+                f"Buffer {buffer} has {pages} pages, and each reserve takes {count}. The host must "
+                f"size it from the same numbers as that reserve, such as 2 x {count} pages."
             )
     return ""
 
@@ -93,6 +87,8 @@ def _rank_outside(group: int, rank: int, count: int, core: int) -> str:
         ways.append(
             "If it is beside the rectangle, it gets the command too: give it an empty share, "
             "before you call km.partition."
+            + f" If you test for that, the test must include column {count}."
+            * (rank == count)
         )
     elif rank == row:
         ways.append("The row is a rank among the cores down, and the column among those across.")
@@ -209,6 +205,12 @@ def _loop_too_short(trace: km.CardTrace, pages: int, products: int) -> str:
             f"Compute added up {counted(steps, 'product')} for its first output tile, and Kt is "
             f"{products // pages}. Its inner loop must make Kt steps."
         )
+    made, popped = trace.calls("matmul_tiles"), trace.calls("cb_pop_front", actor="compute")
+    if "compute" not in stuck and made == products and popped < 2 * made:
+        return (
+            f"Compute made {made} products, and popped only {popped} tiles. Each product takes the "
+            "front tile of both buffers, so both pops belong inside the loop over K."
+        )
     counts = {
         "reader": (trace.count("dram_reads"), 2 * products, "pushed", "2 x Mt x Nt x Kt"),
         "compute": (trace.calls("pack_tile"), pages, "packed", "Mt x Nt"),
@@ -219,104 +221,5 @@ def _loop_too_short(trace: km.CardTrace, pages: int, products: int) -> str:
             return (
                 f"The {actor} kernel {verb} {counted(done, 'tile')} and ended. This product needs "
                 f"{rule}, which is {due}. So that kernel's loops have too few turns."
-            )
-    return ""
-
-
-def _transfers(trace: km.CardTrace) -> Iterator[Span]:
-    return (span for span in trace.spans if span.state == "transfer")
-
-
-def _left_early(trace: km.CardTrace, sends: list[Span]) -> str:
-    stuck = {(it.core, it.actor): it.call for it in trace.spans if it.state == "stuck"}
-    for send in sends:
-        team = [send.core, *(end.where for end in send.subject[1])]
-        waiting = [it for it in team if "semaphore_wait" in stuck.get((it, send.actor), "")]
-        done = [it for it in team if stuck.get((it, send.actor), "next") in ("next", "cdone")]
-        if waiting and done and trace.calls("cb_push_back", waiting[0], send.actor):
-            return (
-                f"Core {done[0]} has finished, but core {waiting[0]} of the same team waits for "
-                "another handshake. All cores of a team must make the same number of blocks."
-            )
-    return ""
-
-
-def _one_signal_short(said: str, trace: km.CardTrace) -> str:
-    found = re.search(r"on cores? (\d+).*holds (\d+), and the \w+ waits for \D*(\d+)", said)
-    if not found or int(found[3]) != int(found[2]) + 1:
-        return ""
-    owner, held = int(found[1]), int(found[2])
-    signals = [it for it in _transfers(trace) if it.subject[1][0].memory == "semaphore"]
-    heard = {it.core for it in signals if [end.where for end in it.subject[1]] == [owner]}
-    waiting = {it.core for it in trace.spans if it.state == "stuck" and "semaphore" in it.call}
-    for line in (lambda core: core // COLUMNS, lambda core: core % COLUMNS):
-        team = {core for core in waiting if line(core) == line(owner)} - {owner}
-        if held and len(team) == held and team <= heard:
-            return (
-                f"Core {owner} has heard from all {held} of the cores that wait for it, and wants "
-                "one signal more. Does the count include the sender itself, or a core that has no "
-                "work?"
-            )
-    return ""
-
-
-def _shared_semaphore(error: Exception, trace: km.CardTrace) -> str:
-    if not (found := re.search(r"Core (\d+).*signals semaphore \d+ on core (\d+)", str(error))):
-        return ""
-    late, owner = map(int, found.groups())
-    signals = [it for it in _transfers(trace) if it.subject[1][0].memory == "semaphore"]
-    earlier = [it.core for it in signals if [end.where for end in it.subject[1]] == [owner]]
-    in_its_row = {core // COLUMNS == owner // COLUMNS for core in (late, *earlier)}
-    if len(in_its_row) == 2 and len({it.subject[1][0].holder for it in signals}) <= 2:
-        return (
-            f"Core {owner}'s row and its column use the same semaphores. Each team needs a pair of "
-            "its own."
-        )
-    return ""
-
-
-def _both_ways(sends: list[Span]) -> str:
-    along_a_row = {it.core // COLUMNS == it.subject[1][0].where // COLUMNS for it in sends}
-    buffers = {it.subject[0].holder for it in sends}
-    if len(along_a_row) == 2 and len(buffers) == 1:
-        return (
-            f"Buffer {min(buffers)} was multicast both along the rows and down the columns. The "
-            "rows share A's buffer, and the columns share B's."
-        )
-    return ""
-
-
-def _sent_less(trace: km.CardTrace, sends: list[Span]) -> str:
-    """Compares what each sender first fetched into a buffer with what it then sent."""
-    filled = defaultdict(list)
-    for span in _transfers(trace):
-        for end in span.subject[1]:
-            if end.memory == "buffer":
-                filled[end.where, end.holder].append(span)
-    firsts = {(it.core, it.subject[0].holder): it for it in sorted(sends, key=lambda s: -s.start)}
-    for (core, buffer), send in sorted(firsts.items()):
-        fetched = [it.amount for it in filled[core, buffer] if it.start < send.start]
-        if not fetched:
-            return (
-                f"Core {core} multicast buffer {buffer}, but had fetched nothing into it. The "
-                "sender of a team must be the one that fetches."
-            )
-        if send.amount < sum(fetched):
-            return (
-                f"Core {core} fetched {sum(fetched):,} bytes into buffer {buffer}, and then "
-                f"multicast only {send.amount:,}. The size is this slice's number of tiles, times "
-                "the bytes in a tile."
-            )
-    return ""
-
-
-def _never_cleared(trace: km.CardTrace) -> str:
-    for core in trace.cores:
-        if trace.calls("noc_semaphore_inc", core) > 2 and not (
-            trace.calls("noc_semaphore_set", core) or trace.calls("noc_semaphore_wait_min", core)
-        ):
-            return (
-                f"Core {core} never sets a semaphore back to 0, so its second wait ends at once. "
-                'Clear "arrived" straight after waiting for it.'
             )
     return ""

@@ -57,4 +57,17 @@ ANSWERS = [
             "for k in range(Kt):": "for n in range(Nt):",
         },
     ),
+    Wrong(
+        "build-any-shape",
+        "were sent 7 as Kt",
+        edits={"in (M, K, N)": "in (M, K + 96, N)"},
+    ),
+    Wrong(
+        "build-any-shape",
+        "inside the loop over K",
+        edits={
+            "    core.cb_pop_front(LEFT": "core.cb_pop_front(LEFT",
+            "    core.cb_pop_front(RIGHT": "core.cb_pop_front(RIGHT",
+        },
+    ),
 ]

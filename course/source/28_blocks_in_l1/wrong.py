@@ -188,4 +188,11 @@ ANSWERS = [
         "a pop of only",
         edits={"pop_front(LEFT, HEIGHT * LENGTH)": "pop_front(LEFT, len(rows) * len(ks))"},
     ),
+    Wrong("build-slices", "starting with the second", edits={"ks[0] > 0": "ks[0] > LENGTH"}),
+    Wrong(
+        "build-slices",
+        "both packed into page",
+        edits={"y * width + x for": "y % 2 * width + x for"},
+    ),
+    Wrong("build-slices", "from the same numbers", edits={"2 * LENGTH * WIDTH": "2 * Kt * WIDTH"}),
 ]

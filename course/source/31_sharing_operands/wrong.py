@@ -40,4 +40,6 @@ ANSWERS = [
         "get_read_ptr",
         edits={"get_write_ptr(buffer), tiles": "get_read_ptr(buffer), tiles"},
     ),
+    Wrong("build-multicast", "not its number", edits={"[0, 0, 0, 0]": "[0, 1, 2, 3]"}),
+    Wrong("build-multicast", "Every receiver", edits={"core.noc_semaphore_wait(arrived, 1)": ""}),
 ]

@@ -91,13 +91,19 @@ def decode_rectangle(cpu: Cpu, noc: int, noc_address: Given) -> tuple[list[int],
     (top, left), (bottom, right) = divmod(first, grid.COLUMNS), divmod(last, grid.COLUMNS)
     if left > right or top > bottom:
         corner = "top left" if noc == 0 else "bottom right"
+        advice = f"The {cpu.actor} uses NoC {noc}, so its rectangle starts at the {corner} corner."
+        if (left - right) * (top - bottom) < 0:
+            advice = (
+                f"Those are cores {first} and {last}, in neither one row nor one column. If they "
+                f"should be a column, its core numbers go up by {grid.COLUMNS}. {advice}"
+            )
         raise cpu.fault(
             "multicast",
             f"the multicast's corners, ({start_x}, {start_y}) then ({end_x}, {end_y}), are the "
             f"wrong way round for NoC {noc}.",
             "it wraps round the edge of the chip, reaches other cores than those counted, and "
             "hangs.",
-            f"The {cpu.actor} uses NoC {noc}, so its rectangle starts at the {corner} corner.",
+            advice,
         )
     rows, columns = range(top, bottom + 1), range(left, right + 1)
     return [row * grid.COLUMNS + column for row in rows for column in columns], address

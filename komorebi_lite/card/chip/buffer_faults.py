@@ -106,9 +106,9 @@ def hint_on_position(tile: int, held: int) -> str:
             f"be for {tile + 1} pages at once. "
         )
     return (
-        f"The call took {tile} as a position in the buffer. If you meant register {tile}, that "
-        "comes after the positions. With one page at a time, the position is always 0; tile "
-        f"{tile} needs a wait for {tile + 1} pages. "
+        f"The call took {tile} as a position in the buffer. With one page at a time, the position "
+        f"is always 0; tile {tile} needs a wait for {tile + 1} pages. (If you meant register "
+        f"{tile}, that comes after the positions.) "
     )
 
 

@@ -388,6 +388,9 @@ class CircularBuffer(Region):
                 f"This kernel has never waited on {self.label}: either its wait is missing, or "
                 "this line names the wrong buffer. "
             )
+        elif not (held or self.waits or is_popped) and self.popped and cpu is self.consumer:
+            hint += "It has not waited since its last pop, which used up any earlier wait. "
+            return faults.not_waited(cpu, self.label, page, held, hint, self._pop_site)
         elif is_popped and self.popped:
             hint += "It has already popped that page. "
             if cpu.actor != "compute":

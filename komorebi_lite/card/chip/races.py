@@ -186,7 +186,11 @@ class Region:
                 "between these two lines."
             )
             if earlier.kind == kind == "read":
-                advice = "Two reads are landing in the same place: give each its own page."
+                advice = (
+                    "Two reads are landing in the same place: give each its own page. "
+                    "get_write_ptr does not move until the push, so add a page's bytes to it for "
+                    "each further page."
+                )
                 if earlier.cpu is not cpu:
                     advice = (
                         "Two kernels read into the same page: a read call copies into L1. If the "

@@ -218,7 +218,13 @@ class NocInterface:
     def _issue(self, call: str, far: InDram | InL1, near: int, size: int, reading: bool) -> None:
         cpu = self.cpu
         if not size:
-            raise cpu.fault("argument", "a transfer of 0 bytes.", "it may never be answered.")
+            raise cpu.fault(
+                "argument",
+                "a transfer of 0 bytes.",
+                "it may never be answered.",
+                "Its size is 0, as it is for a core or a team whose part has no tiles. Skip the "
+                "transfer then, or divide the work into fewer parts.",
+            )
         if isinstance(far, InDram):
             other, cycles = far.offset, costs.DRAM_ISSUE
             alignment = grid.DRAM_ALIGNMENT if reading else grid.L1_ALIGNMENT

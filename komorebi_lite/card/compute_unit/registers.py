@@ -160,8 +160,9 @@ class Registers:
         if self._filling is None:
             if self._packing and not self._committed:
                 raise self._out_of_turn(call, f"{RELEASE}, and then {ACQUIRE},", self._pack_site)
-            last = self._math_site if self._committed else self._pack_site
-            raise self._out_of_turn(call, ACQUIRE, last)
+            if self._committed:
+                raise self._out_of_turn(call, f"{WAIT}, or a new {ACQUIRE},", self._math_site)
+            raise self._out_of_turn(call, ACQUIRE, self._pack_site)
         return self._filling
 
     def packing(self, call: str) -> Round:

@@ -311,6 +311,13 @@ def _disagreement(cpu: Cpu, core: Core, job: Job) -> str:
         absent = [role for role in ROLES if role not in core.program.kernels]
         lacks = f" The program has no {' and no '.join(absent)} kernel." if absent else ""
         unread = [it for it in core.buffers.values() if it.pushed and not it.consumer]
+        blocked = [it for it in _cpus(core) if it.waiting_for and it.waiting_for.subject in unread]
+        if blocked and not wants_room and not absent:
+            return (
+                f"The {cpu.actor} kernel wants {ring.label} first, but the {blocked[0].actor} has "
+                f"filled {unread[0].label} and waits for room there. Either it must push "
+                f"{ring.label} before those pages, or one of the two names the wrong buffer."
+            )
         if unread and not wants_room:
             check = "If one belongs between them, add it. If not, check" if absent else "Check"
             return (

@@ -1,0 +1,156 @@
+"""Slips in a multicast matmul's teams and handshakes. Each is "" if the run shows none."""
+
+import linecache
+import re
+import traceback
+from collections import defaultdict
+from collections.abc import Iterator
+
+import komorebi_lite as km
+from komorebi_lite.card.grid import COLUMNS
+from komorebi_lite.engine.trace import Span
+
+
+def slip_in_a_team(error: Exception, said: str, trace: km.CardTrace) -> str:
+    """`said` is the error's message, with its notes."""
+    if (values := list(trace.program.semaphores))[1:] and values == list(range(len(values))):
+        return (
+            f"semaphores={values} gives each semaphore's first value, not its number. So some do "
+            "not start at 0, and a wait ends too soon. Give 0 for each."
+        )
+    if isinstance(error, IndexError):
+        return _team_of_one(error)
+    sends = [it for it in _transfers(trace) if it.subject[0].memory == "buffer"]
+    sends = [it for it in sends if it.subject[1][0].memory == "buffer"]
+    if isinstance(error, km.CommandTimeout):
+        return _left_early(trace, sends) or _one_signal_short(said, trace)
+    if getattr(error, "rule", "") == "lost-signal":
+        return _shared_semaphore(error, trace)
+    if "nothing has been written" not in str(error):
+        return ""
+    slip = sends and (_both_ways(sends) or _sent_less(trace, sends) or _never_cleared(trace))
+    found = re.search(r"Core (\d+), compute: unpacks page \d+ of buffer (\d+)", said)
+    return slip or (_pushed_empty(int(found[1]), int(found[2]), trace) if found else "")
+
+
+def _pushed_empty(core: int, buffer: int, trace: km.CardTrace) -> str:
+    ends = (end for it in _transfers(trace) for end in it.subject[1])
+    if not trace.program.semaphores or ("buffer", core, buffer) in (end[:3] for end in ends):
+        return ""
+    return (
+        f"Core {core} pushed buffer {buffer}, but had neither fetched into it nor been sent "
+        'anything. Every receiver takes part in the handshake: it signals "ready", and waits for '
+        '"arrived", before its push.'
+    )
+
+
+def _team_of_one(error: IndexError) -> str:
+    """A list of cores holds only the kernel's own, and the line wants its second."""
+    for frame, _ in list(traceback.walk_tb(error.__traceback__))[-1:]:
+        lists = [it for it in frame.f_locals.values() if isinstance(it, list | range | tuple)]
+        text = "".join(linecache.getlines(frame.f_code.co_filename))
+        if "multicast" in text and any(len(it) <= 1 for it in lists):
+            return (
+                "Here a team has only one core, so there is no receiver to look up. A team of one "
+                "fetches, and skips the handshake and the multicast."
+            )
+    return ""
+
+
+def _transfers(trace: km.CardTrace) -> Iterator[Span]:
+    return (span for span in trace.spans if span.state == "transfer")
+
+
+def _left_early(trace: km.CardTrace, sends: list[Span]) -> str:
+    stuck = {(it.core, it.actor): it.call for it in trace.spans if it.state == "stuck"}
+    for send in sends:
+        team = [send.core, *(end.where for end in send.subject[1])]
+        waiting = [it for it in team if "semaphore_wait" in stuck.get((it, send.actor), "")]
+        done = [it for it in team if stuck.get((it, send.actor), "next") in ("next", "cdone")]
+        if waiting and done and trace.calls("cb_push_back", waiting[0], send.actor):
+            return (
+                f"Core {done[0]} has finished, but core {waiting[0]} of the same team waits for "
+                "another handshake. All cores of a team must make the same number of blocks."
+            )
+    return ""
+
+
+def _one_signal_short(said: str, trace: km.CardTrace) -> str:
+    found = re.search(r"on cores? (\d+).*holds (\d+), and the \w+ waits for \D*(\d+)", said)
+    if not found or int(found[3]) != int(found[2]) + 1:
+        return ""
+    owner, held = int(found[1]), int(found[2])
+    signals = [it for it in _transfers(trace) if it.subject[1][0].memory == "semaphore"]
+    heard = {it.core for it in signals if [end.where for end in it.subject[1]] == [owner]}
+    waiting = {it.core for it in trace.spans if it.state == "stuck" and "semaphore" in it.call}
+    for line in (lambda core: core // COLUMNS, lambda core: core % COLUMNS):
+        team = {core for core in waiting if line(core) == line(owner)} - {owner}
+        if held and len(team) == held and team <= heard:
+            return (
+                f"Core {owner} has heard from all {held} of the cores that wait for it, and wants "
+                "one signal more. Does the count include the sender itself, or a core that has no "
+                "work?"
+            )
+    return ""
+
+
+def _shared_semaphore(error: Exception, trace: km.CardTrace) -> str:
+    if not (found := re.search(r"Core (\d+).*signals semaphore \d+ on core (\d+)", str(error))):
+        return ""
+    late, owner = map(int, found.groups())
+    signals = [it for it in _transfers(trace) if it.subject[1][0].memory == "semaphore"]
+    earlier = [it.core for it in signals if [end.where for end in it.subject[1]] == [owner]]
+    in_its_row = {core // COLUMNS == owner // COLUMNS for core in (late, *earlier)}
+    if len(in_its_row) == 2 and len({it.subject[1][0].holder for it in signals}) <= 2:
+        return (
+            f"Core {owner}'s row and its column use the same semaphores. Each team needs a pair of "
+            "its own."
+        )
+    return ""
+
+
+def _both_ways(sends: list[Span]) -> str:
+    along_a_row = {it.core // COLUMNS == it.subject[1][0].where // COLUMNS for it in sends}
+    buffers = {it.subject[0].holder for it in sends}
+    if len(along_a_row) == 2 and len(buffers) == 1:
+        return (
+            f"Buffer {min(buffers)} was multicast both along the rows and down the columns. The "
+            "rows share A's buffer, and the columns share B's."
+        )
+    return ""
+
+
+def _sent_less(trace: km.CardTrace, sends: list[Span]) -> str:
+    """Compares what each sender first fetched into a buffer with what it then sent."""
+    filled = defaultdict(list)
+    for span in _transfers(trace):
+        for end in span.subject[1]:
+            if end.memory == "buffer":
+                filled[end.where, end.holder].append(span)
+    firsts = {(it.core, it.subject[0].holder): it for it in sorted(sends, key=lambda s: -s.start)}
+    for (core, buffer), send in sorted(firsts.items()):
+        fetched = [it.amount for it in filled[core, buffer] if it.start < send.start]
+        if not fetched:
+            return (
+                f"Core {core} multicast buffer {buffer}, but had fetched nothing into it. The "
+                "sender of a team must be the one that fetches."
+            )
+        if send.amount < sum(fetched):
+            return (
+                f"Core {core} fetched {sum(fetched):,} bytes into buffer {buffer}, and then "
+                f"multicast only {send.amount:,}. The size is this slice's number of tiles, times "
+                "the bytes in a tile."
+            )
+    return ""
+
+
+def _never_cleared(trace: km.CardTrace) -> str:
+    for core in trace.cores:
+        if trace.calls("noc_semaphore_inc", core) > 2 and not (
+            trace.calls("noc_semaphore_set", core) or trace.calls("noc_semaphore_wait_min", core)
+        ):
+            return (
+                f"Core {core} never sets a semaphore back to 0, so its second wait ends at once. "
+                'Clear "arrived" straight after waiting for it.'
+            )
+    return ""
