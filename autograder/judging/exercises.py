@@ -5,7 +5,6 @@ import io
 import math
 import re
 import reprlib
-import time
 import warnings
 import zlib
 from collections.abc import Callable, Mapping, Sequence
@@ -20,6 +19,7 @@ from autograder.judging.errors import cause_of, described, own_lines, text_at
 from autograder.judging.locating import faulty_line
 from autograder.judging.returns import Returns
 from autograder.judging.slips import leftover_in, slip_in
+from autograder.judging.stopwatch import seconds_used
 from autograder.judging.verdict import FAILED, NOT_ATTEMPTED, PASSED, Case, Cost, Verdict, proof_of
 
 VISIBLE_SEED = 0
@@ -215,7 +215,7 @@ class Exercise:
     def _try(self, trial: Trial, answers: Sequence[Any], settings: Mapping[str, Any]) -> str:
         """Run one case. If it reaches a gap that the learner has yet to fill, say which."""
         printed, again = _Head(), Trial(trial.case, copy.deepcopy(trial.rng), trial.limits)
-        start = time.thread_time()
+        start = seconds_used()
         # nbgrader fails a cell that writes to stderr, even a right answer's warning.
         with redirect_stdout(printed), redirect_stderr(printed), warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -236,7 +236,7 @@ class Exercise:
             trial.is_explained = bool(cause) and not isinstance(trial.failure.cause, Clue)
             trial.is_guessed = isinstance(trial.failure.cause, Guess)
             trial.failure.cause = cause or leftover_in(answers)
-        trial.printed, trial.seconds = printed.getvalue(), time.thread_time() - start
+        trial.printed, trial.seconds = printed.getvalue(), seconds_used() - start
         return ""
 
     def _unusable(

@@ -7,7 +7,6 @@ computer, so it only adds words to a failure, and no mark rests on it.
 import ast
 import linecache
 import math
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from types import FunctionType
@@ -17,6 +16,7 @@ from autograder.judging.edits import Edit, edits_of
 from autograder.judging.expression_edits import Kind
 from autograder.judging.slips import cell_of, own_functions
 from autograder.judging.sorts import noting_sorts
+from autograder.judging.stopwatch import seconds_used
 from autograder.judging.suspicion import Place, distances
 from autograder.judging.trying import Clock, edited
 
@@ -41,22 +41,22 @@ def faulty_line(
     An edit that passes the failed case must pass the first of the `confirmations` too, and as
     many of the others as there is time for.
     """
-    start, clock = time.thread_time(), Clock()
+    start, clock = seconds_used(), Clock()
     trees = {it: tree for it in own_functions(answers) if (tree := _tree_of(it))}
     with noting_sorts({it.__code__.co_filename for it in trees}) as sorts:
         # An answer that passes when it is merely run again would pass with any harmless edit.
         if not trees or passes_failed_case():
             return ""
-    each = min(_LEAST_SECONDS + _SLOWER * (time.thread_time() - start), _MOST_SECONDS)
+    each = min(_LEAST_SECONDS + _SLOWER * (seconds_used() - start), _MOST_SECONDS)
     end = start + seconds
 
     def is_confirmed() -> bool:
-        clock.limit = max(end, time.thread_time()) + each
+        clock.limit = max(end, seconds_used()) + each
         for at, passes in enumerate(confirmations):
-            if at and time.thread_time() > end:
+            if at and seconds_used() > end:
                 break
             if not passes():
-                return at > 0 and time.thread_time() > clock.limit
+                return at > 0 and seconds_used() > clock.limit
         return True
 
     found: dict[Place, Edit] = {}
@@ -66,7 +66,7 @@ def faulty_line(
         is_rival = place in found and _are_rivals(found[place], edit)
         if rank > best or (place in found and not is_rival):
             continue
-        if (now := time.thread_time()) > end and not is_rival:
+        if (now := seconds_used()) > end and not is_rival:
             break
         clock.limit = now + each
         # Some edits do not compile, such as one that moves `continue` out of its loop.

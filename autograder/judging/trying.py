@@ -2,7 +2,6 @@
 
 import ast
 import math
-import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from autograder.judging.edits import Edit
+from autograder.judging.stopwatch import seconds_used
 
 _TICK = "_komorebi_tick"
 _CLOCK = ast.Name(_TICK, ast.Load())
@@ -28,7 +28,7 @@ class Clock:
     limit = 0.0
 
     def __call__(self) -> bool:
-        if time.thread_time() > self.limit:
+        if seconds_used() > self.limit:
             raise TimeoutError
         return True
 

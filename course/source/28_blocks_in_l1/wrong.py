@@ -160,7 +160,7 @@ ANSWERS = [
         edits={"a, Kt, rows, ks": "a, len(ks), rows, ks"},
     ),
     Wrong("build-slices", "No buffer may grow with K", code=course_answer("build-blocks")),
-    Wrong("build-slices", "each pack replaced", edits={ADD: ""}),
+    Wrong("build-slices", "replaced an earlier", edits={ADD: ""}),
     Wrong("build-slices", "first slice", edits={ADD: "if ks[0]: core.pack_reconfig_l1_acc(1)"}),
     Wrong("build-slices", "first slice", edits={"ks[0] > 0": "True"}),
     Wrong("build-slices", "the last slice", edits={"len(ks)": "LENGTH"}),

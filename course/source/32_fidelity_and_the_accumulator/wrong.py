@@ -64,11 +64,11 @@ ANSWERS = [
     Right("precision-tune", edits={"wide=False": "wide=True"}),
     Right("precision-tune", edits={LONG: f'{LONG}, out="float32"'}),
     Wrong("build-planned", "are in one panel", code=ONE_PANEL),
-    Wrong("build-planned", "each pack rounds the sum", code=BOTH_PANELS),
+    Wrong("build-planned", "from the registers", code=BOTH_PANELS),
     Right("build-planned", edits={"edge + 6": "12", "6 * (x // 6)": "0"}),
     Wrong("build-planned", "same number of blocks", code=UNEQUAL_TURNS),
     Wrong("build-planned", "rounded up?", edits=FIXED_BLOCKS | ROUNDED_DOWN),
-    Wrong("build-planned", "registers held bfloat16", edits=NARROW),
+    Wrong("build-planned", "from the registers", edits=NARROW),
     Wrong("build-planned", "was the host", code="matmul = lambda a, b: sliced.run(a, b).values"),
     Right("build-planned", code=FIRST_DESIGN),
     Wrong("build-bronze", "1 core multiplied", code=course_answer("build-slices")),
@@ -80,4 +80,9 @@ ANSWERS = [
     Wrong("build-gold", "Over budget", code=CHEAPER),
     Wrong("build-gold", "Over budget", edits={'"bfp8_b"': '"bfloat16"'}),
     Right("build-gold", edits=ROWS_OF_FOUR),
+    Wrong(
+        "build-planned",
+        "from the partial sums",
+        edits={"max(2, min(Kt // 4, 32 // (height + width)))": "1"},
+    ),
 ]
