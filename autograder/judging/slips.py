@@ -90,6 +90,13 @@ def _slip(node: ast.AST, lines: list[str]) -> tuple[int, str] | None:
                 node.lineno,
                 f"Python does `{x} // {y}` first, and gets 0. Put the sum in parentheses.",
             )
+        case ast.Compare(ast.Name(name), [ast.Is()], [ast.Constant(True)]) if any(
+            name in line.partition("=")[0] and ".args" in line for line in lines
+        ):
+            return (
+                node.lineno,
+                f"a word is a number, and `1 is True` is false. Test `{name}` itself.",
+            )
         case ast.BoolOp(values=[_, ast.Constant(int(number))]) if number > 1:
             return node.lineno, "`and` and `or` choose one side. For bits, write `&` and `|`."
         case ast.Subscript(ast.Subscript(_, ast.Slice(None, _, None)), ast.Slice(None, _, None)):

@@ -16,6 +16,7 @@ from komorebi_lite.engine.sites import Site, quote, source
 _ERRORS_SHOWN = 3
 _REMARK = re.compile(r"^(.+?):(\d+):\d+: (?:fatal )?(error|warning|note): (.*)$", re.MULTILINE)
 _UNDEFINED = re.compile(r"undefined symbol: (.*)\n(?:>>> referenced by (.+?):(\d+))?")
+_PYTHONS_DIVISION = re.compile(r"[^;]*[\w)] ?//.*;")
 _NO_DIVISION = "A card's CPUs cannot divide floats or 64-bit numbers, or take square roots."
 
 
@@ -63,6 +64,8 @@ def compile_error(title: str, said: str, sources: Sources) -> ProgramError:
     lines = [f"{title} does not compile{' on the emulator' if is_ours else ''}."]
     for text, site, lack in errors[:_ERRORS_SHOWN]:
         lines += [f"  {quote(site)}"] if site else []
+        if site and text.startswith("expected") and _PYTHONS_DIVISION.match(source(site)):
+            text += ". In C++, // begins a comment: divide whole numbers with /."
         lines += [f"    {it}" for it in ([lack] if lack else [text, advice_on(text)]) if it]
     if len(errors) > _ERRORS_SHOWN:
         more = "`komorebi-lite check FILE` lists all that it lacks."

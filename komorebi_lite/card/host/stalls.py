@@ -19,7 +19,7 @@ _CORES_NAMED = 4
 _CAUSES_SHOWN = 3
 _EITHER_END = (
     " Either the kernel that should has left it out, or this core has no work and must not wait.",
-    " Look at the kernel that should.",
+    " Either its consumer never waits on it, or it is too small for what comes before that.",
 )
 
 
@@ -307,7 +307,7 @@ def _disagreement(cpu: Cpu, core: Core, job: Job) -> str:
     if other is cpu:
         return f"The {cpu.actor} kernel is at both ends of {ring.label}, so it waits for itself."
     if other is None:
-        missing = "takes pages from" if wants_room else "has put a page into"
+        missing = "has yet taken a page from" if wants_room else "has put a page into"
         absent = [role for role in ROLES if role not in core.program.kernels]
         lacks = f" The program has no {' and no '.join(absent)} kernel." if absent else ""
         unread = [it for it in core.buffers.values() if it.pushed and not it.consumer]

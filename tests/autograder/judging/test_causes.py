@@ -38,6 +38,7 @@ def attempt(judge, *cells):
         ("return n / 2", "use `//`"),
         ("return n // (n - 6)", "On line 2, at that moment: n = 6."),
         ("return n and 255", "For bits, write `&`"),
+        ("return n + 1 // 2", "Put the sum in parentheses"),
         ("half = n // 2", "`return` missing"),
         ("n // 2", "worked out and then lost"),
         ("return n ^ 2", "not a power"),

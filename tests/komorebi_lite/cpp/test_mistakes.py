@@ -15,6 +15,7 @@ RECURSION = (
     ("role", "body", "words"),
     [
         ("reader", "uint32_t x = 1", "expected ';'"),
+        ("reader", "uint32_t x = 7 // 2;", "begins a comment"),
         ("compute", "matmul_init(0, 1);", '#include "api/compute/matmul.h"'),
         ("compute", "get_write_ptr(0);", "the reader and the writer"),
         ("reader", "cb_push_back(0);", "no matching function"),
