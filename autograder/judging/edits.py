@@ -36,10 +36,8 @@ class Edit(NamedTuple):
     """What is wrong with the line, if this edit mends it."""
     shared_words: str = ""
     """What is wrong, if other edits of the same part mend it too."""
-
-    @property
-    def is_of_a_whole_line(self) -> bool:
-        return isinstance(self.changes[0][2], list) and isinstance(self.changes[0][2][0], ast.stmt)
+    is_telling: bool = True
+    """False for another number, term or operator, which can pass by cancelling the mistake."""
 
 
 def edits_of(
@@ -87,9 +85,24 @@ def _of_children(
             others = [*children[:at], new, *children[at + 1 :]]
             change = parent, field, others if children is value else new
             slip = re.sub(r" in `.*?`" if isinstance(child, _LEAVES) else "`.*?`", "", words)
-            said = (it.replace(quoted, which + quoted, 1) for it in (words, shared))
-            said = (it.replace("the the ", "the ") for it in said)
-            yield (place, slip), Edit(child.lineno, kind, [change], *said)
+            own, common = (
+                it.replace(quoted, which + quoted, 1).replace("the the ", "the ")
+                for it in (words, shared)
+            )
+            yield (
+                (place, slip),
+                Edit(child.lineno, kind, [change], own, common, _is_telling(kind, child, new)),
+            )
+
+
+def _is_telling(kind: Kind, old: ast.expr, new: ast.expr) -> bool:
+    if isinstance(old, ast.Name) and isinstance(new, ast.Name):
+        return True
+    operands = [
+        [it for it in ast.iter_child_nodes(node) if isinstance(it, ast.expr)] for node in (old, new)
+    ]
+    is_an_operator = type(old) is type(new) and operands[0] == operands[1]
+    return kind == Kind.FORM and not is_an_operator
 
 
 def _which(node: ast.expr, siblings: list[Any]) -> str:
@@ -110,7 +123,7 @@ def _repeated(edits: list[Edit]) -> Iterator[Edit]:
             again = f" The same mistake comes again {where}."
             shared = first.shared_words and first.shared_words + again
             changes = [change for it in same for change in it.changes]
-            yield Edit(first.line, first.kind, changes, first.words + again, shared)
+            yield first._replace(changes=changes, words=first.words + again, shared_words=shared)
 
 
 def _terms(

@@ -92,8 +92,8 @@ def _candidates(
 
     Another value can make up for a mistake elsewhere: reserving a second page can hide a wrong
     pointer. So if the failure quotes lines, values change only in those lines and in what leads
-    to them. A cause that the judge has named is surer than an edit, so beside one only whole lines
-    move, unless the cause itself points at the line.
+    to them. A cause that the judge has named is surer than an edit, so beside one only telling
+    edits are tried, unless the cause itself points at the line.
     """
     near = distances(trees, message)
     is_long = sum((it.end_lineno or 0) - it.lineno for it in trees.values()) > _LONG_ANSWER
@@ -106,7 +106,7 @@ def _candidates(
             is_offered = edit.kind == Kind.FORM or place in near or not near
             if is_explained:
                 is_pointed_at = near.get(place, _FAR) < _FAR and edit.kind <= Kind.VALUE
-                is_offered &= edit.is_of_a_whole_line or is_pointed_at
+                is_offered &= edit.is_telling or is_pointed_at
             if is_offered:
                 rank = edit.kind + min(near.get(place, _FAR), _FAR)
                 found.append((rank, place, function, edit))

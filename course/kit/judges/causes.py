@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 import komorebi_lite as km
 from autograder import Clue, Failure, Trial
+from autograder.judging.verdict import without_cards_line
 
-_FACTS = (" ", "Deadlock", "In this case", "On line")
+_FACTS = (" ", "Deadlock", "On a card", "In this case", "On line", "Raised by")
 
 
 @contextmanager
@@ -31,10 +32,11 @@ def explained(trial: Trial, find: Callable[[Exception], str]) -> Iterator[None]:
 
 def with_cause(error: Exception, cause: str) -> Failure:
     """The error's facts, and this cause in the place of the emulator's general advice."""
-    lines = str(Failure.of(error)).splitlines()
+    found, last = without_cards_line(str(Failure.of(error)))
+    lines = found.splitlines()
     if isinstance(error, km.KernelFailed):
         lines[1:] = (line for line in lines[1:] if line.startswith(_FACTS))
-    return Failure("\n".join(lines), cause)
+    return Failure("\n".join(lines) + last, cause)
 
 
 @contextmanager

@@ -22,12 +22,12 @@ def squares(trial, answer, n):
         raise Failure("Wrong.")
 
 
-def located(cell):
+def located(cell, judge=squares):
     shell = fresh_shell()
     assert run_cell(shell, cell) is None
     answer = shell.user_ns["f"]
     code, names = answer.__code__, set(answer.__globals__)
-    verdict = squares.located(squares.attempt([answer], {}), [answer], {}).verdict
+    verdict = judge.located(judge.attempt([answer], {}), [answer], {}).verdict
     assert (answer.__code__, set(answer.__globals__)) == (code, names)
     assert verdict.status == "failed"
     return str(verdict)
@@ -113,3 +113,15 @@ def f(n):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 100e6
+
+
+@pytest.mark.parametrize(
+    ("body", "is_quoted"), [("return n + 1", False), ("m = 0\n    return m", True)]
+)
+def test_beside_a_named_cause_a_name_is_offered_and_a_number_is_not(body, is_quoted):
+    @exercise("same", {"any": {}})
+    def same(trial, answer):
+        if answer(n := int(trial.rng.integers(5, 99))) != n:
+            raise Failure("Wrong.", "Give the number back.")
+
+    assert ("probably" in located(f"def f(n):\n    {body}", same)) == is_quoted
