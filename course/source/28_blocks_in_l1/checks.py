@@ -14,21 +14,22 @@ def reads(Mt, Kt, Nt, height, width):
 
 
 READ_RULES = {
-    "That is one tile of A and one of B. The output's tiles are written, not read.": (
-        1,
-        1,
-        1,
-        1,
-        1,
-    ),
-    "A row of A is Kt tiles long, and so is a column of B.": (1, 7, 1, 1, 1),
-    "One block reads `height` rows of A and `width` columns of B, once each. The output's tiles "
-    "are written, not read.": (2, 7, 3, 2, 3),
-    "There are 4 columns of blocks here, Nt / width, and each reads all of A.": (2, 7, 12, 2, 3),
-    "There are 5 rows of blocks here, Mt / height, and each reads all of B.": (10, 7, 3, 2, 3),
-    "A is read once for each column of blocks, and B once for each row.": (10, 7, 12, 2, 3),
-    "Round the rows and the columns of blocks up, each by itself. A block at the edge fetches "
-    "only the rows and columns that exist.": (3, 7, 4, 2, 3),
+    "There is 1 row of blocks and 1 column: a division that is exact is not rounded up. So A is "
+    "read once and B once, and each is one tile. The output's tiles are written, not read, and do "
+    "not count.": (1, 1, 1, 1, 1),
+    "There is one block. A row of A is Kt tiles long, and so is a column of B: it reads 7 tiles of "
+    "A, and 7 of B.": (1, 7, 1, 1, 1),
+    "Mt / height and Nt / width are both 1. That one block reads `height` rows of A and `width` "
+    "columns of B, once each: 2 * 7 + 3 * 7 tiles. The output is not read.": (2, 7, 3, 2, 3),
+    "There are 4 columns of blocks here, Nt / width, and each reads all 14 tiles of A. There is 1 "
+    "row of blocks, Mt / height, so B's 84 tiles are read once.": (2, 7, 12, 2, 3),
+    "There are 5 rows of blocks here, Mt / height, and each reads all 21 tiles of B. There is 1 "
+    "column of blocks, Nt / width, so A's 70 tiles are read once.": (10, 7, 3, 2, 3),
+    "A is read once for each column of blocks, and B once for each row: 4 times A's 70 tiles, and "
+    "5 times B's 84.": (10, 7, 12, 2, 3),
+    "Round the rows and the columns of blocks up, each by itself, before you multiply: both are 2. "
+    "A block at the edge fetches only the rows and columns that exist. So that is 2 times A's 21 "
+    "tiles, and 2 times B's 28.": (3, 7, 4, 2, 3),
 }
 
 
@@ -76,11 +77,16 @@ def predict_reads(trial, tiles_read, block):
         "a large product": {"rows": (50, 90), "columns": (100, 140)},
         "a very wide output": {"rows": (2, 4), "columns": (90, 140)},
         "an output just too tall for a square block": {"rows": (0, 0), "columns": (200, 300)},
+        "a block that fills the pages": {"rows": (50, 90), "columns": (100, 140), "full": True},
     },
 )
-def best_fit(trial, best_block, rows, columns):
+def best_fit(trial, best_block, rows, columns, full=False):
     Kt, lines = int(trial.rng.integers(5, 12)), int(trial.rng.integers(24, 31))
     pages = 2 * Kt * lines + int(trial.rng.integers(2 * Kt))
+    if full:
+        # With so little room, one row or column fewer costs more than the 10% that is allowed.
+        lines = int(trial.rng.choice([4, 6]))
+        pages = 2 * Kt * lines
     Mt = int(trial.rng.integers(*rows)) if any(rows) else lines // 2 + 2
     Nt = int(trial.rng.integers(*columns))
     height, width = two_counts(best_block(Mt, Kt, Nt, pages), f"best_block{Mt, Kt, Nt, pages}")
@@ -93,15 +99,25 @@ def best_fit(trial, best_block, rows, columns):
             cause="There are two copies of each strip, and each row or column is Kt tiles long. So "
             f"`height` + `width` may be at most pages // (2 * Kt), which is {lines} here.",
         )
-    best = min(((it, lines - it) for it in range(1, lines)), key=lambda it: reads(Mt, Kt, Nt, *it))
+    largest = [(it, lines - it) for it in range(1, lines)]
+    best, *_, worst = sorted(largest, key=lambda it: reads(Mt, Kt, Nt, *it))
     limit, spent = int(1.1 * reads(Mt, Kt, Nt, *best)), reads(Mt, Kt, Nt, height, width)
-    if height + width < lines - 1:
+    if (height, width) == (1, 1):
+        why = "Of all blocks this one reads the most tiles, and any larger block reads less."
+    elif full and height + width == lines - 1:
+        why = (
+            f"One more row or column takes exactly the {pages} pages. A block that fills them "
+            "exactly still fits, so `height` + `width` may equal pages // (2 * Kt)."
+        )
+    elif height + width < lines - 1:
         why = (
             f"It takes only {2 * Kt * (height + width)} of the pages, and a larger block reads "
             "less. The strips take 2 * (height + width) * Kt."
         )
     elif height > Mt:
         why = f"The output has only {Mt} rows, so the block's other rows are wasted room."
+    elif (height, width) == worst:
+        why = "Of the blocks that use all the room, this one reads the most tiles."
     elif height == width:
         why = "A square is not always best, since the rows and columns of blocks are rounded up."
     else:
@@ -109,7 +125,8 @@ def best_fit(trial, best_block, rows, columns):
     advice = (
         f"{said}. {why} With it, A is read {-(-Nt // width)} times (Nt / width, rounded up) and B "
         f"{-(-Mt // height)} times (Mt / height, rounded up). Count the reads for every block that "
-        f"fits, and keep the one with the fewest: {best} reads {reads(Mt, Kt, Nt, *best):,}."
+        f"fits, and keep the one with the fewest (the minimum): "
+        f"{best} reads {reads(Mt, Kt, Nt, *best):,}."
     )
     trial.budget(spent, "tiles read", limit=limit, advice=advice)
 

@@ -195,4 +195,6 @@ ANSWERS = [
         edits={"y * width + x for": "y % 2 * width + x for"},
     ),
     Wrong("build-slices", "from the same numbers", edits={"2 * LENGTH * WIDTH": "2 * Kt * WIDTH"}),
+    Wrong("blocks-best-fit", "exactly still fits", edits={"pages // (2": "(pages - 1) // (2"}),
+    Wrong("blocks-best-fit", "reads the most", edits={"return min(": "return max("}),
 ]
