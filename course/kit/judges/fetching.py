@@ -40,9 +40,8 @@ def slip_in_reader(
     words = {"Mt": Mt, "Kt": Kt, "Nt": Nt, **(more_words or {})}
     if not (pages := _pages_read(reader, list(words.values())[3:])):
         return ""
-    opening = (
-        f"The check tried your reader with {', '.join(f'{k} = {v}' for k, v in words.items())}."
-    )
+    given = ", ".join(f"{name} = {word}" for name, word in words.items())
+    opening = f"To find out why, the check ran your reader again with other sizes: {given}."
     turns = np.array(list(np.ndindex(Mt, Nt, Kt)))
     wanted = [(turns @ walk.steps + walk.start).tolist() for walk in (a, b)]
     for name, got in zip("AB", pages, strict=True):

@@ -8,7 +8,7 @@ import numpy as np
 
 import komorebi_lite as km
 from course.kit.judges.recipes import PRODUCTS, Made, Recipes
-from course.kit.judges.tensors import Matrix, holds_upright, values_of
+from course.kit.judges.tensors import Matrix, holds_upright, off_by, values_of
 from course.kit.provenance import own_lines
 from komorebi_lite.numerics.tiles import TILE
 
@@ -60,6 +60,24 @@ def slip_in_layers(
     return ""
 
 
+def rescaled(traces: Sequence[km.CardTrace], inputs: Mapping[str, Matrix]) -> str:
+    """Says so if the host stored a multiple of an input in its place."""
+    names = names_of(traces, inputs)
+    others = [values_of(it) for trace in traces for it in trace.tensors.values() if it not in names]
+    for name in (it for it in inputs if it not in names.values()):
+        given = np.atleast_2d(inputs[name])
+        for held in (it[: len(given), : given.shape[1]] for it in others if it.ndim == 2):
+            if held.shape != given.shape or not held.any():
+                continue
+            factor = float((held * given).sum() / (given * given).sum())
+            if abs(factor - 1) > 0.2 and off_by(held, factor * given) < 0.05:
+                return (
+                    f"The tensor for {name} holds the given numbers times {factor:.3g}. They are "
+                    "already as the network needs them, so the host must store them unchanged."
+                )
+    return ""
+
+
 def swapped_operands(
     traces: Sequence[km.CardTrace], inputs: Mapping[str, Matrix], last: Layer
 ) -> str:
@@ -105,9 +123,20 @@ class _Reading:
                     f"Page {page} of the output is its tile {place}, counted as (row, column). But "
                     f"the tile written there is {found}: it was made from row {found[0]} of the "
                     f"input's tiles and column {found[1]} of {layer.right}. The reader's pages and "
-                    "the writer's page must be for the same tile."
+                    f"the writer's page must be for the same tile.{self._unread(layer)}"
                     f"{own_lines(*reads, self._recipes.write_sites[out])}"
                 )
+
+    def _unread(self, layer: Layer) -> str:
+        name = layer.left if isinstance(layer.left, str) else layer.left.left_name
+        for tensor in (it for it, held in self._names.items() if held == name):
+            read = {it.page for it in self._recipes.reads if it.tensor is tensor}
+            if read and (unread := set(range(tensor.pages)) - read):
+                return (
+                    f" Page {min(unread)} of {name} was never read, so look at the reader: in "
+                    f"DRAM, row m of its tiles starts at page m * {tensor.shape[-1] // TILE}."
+                )
+        return ""
 
     def _position(self, made: Made, layer: Layer) -> Position:
         """The tile of the layer's result that this is, if it keeps every rule."""

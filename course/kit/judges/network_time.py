@@ -9,6 +9,7 @@ from course.kit.judges.recipes import PRODUCTS
 from komorebi_lite.card.trace import TileStep
 
 _STEPS_SHOWN = 2
+_LITTLE_WAITING = 0.2
 _WEIGHTS = ("w1", "b1", "w2", "b2")
 
 
@@ -23,9 +24,11 @@ def next_steps(built: Built, strips: int) -> str:
     found = (
         f"On core {core}, which finished last, compute waited for tiles for {fed:.0%} of the time."
     )
+    # With several strips to a core and little waiting, faster fetching would gain almost nothing.
+    is_busy = len(run.cores) < strips and fed < _LITTLE_WAITING
     steps = (
         *_in_the_design(built, strips),
-        *_in_fetching(built, trace, core),
+        *(() if is_busy else _in_fetching(built, trace, core)),
         *_in_compute(built, trace, core),
     )
     return "\n".join([found, *islice(steps, _STEPS_SHOWN)])

@@ -10,6 +10,7 @@ from course.kit.judges.recipes import Made, Recipes
 from course.kit.provenance import is_the_courses, own_lines
 from komorebi_lite.engine.faults import counted
 from komorebi_lite.engine.sites import source
+from komorebi_lite.engine.trace import Span
 from komorebi_lite.numerics.tiles import TILE
 
 REDUCE = "reduce_tile"
@@ -21,6 +22,7 @@ def unbalanced_step(error: Exception, sent: int, given: tuple[int, ...]) -> str:
         return ""
     names = {it.index: str(it.name).upper() for it in trace.program.buffers}
     pages: Counter[tuple[str, int]] = Counter()
+    latest: dict[int, Span] = {}
     for span in (it for it in trace.spans if (it.actor, it.state) == ("compute", "work")):
         if span.call == "cb_pop_front" and span.subject in given:
             if span.site and not is_the_courses(span.site):
@@ -30,8 +32,10 @@ def unbalanced_step(error: Exception, sent: int, given: tuple[int, ...]) -> str:
                 break
         if span.call in ("cb_push_back", "cb_pop_front"):
             pages[span.call, span.subject] += span.amount
+            latest[span.subject] = span
     else:
-        return _never_filled(trace, pages, names)
+        own = {names[index]: it for index, it in latest.items() if index not in (*given, OUT)}
+        return _popped_early(error, own) or _never_filled(trace, pages, names, given)
     if (made := pages["cb_push_back", OUT]) != sent:
         return f"For one strip, your step sent {counted(made, 'tile')} to OUT. It must send {sent}."
     for index, name in names.items():
@@ -44,8 +48,25 @@ def unbalanced_step(error: Exception, sent: int, given: tuple[int, ...]) -> str:
     return ""
 
 
+def _popped_early(error: Exception, latest: dict[str, Span]) -> str:
+    """A call read past what a pop had left. `latest` is each buffer's last push or pop."""
+    said = str(error).partition("\n")[0].upper()
+    for name, span in latest.items():
+        is_read = getattr(error, "rule", "") == "not-waited" and "READS TILE" in said
+        if is_read and f'"{name}"' in said and span.call == "cb_pop_front":
+            return (
+                f"Your step popped {name} before this call. A popped page is gone, and the pages "
+                "behind it move to the front. If later calls still need those tiles, pop them all "
+                f"once, after the loop that reads them.{own_lines(span.site)}"
+            )
+    return ""
+
+
 def _never_filled(
-    trace: km.CardTrace, pages: Counter[tuple[str, int]], names: dict[int, str]
+    trace: km.CardTrace,
+    pages: Counter[tuple[str, int]],
+    names: dict[int, str],
+    given: tuple[int, ...],
 ) -> str:
     for span in (it for it in trace.spans if (it.actor, it.state) == ("compute", "stuck")):
         is_empty = span.call == "cb_wait_front" and not pages["cb_push_back", span.subject]
@@ -56,6 +77,14 @@ def _never_filled(
             return (
                 f"Your step waits for {names[span.subject]}, but so far it has sent tiles only to "
                 f"{' and '.join(filled)}. Only the step itself can fill {names[span.subject]}."
+            )
+        pushed, popped = (pages[call, span.subject] for call in ("cb_push_back", "cb_pop_front"))
+        if span.call == "cb_wait_front" and pushed and span.subject not in given:
+            return (
+                f"At this wait your step has sent {counted(pushed, 'tile')} to "
+                f"{names[span.subject]}{f', and popped {popped}' * bool(popped)}. No other kernel "
+                "fills that buffer. So first finish the loop that sends its tiles. Then wait for "
+                "as many as were sent, use them in a second loop, and pop them after it."
             )
     return ""
 

@@ -21,6 +21,11 @@ def pairs(m, n, Kt, Nt):
 def wrong_pages(got, expected, m, n):
     if not isinstance(got, list) or any(np.shape(pair) != (2,) for pair in got):
         return "Return a list, with one pair of pages for each K step."
+    if any(page % 1 for pair in got for page in pair):
+        return (
+            "Some of your pages are fractions. `/` keeps the fraction, and `//` gives a whole "
+            f"number. This page is in row m = {m} and column n = {n}."
+        )
     if len(got) != len(expected):
         return "There is one pair for each K step, so there are Kt pairs."
     for side, (name, walk) in enumerate((("A", ALONG_A), ("B", DOWN_B))):
@@ -28,10 +33,11 @@ def wrong_pages(got, expected, m, n):
         if pages == right:
             continue
         if (step := pages[1] - pages[0]) != right[1] - right[0]:
-            return f"Your pages of {name} move by {step} at each K step. {walk.rule}"
+            return f"Your pages of {name} move by {step:.12g} at each K step. {walk.rule}"
         return (
             f"Your pages of {name} start in the wrong place. The output is Nt tiles wide, so this "
-            f"page is in row m = {m} and column n = {n}. {walk.rule}"
+            f"page is in row m = {m} and column n = {n}. {walk.rule} So they start at page "
+            f"{('m * Kt', 'n')[side]}, which is {right[0]}."
         )
     return ""
 

@@ -89,4 +89,5 @@ ANSWERS = [
         "whole-repair-stride", "counts columns", edits={"k * wide + first": "(k + first) * wide"}
     ),
     Right("whole-repair-stride", edits={"k * wide + first + n": "first + (n + wide * k)"}),
+    Wrong("whole-predict-pages", "fractions", edits={"divmod(page, Nt)": "page / Nt, page % Nt"}),
 ]

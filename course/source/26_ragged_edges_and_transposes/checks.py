@@ -21,16 +21,18 @@ ACCUMULATE = {
 }
 """The calls that `naive.accumulate` makes for an answer."""
 WASTE_RULES = {
-    "That is one whole tile of each, with no padding. The waste is the multiply-adds for the "
-    "padded sizes, less the M * K * N useful ones.": (10, 10, 10, 10),
-    "A size that is a multiple of `side` needs no padding.": (20, 30, 40, 10),
-    "M is padded from 7 to 10, and each of those 3 rows takes K * N multiply-adds. Return their "
-    "count.": (7, 10, 10, 10),
-    "K is padded too, and each extra step takes M * N multiply-adds.": (10, 7, 10, 10),
-    "N is padded too, and each extra column takes M * K multiply-adds.": (10, 10, 7, 10),
-    "Each size is padded up to the next multiple of `side`: 23 becomes 30.": (23, 10, 10, 10),
-    "With several padded sizes, count each multiply-add once: all that the card makes, less the "
-    "useful ones.": (7, 8, 9, 10),
+    "Each size is exactly one tile, so it stays 10. The card makes 10 * 10 * 10 multiply-adds, and "
+    "M * K * N = 1,000 are useful. The waste is the difference.": (10, 10, 10, 10),
+    "The sizes are 2, 3 and 4 whole tiles, so they stay 20, 30 and 40. The card makes their "
+    "product, 24,000 multiply-adds, and all M * K * N are useful.": (20, 30, 40, 10),
+    "M is padded up from 7 to one tile, which is 10. The card makes 10 * 10 * 10 multiply-adds. "
+    "Take away the 7 * 10 * 10 useful ones, and return that count.": (7, 10, 10, 10),
+    "K is padded too, from 7 to 10: 1,000 multiply-adds, less 700 useful ones.": (10, 7, 10, 10),
+    "N is padded too, from 7 to 10: 1,000 multiply-adds, less 700 useful ones.": (10, 10, 7, 10),
+    "Each size is padded up to the next multiple of `side`: 23 becomes 30. That makes "
+    "30 * 10 * 10 multiply-adds, less 23 * 10 * 10 useful ones.": (23, 10, 10, 10),
+    "With several padded sizes, count each multiply-add once: all that the card makes, "
+    "10 * 10 * 10, less the 7 * 8 * 9 useful ones.": (7, 8, 9, 10),
 }
 
 
@@ -175,6 +177,8 @@ def wrong_ways(sizes):
         "A part-filled tile counts as a whole one, so round each size up, not down.": cheaper(
             *(size // 32 for size in sizes)
         ),
+        "Your sizes are rounded to the nearest tile. A part-filled tile counts as a whole one, so "
+        "round each size up.": cheaper(*(max(1, round(size / 32)) for size in sizes)),
         "A multiple of 32 needs no extra tile.": cheaper(*(size // 32 + 1 for size in sizes)),
         two.format("first"): way(p * q * r, q * r * s),
         two.format("second"): way(p * r * s, p * q * s),
@@ -186,10 +190,11 @@ def wrong_ways(sizes):
 def both_costs(sizes):
     p, q, r, s = (math.ceil(size / 32) for size in sizes)
     return (
-        f"Each way is two matmuls of Mt * Kt * Nt products. In tiles, P, Q, R and S are {p}, {q}, "
-        f"{r} and {s}. A @ B takes {p * q * r:,} and is P x R, so its product with C takes "
+        f"Each way is two matmuls of Mt * Kt * Nt products. Each size is rounded up to whole "
+        f"tiles, so P, Q, R and S are {p}, {q}, {r} and {s}. "
+        f"A @ B takes {p * q * r:,} and is P x R, so its product with C takes "
         f"{p * r * s:,}. B @ C takes {q * r * s:,} and is Q x S, so A's product with it takes "
-        f"{p * q * s:,}. Compare your four terms with these."
+        f"{p * q * s:,}. Compare your sizes in tiles, and then your four terms, with these."
     )
 
 

@@ -13,7 +13,7 @@ ANSWERS = [
     Wrong("ragged-waste", "K is padded too", edits={"Kt * Nt * side**3": "K * Nt * side**2"}),
     Wrong(
         "ragged-waste",
-        "each of those 3 rows",
+        "Take away the 7 * 10 * 10",
         edits={"side**3 - M * K * N": "side**3 - M * K * N >> 1"},
     ),
     Wrong("build-any-shape", "partly filled", edits={"(size + 31)": "size"}),
@@ -69,5 +69,8 @@ ANSWERS = [
             "    core.cb_pop_front(LEFT": "core.cb_pop_front(LEFT",
             "    core.cb_pop_front(RIGHT": "core.cb_pop_front(RIGHT",
         },
+    ),
+    Wrong(
+        "ragged-brackets", "nearest tile", edits={"(size + 31) // 32": "max(1, round(size / 32))"}
     ),
 ]

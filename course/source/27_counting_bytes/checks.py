@@ -14,16 +14,23 @@ from course.kit.judges.probes import Probes
 from komorebi_lite.numerics.formats import format_named
 
 TRAFFIC_RULES = {
-    "The output is one tile here. It is written once, and `out_bytes` is the size of a whole "
-    "tile.": (32, 32, 32, 0, 1000),
-    "That is one product, which fetches two tiles: one of A and one of B. `in_bytes` is the size "
-    "of a whole tile.": (32, 32, 32, 1000, 0),
-    "An output tile is written once, after all its K steps.": (32, 96, 32, 0, 1000),
-    "The output has Mt * Nt tiles, and each is written once.": (64, 32, 160, 0, 1000),
-    "Each K step is one product, and fetches two tiles.": (32, 96, 32, 1000, 0),
-    "There are Mt * Kt * Nt products, and each fetches two tiles afresh.": (64, 96, 160, 1000, 0),
-    "Add the bytes that are read and the bytes that are written.": (64, 96, 160, 1000, 1),
-    "A part-filled tile travels whole: round each size up by itself.": (33, 70, 100, 1000, 1),
+    "First each size becomes a count of tiles: 32 numbers are exactly 1 tile, so Mt, Kt and Nt are "
+    "1. The reads cost 0 bytes here. The one output tile is written once, and `out_bytes` is the "
+    "size of a whole tile.": (32, 32, 32, 0, 1000),
+    "Mt, Kt and Nt are 1, so that is one product. It fetches two tiles, one of A and one of B, of "
+    "`in_bytes` each. The write costs 0 bytes here.": (32, 32, 32, 1000, 0),
+    "Kt is 3, and the output is Mt * Nt = 1 tile. It is written once, after all its K steps. The "
+    "reads cost 0 bytes here.": (32, 96, 32, 0, 1000),
+    "M and N are 2 and 5 tiles. The output has Mt * Nt = 10 tiles, and each is written once. The "
+    "reads cost 0 bytes here.": (64, 32, 160, 0, 1000),
+    "K is 3 tiles. Each K step is one product and fetches two tiles: 6 in all. The write costs 0 "
+    "bytes here.": (32, 96, 32, 1000, 0),
+    "The sizes are 2, 3 and 5 tiles. There are Mt * Kt * Nt = 30 products, and each fetches two "
+    "tiles afresh. The writes cost 0 bytes here.": (64, 96, 160, 1000, 0),
+    "Add the bytes that are read and the bytes that are written: 60 tiles of `in_bytes`, and 10 of "
+    "`out_bytes`.": (64, 96, 160, 1000, 1),
+    "A part-filled tile travels whole: round each size up by itself, to 2, 3 and 4 tiles, and "
+    "then multiply. So 48 tiles are read, and 8 written.": (33, 70, 100, 1000, 1),
 }
 
 
@@ -100,13 +107,16 @@ def broken_limit(answer):
         return f'It says "waiting" from {ratios[0]:.2g} times the least time. {twice}'
     for (run, rule), ratio in zip(LIMIT_RULES.items(), ratios, strict=True):
         if not np.isclose(ratio, 2, 0.01):
+            arithmetic, memory = least_times(*run).values()
             return (
                 f'With products, moved, cores = {run}, it says "waiting" after cycle {turns[run]:,}'
-                f", and should after twice {max(least_times(*run).values()):,.0f}. {rule}"
+                f", and should after twice {max(arithmetic, memory):,.0f}. That is the larger of "
+                f"two times: {arithmetic:,.0f} cycles for the products, and {memory:,.0f} for the "
+                f"bytes, at {min(61 * run[2], 376)} a cycle. {rule}"
             )
     return (
-        'The test for "waiting" is right. Otherwise name the limit that needs more time: '
-        '"arithmetic" or "memory", spelt just so.'
+        'The test for "waiting" is right on simple runs. Otherwise name the limit that needs more '
+        'time: "arithmetic" or "memory", spelt just so.'
     )
 
 
@@ -166,4 +176,4 @@ def fewer_barriers(trial, reader, shape, commands):
         f"trip to DRAM. The buffers have room to ask for all {pages} tiles of one sum first, "
         "and then wait once, after the loop over K."
     )
-    trial.budget(outcome.cycles, slack=0.5, advice=advice)
+    trial.budget(outcome.cycles, slack=0.5, advice=advice * (barriers * pages > reads))

@@ -17,31 +17,39 @@ from course.kit.judges.steps import expect_several_cores, judge_step, ragged_sha
 Partition = type(km.partition(1, 0, 1))
 SPLIT_RULES = {
     (2, 7, 3, 1, 1): (
-        "One core makes all Mt * Nt output tiles, and each takes Kt products.",
-        "One core reads each tile of A and of B once: Mt * Kt and Kt * Nt. It reads no output.",
+        "Mt / down is 2 rows and Nt / across is 3 columns: a division that is exact is not rounded "
+        "up. So one core makes all 2 * 3 output tiles, and each takes Kt products.",
+        "One row and one column of cores have work. So each tile of A and of B is read once: "
+        "Mt * Kt = 14, plus Kt * Nt = 21. The output is not read.",
     ),
     (10, 7, 3, 5, 1): (
-        "The `down` rows of cores share the Mt rows of the output.",
-        "Each row of cores reads all of B, so B is read `down` times. A is read only once.",
+        "The `down` rows of cores share the Mt rows of the output. A core has 10 / 5 rows and all "
+        "3 columns, and each of those 6 tiles takes Kt products.",
+        "Each row of cores reads all of B, so B's 21 tiles are read `down` times. There is one "
+        "column of cores, so A's 70 tiles are read only once.",
     ),
     (2, 7, 12, 1, 4): (
-        "The `across` columns of cores share the Nt columns of the output.",
-        "Each column of cores reads all of A, so A is read `across` times.",
+        "The `across` columns of cores share the Nt columns of the output. A core has both rows "
+        "and 12 / 4 columns, and each of those 6 tiles takes Kt products.",
+        "Each column of cores reads all of A, so A's 14 tiles are read `across` times. There is "
+        "one row of cores, so B's 84 tiles are read only once.",
     ),
     (10, 7, 12, 5, 4): (
-        "A core's share is its rows times its columns.",
-        "A is read once for each column of cores, and B once for each row.",
+        "A core's share is its rows times its columns: 2 * 3 tiles, of Kt products each.",
+        "A is read once for each column of cores, and B once for each row: 4 * 70 + 5 * 84.",
     ),
-    (11, 7, 13, 5, 4): (
-        "The busiest core has the most rows and the most columns. Round Mt / down and Nt / across "
-        "up, each by itself, and then multiply.",
+    (13, 7, 15, 5, 4): (
+        "The rows that are left over go one to a core, and so do the columns. So round Mt / down "
+        "and Nt / across up, each by itself, and then multiply: the busiest core has 3 rows and 4 "
+        "columns, and each tile takes Kt products.",
         "Only the busiest core has the largest share. Together, a column of cores reads A exactly "
-        "once, and a row of cores reads B exactly once.",
+        "once, and a row of cores reads B exactly once: 4 * 91 + 5 * 105.",
     ),
     (2, 7, 3, 5, 4): (
-        "With more cores than tiles, the busiest core still has one row and one column.",
+        "With more cores than tiles, 2 / 5 and 3 / 4 both round up to 1. The busiest core has one "
+        "row and one column, and that tile takes Kt products.",
         "A core with an empty share reads nothing. At most Mt rows of cores have work, and at most "
-        "Nt columns.",
+        "Nt columns. So 3 columns of cores read A's 14 tiles, and 2 rows read B's 21.",
     ),
 }
 
@@ -99,9 +107,14 @@ def ranks_of(me, top, left, down, across):
 
 def outside(me, top, left, down, across):
     y, x = divmod(me, 12)
+    row, column = (
+        "inside" if it else "outside" for it in (0 <= y - top < down, 0 <= x - left < across)
+    )
     return (
         f"By divmod(me, 12) it is in row {y} and column {x}. The rectangle has rows {top} to "
-        f"{top + down - 1}, and columns {left} to {left + across - 1}."
+        f"{top + down - 1}, and columns {left} to {left + across - 1}. So its row is {row}, and "
+        f"its column is {column}. A core has a share only if the row test and the column test "
+        "both hold, each at both ends."
     )
 
 
@@ -229,7 +242,8 @@ def tune(trial, choose_split, tiles):
         elif down > Mt or across > Nt:
             why = (
                 f"The output is {Mt} x {Nt} tiles, so some of these cores have no work. A share is "
-                "Mt / down by Nt / across, each rounded up: rounded down, one of them becomes 0."
+                "Mt / down by Nt / across, each rounded up, and so never 0. Try every split that "
+                "fits, and keep the one with the smallest share."
             )
         else:
             why = (

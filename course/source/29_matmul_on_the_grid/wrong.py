@@ -62,4 +62,5 @@ ANSWERS = [
     Right("build-grid", code=DEALT_OUT),
     Wrong("build-grid", "That is its column", edits={"y, x = divmod(me": "x, y = divmod(me"}),
     Wrong("build-grid", "went to core 0 alone", edits={"12 * (down - 1) + across": "1"}),
+    Wrong("grid-anywhere", "its column is outside", edits={"down and 0 <=": "down or 0 <="}),
 ]

@@ -12,28 +12,35 @@ from course.kit.judges.probes import Probe, Probes
 from course.kit.judges.steps import expect_each_tile_once, judge_step, ragged_shape
 from komorebi_lite.card.grid import panel_of
 
-READ_ONCE = "Each tile of A and of B leaves DRAM once, however many cores use it."
+READ_ONCE = "Each tile leaves DRAM once, however many cores use it: A's Mt * Kt, and B's Kt * Nt."
 JOURNEY_RULES = {
     (6, 7, 5, 1, 1): (
-        "A has Mt * Kt tiles and B has Kt * Nt. Each is read once, and the output is not read.",
-        "A single core has nobody to send to. A sender does not receive its own multicast.",
+        "A has Mt * Kt = 42 tiles and B has Kt * Nt = 35. Each is read once, and the output is not "
+        "read. The count of reads comes first.",
+        "A sender does not receive its own multicast. So take 1 from the count of cores first, and "
+        "then multiply by the tiles. Each of A's 42 tiles reaches (`across` - 1) = 0 other cores, "
+        "and each of B's 35 reaches (`down` - 1) = 0.",
     ),
     (6, 7, 5, 1, 4): (
         READ_ONCE,
-        "In one row of cores, each of A's Mt * Kt tiles reaches the `across` - 1 other cores. Each "
-        "core has its own columns of B, which nobody else gets.",
+        "In one row of cores, each of A's Mt * Kt tiles reaches the `across` - 1 other cores: "
+        "42 * 3. Each core has its own columns of B, which nobody else gets.",
     ),
     (6, 7, 5, 3, 1): (
         READ_ONCE,
-        "In one column of cores, each of B's Kt * Nt tiles reaches the `down` - 1 other cores. "
-        "Each core has its own rows of A, which nobody else gets.",
+        "In one column of cores, each of B's Kt * Nt tiles reaches the `down` - 1 other cores: "
+        "35 * 2. Each core has its own rows of A, which nobody else gets.",
     ),
     (6, 7, 8, 3, 4): (
         READ_ONCE,
         "A tile of A reaches only the other cores of one row, and a tile of B only those of one "
-        "column.",
+        "column: 42 * 3 for A, plus 56 * 2 for B.",
     ),
-    (7, 7, 9, 3, 4): (READ_ONCE, "Uneven shares change nothing: count each matrix's tiles whole."),
+    (7, 7, 9, 3, 4): (
+        READ_ONCE,
+        "Uneven shares change nothing: count each matrix's tiles whole. That is 49 * 3 for A, plus "
+        "63 * 2 for B.",
+    ),
 }
 
 

@@ -39,23 +39,26 @@ PASS_RULES = {
 }
 
 
-def broken_pass_rule(enough, got, expected):
+def broken_pass_rule(enough, left, right, got, expected):
     if not isinstance(got, str) or got not in FIDELITIES:
         return (
             f"The fidelities, from one pass to four, are named {', '.join(map(repr, FIDELITIES))}."
         )
-    for side, most, results in (
-        ("left", 7, [enough(bits, 1) for bits in range(1, 12)]),
-        ("right", 5, [enough(1, bits) for bits in range(1, 11)]),
+    for side, asked, most, results in (
+        ("left", left, 7, [enough(bits, 1) for bits in range(1, 12)]),
+        ("right", right, 5, [enough(1, bits) for bits in range(1, 11)]),
     ):
-        if results[0] == "LoFi" and (fit := results.count("LoFi")) != most:
+        fit = results.count("LoFi")
+        if results[0] == "LoFi" and (asked <= fit) != (asked <= most):
             return (
                 f"Your answer lets a {side} number of up to {fit} bits through one pass. The first "
                 "pass takes 7 bits of the left number and 5 of the right, so exactly 7 and exactly "
                 "5 still fit. Each number is tested by itself."
             )
     return (
-        f"The first pass takes 7 bits of the left number and 5 of the right. {PASS_RULES[expected]}"
+        "The first pass takes 7 bits of the left number and 5 of the right. So here the left one "
+        f"{'fits' if left <= 7 else 'has low bits'}, and the right one "
+        f"{'fits' if right <= 5 else 'has low bits'}. {PASS_RULES[expected]}"
     )
 
 
@@ -93,7 +96,7 @@ def passes(trial, enough, lefts):
     drawn = trial.rng.integers((lefts[0], 1), (lefts[1] + 1, 11), (4, 2)).tolist()
     for left, right in [*drawn, *((left, right) for left in lefts for right in (5, 6))]:
         got, expected = enough(left, right), first_exact(left, right)
-        with followed_up(trial, partial(broken_pass_rule, enough, got, expected)):
+        with followed_up(trial, partial(broken_pass_rule, enough, left, right, got, expected)):
             expect_value(got, expected, f"enough({left}, {right})")
 
 

@@ -40,13 +40,14 @@ def expect_layer(outcome, expected, suspects):
 
 
 SAVING_RULES = {
-    "That is one tile and one map. The map reads the tile and writes it, and fusing saves just "
-    "those two trips. `tile_bytes` is the size of a whole tile.": (32, 32, 1, 1000),
-    "Each of the maps saves one read and one write of the result.": (32, 32, 5, 1000),
-    "The result has rows / 32 times columns / 32 tiles, and no more.": (96, 160, 1, 1000),
-    "Each map reads and writes every tile of the result.": (96, 160, 5, 1000),
+    "32 numbers are exactly 1 tile, so the result is 1 x 1 tiles, of `tile_bytes` each. The one "
+    "map reads it and writes it, and fusing saves just those two trips.": (32, 32, 1, 1000),
+    "The result is one tile. Each of the 5 maps saves one read and one write.": (32, 32, 5, 1000),
+    "The result is 3 tiles down and 5 across. Finish each side's division, in its own brackets, "
+    "and then multiply: 15 tiles. The map reads and writes each.": (96, 160, 1, 1000),
+    "Each of the 5 maps reads and writes all 3 * 5 tiles of the result.": (96, 160, 5, 1000),
     "A part-filled tile travels whole. Round the rows and the columns up to whole tiles, each by "
-    "itself, and then multiply.": (33, 70, 1, 1000),
+    "itself, and then multiply: 2 * 3 tiles, read and written.": (33, 70, 1, 1000),
 }
 
 
@@ -210,7 +211,10 @@ def slips_in_a_layer(a, b, bias, finish):
     down, across = np.indices(product.shape)
     rows, columns = product.shape
     return {
-        "ReLU was not applied, although `relu` is true.": product + bias,
+        "ReLU was not applied, although `relu` is true. The flag reaches compute as a word: the "
+        "number 1 or 0, and never True. On a 1, call relu_tile on the sum's register.": (
+            product + bias
+        ),
         "ReLU was applied, although `relu` is false.": relu(product + bias),
         "The bias is missing from the sum. Copy it into the register of the products.": finish(
             product

@@ -156,4 +156,14 @@ ANSWERS = [
     Wrong("build-fused", "one row of tiles", edits={"page(n, bias": "page(m * Nt + n, bias"}),
     Wrong("fusing-two-layers", "only to OUT", edits={"send(core, SPARE)": "send(core, OUT)"}),
     Right("build-fused", code=BIAS_LAST),
+    Wrong(
+        "fusing-two-layers",
+        "popped SPARE before",
+        edits={"send(core, OUT)": "send(core, OUT); core.cb_pop_front(SPARE, 1)"},
+    ),
+    Wrong(
+        "fusing-two-layers",
+        "first finish the loop",
+        edits={"send(core, SPARE)": "send(core, SPARE); core.cb_wait_front(SPARE, Nt)"},
+    ),
 ]

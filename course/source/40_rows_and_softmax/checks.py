@@ -16,6 +16,10 @@ from course.kit.provenance import own_lines
 
 WIDTHS = {"rows of one tile": {"Wt": 1}, "rows of three tiles": {"Wt": 3}, "another width": {}}
 EVERY_TILE = "Take each tile by its own index, and reduce them all into one register, in one round."
+OVERFLOW = (
+    "Its powers overflowed or vanished. Before exp, subtract the largest score of that same row, "
+    "looking in all of its tiles."
+)
 
 
 def softmax(scores):
@@ -53,14 +57,18 @@ def share(scores):
 
 def broken_padding_rule(answer):
     for value, count, rule in (
-        (0, 32, "A full row has no padding, so its scores' probabilities add up to 1. A score's "
-         "share is its power, exp(score), over the total of all the powers."),
-        (0, 16, "Each of the 16 zeros of padding has the power exp(0), which is 1. The real "
-         "scores' powers are divided by the total of all 32 powers."),
-        (0, 10, "The padding is the places that are left in the tile: 32 - 10, not 10."),
-        (0, 40, "A row is padded to the next multiple of 32, so 40 scores get 24 zeros."),
+        (0, 32, "32 scores fill a tile, so there are 0 zeros of padding. Each score has the power "
+         "exp(0), which is 1. The share is the real scores' total, 32, over the total of all the "
+         "powers, 32 + 0."),
+        (0, 16, "The tile has 16 places left. Each of those zeros of padding has the power exp(0), "
+         "which is 1. The real scores' total, 16, is divided by the total of all, 16 + 16."),
+        (0, 10, "The padding is the places that are left in the tile: 32 - 10, not 10. The "
+         "share is 10 / (10 + 22)."),
+        (0, 40, "A row is padded to the next multiple of 32, so 40 scores get 24 zeros. The "
+         "share is 40 / (40 + 24)."),
         (1, 16, "Each real score counts with its power, exp(score), and each zero of padding with "
-         "1. If you subtract the largest score, subtract it from the zeros too."),
+         "1: 43.49 / (43.49 + 16). If you subtract the largest score, subtract it from the zeros "
+         "too."),
     ):  # fmt: skip
         got, expected = float(answer([value] * count)), share([value] * count)
         if not np.isclose(got, expected, atol=1e-4):
@@ -68,7 +76,10 @@ def broken_padding_rule(answer):
                 f"A simpler question shows why. For {count} scores that are all {value}, it gives "
                 f"{got:.4g}, and should give {expected:.4g}. {rule}"
             )
-    return "It is right when all the scores are equal. Take exp of each score, and then add up."
+    return (
+        "It is right on simple rows of equal scores. Take exp of each score, negative ones too, "
+        "and then add up. Divide by that total plus 1 for each zero of padding."
+    )
 
 
 @exercise(
@@ -156,7 +167,8 @@ def row_smallest(trial, step, Wt=None):
     suspects = {
         "The sign is wrong: negate the result again.": -smallest,
         "That is the largest of the row.": x.max(axis=1, keepdims=True),
-        "That is minus the largest. The signs must change before the reduction too.": (
+        "That is minus the largest. The signs must change before the reduction too, and X itself "
+        "never changes. So reduce_tile must read a buffer to which negated tiles were sent.": (
             -x.max(axis=1, keepdims=True)
         ),
         f"Only the row's first tile was looked at. {EVERY_TILE}": x[:, :32].min(
@@ -210,6 +222,17 @@ def slip_in_softmax(outcome, tile):
     return ""
 
 
+def lost_powers(outcome, tile):
+    powers = [it for it in tile.parts(until=REDUCE) if it.call == "exp_tile"]
+    if powers[0].inputs[0].call != "read" or not outcome.trace.calls("sub_tiles_bcast_cols"):
+        return ""
+    return (
+        "Your step subtracts, but exp_tile was given the scores as they are in X. It must get the "
+        "register that holds the difference, and copy_tile replaces what its register holds."
+        f"{own_lines(powers[0].site)}"
+    )
+
+
 @exercise(
     "softmax-large-inputs",
     {
@@ -230,9 +253,7 @@ def large_inputs(trial, step, Wt, apart, peak):
         raise Failure(
             f"Row {row} has scores from {x[row].min():g} to {x[row].max():g}, and its "
             f"probabilities add up to {totals[row]:.3g}.",
-            cause=followed(slip_in_softmax, outcome)
-            or "Its powers overflowed or vanished. Before exp, subtract the largest score of that "
-            "same row, looking in all of its tiles.",
+            cause=followed(slip_in_softmax, outcome) or followed(lost_powers, outcome) or OVERFLOW,
         )
     expected = softmax(x)
     with followed_up(trial, lambda: followed(slip_in_softmax, outcome)):

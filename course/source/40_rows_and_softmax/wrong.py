@@ -68,7 +68,11 @@ ANSWERS = [
         '"column"',
         edits={"core.cb_pop_front(COLUMN, 1)\n    core.cb_wait": "core.cb_wait"},
     ),
-    Wrong("softmax-padding", "its power, exp", edits={"np.exp(scores).sum()": "np.sum(scores)"}),
+    Wrong(
+        "softmax-padding",
+        "Each score has the power",
+        edits={"np.exp(scores).sum()": "np.sum(scores)"},
+    ),
     Wrong("softmax-repair-centring", "times the row's sum", edits={"(32 * Wt)": "(32 + Wt)"}),
     Wrong("softmax-row-smallest", "pool is SUM", edits={"ROW_MAX": "ROW_SUM"}),
     Wrong("softmax-row-smallest", "popped 1", edits={"pop_front(WORK, Wt)": "pop_front(WORK, 1)"}),
@@ -85,5 +89,13 @@ ANSWERS = [
         "softmax-large-inputs",
         "after that loop",
         edits={"0, **ROW_SUM)": "0, **ROW_SUM); core.recip_tile_init(); core.recip_tile(0)"},
+    ),
+    Wrong(
+        "softmax-large-inputs",
+        "Your step subtracts, but",
+        edits={
+            "core.exp_tile(0)": "core.copy_init(X); core.copy_tile(X, n, 0); core.exp_tile(0); "
+            "core.sub_bcast_cols_init(X, COLUMN)"
+        },
     ),
 ]

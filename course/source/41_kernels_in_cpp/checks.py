@@ -44,10 +44,17 @@ def faults_in_window(reader):
         return ""
     if is_swapped:
         return "`top` and `left` are exchanged: each is read from the other's runtime argument."
+    for side, size in (("width", (1, 2)), ("height", (2, 1))):
+        if (first := sent(1, 3, *size)[0]) != near:
+            return (
+                f"With top 1, left 3 and Wt 21, a window of {side} 1 starts at page {near}, and "
+                f"one of {side} 2 at page {first}. The window's {side} must not move its start. "
+                "From row to row the page moves by Wt, the width of the whole matrix."
+            )
     if near != pages[1, 3]:
         return (
             f"With top 1, left 3 and Wt 21, it starts at page {near}. The first page is top * Wt + "
-            "left. Print those three, to see which argument each is read from."
+            "left, which is 24. Print those three. If they are right, compare your formula."
         )
     if (square := sent(0, 0, 2, 2)) != [0, 1, 21, 22]:
         return (
@@ -145,7 +152,8 @@ def repair_pointer(trial, writer, counts, words):
             event = run.wait(run.submit(1, (0, 1), (count, words, tensor.address), result=True))
             sent = rows[:count].astype("<u4")
             suspects = {
-                "That is the sum of single bytes. Keep the pointer's type, and mend the address.": (
+                "That is the sum of single bytes. A word has 4 bytes, so the pointer must be to "
+                "`uint32_t`, at an address that is a multiple of 4.": (
                     sent.view(np.uint8)[:, :words].sum()
                 ),
                 "Only every fourth word was added. A `uint32_t*` moves by 4 bytes for each 1.": (
@@ -157,7 +165,7 @@ def repair_pointer(trial, writer, counts, words):
                     "loop needs `a1` turns, one for each word.": sent[:, :some].sum() % 2**32
                     for some in range(1, words)
                 },
-                "That is the sum of half-words. Keep the pointer's type: a word has 32 bits.": (
+                "That is the sum of half-words. A word has 32 bits: point to `uint32_t`.": (
                     sent.view("<u2")[:, :words].sum()
                 ),
                 "Only the lowest byte of each word was added. The pointer must be to `uint32_t`.": (
@@ -199,8 +207,10 @@ def build_metal(trial, matmul, tiles):
             else:
                 built = judge_matmul(trial, matmul, [32 * count for count in tiles])
     except Failure as failure:
-        if slip := loads and slip_in_source(loads[-1].trace, *tiles):
-            failure.cause = slip
+        for trace in (it.trace for it in loads[-1:]):
+            has_ended = trace.events or str(failure).startswith("Deadlock")
+            slip = slip_in_source(trace, *tiles) or (has_ended and ended_early(trace, *tiles))
+            failure.cause = slip or failure.cause
         for komorebis, ttnns in IN_TTNNS_WORDS.items():
             failure.cause = failure.cause.replace(komorebis, ttnns)
         raise
@@ -246,6 +256,29 @@ def slip_in_source(trace, Mt, Kt, Nt):
                 f"The {role} kernel's loop `{loop[0]}` has one turn too many. A loop that starts "
                 "at 0 stops before its count, with `<`."
             )
+    return ""
+
+
+def ended_early(trace, Mt, Kt, Nt):
+    """A kernel returned after as many tiles as one of its arguments says, and they are too few."""
+    if not trace.program.runs_once or len(trace.cores) != 1:
+        return ""
+    program = trace.program.on(trace.cores[0])
+    stuck = {it.actor for it in trace.spans if it.state == "stuck"}
+    for role, call in (("compute", "pack_tile"), ("writer", "noc_async_write")):
+        if role in stuck or not isinstance(kernel := program.kernels.get(role), CppKernel):
+            continue
+        text, words = kernel.text.decode(errors="replace"), list(program.args(role))
+        done = trace.calls(call) if role == "compute" else trace.count("dram_writes")
+        for name, place in re.findall(r"(\w+)\s*=\s*get_arg_val<\w+>\((\d+)\)", text):
+            is_count = words[int(place) :][:1] == [done] and name not in ("Mt", "Kt", "Nt")
+            if is_count and call in text and done < Mt * Nt:
+                return (
+                    f"The {role} kernel ended after {done} of the Mt * Nt = {Mt * Nt} output "
+                    f"tiles. It reads `{name}` from runtime argument {place}, and that is {done}: "
+                    f"the host sent it {words}. The host's list must hold what the kernel's "
+                    "get_arg_val calls expect, in the same order."
+                )
     return ""
 
 

@@ -121,4 +121,9 @@ ANSWERS = [
     Wrong("build-metal", "one turn too many", edits={"n < Nt": "n <= Nt"}),
     Right("build-metal", edits=A_ROW_FOR_EACH_CORE),
     Right("build-metal", edits=B_SHARED_DOWN_COLUMNS),
+    Wrong("metal-repair-by-printing", "must not move its start", edits={"y) * Wt": "y) * width"}),
+    Wrong(
+        "build-metal", "writer kernel ended after 0", edits={"[Mt * Nt, out.": "[0, Mt * Nt, out."}
+    ),
+    Wrong("build-metal", "compute kernel ended after 3", edits={"[Mt * Nt, Kt]": "[Mt, Kt]"}),
 ]

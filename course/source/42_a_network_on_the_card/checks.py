@@ -11,7 +11,7 @@ from course.given.network import Ht, Kt, Mt
 from course.kit import expect_value
 from course.kit.judges.builds import judge_program
 from course.kit.judges.causes import explained, followed_up
-from course.kit.judges.layers import Layer, names_of, slip_in_layers, swapped_operands
+from course.kit.judges.layers import Layer, names_of, rescaled, slip_in_layers, swapped_operands
 from course.kit.judges.network_time import next_steps
 from course.kit.judges.tensors import off_by, values_of
 from komorebi_lite.card.trace import TileStep
@@ -41,7 +41,9 @@ def miscounted_part(answer):
     ):  # fmt: skip
         if got != right:
             return f"{what} {got:,} tiles in your answer, and that should be {right}. {rule}"
-    return "`hidden` is shared out by strips too, so its trip does not grow with the cores."
+    if answer(2, 1, False) - two != apart - one:
+        return "`hidden` is shared out by strips too, so its trip does not grow with the cores."
+    return "It is right for 1 and 2 cores. Each further core adds the same, whatever its share."
 
 
 @exercise("network-traffic", {"fused": {"fused": True}, "through DRAM": {"fused": False}})
@@ -136,7 +138,8 @@ def likely_cause(run, weights, images):
             f"{len(run.cores)} of the cores made products, and {run.trace.count('dram_writes')} "
             "pages were written."
         )
-    if slip := slip_in_layers(run.traces, named(weights, images), SECOND_LAYER):
+    inputs = named(weights, images)
+    if slip := rescaled(run.traces, inputs) or slip_in_layers(run.traces, inputs, SECOND_LAYER):
         return slip
     errors = {cause: off_by(scores, made) for cause, made in slips(weights, images).items()}
     nearest = min(errors, key=errors.get)

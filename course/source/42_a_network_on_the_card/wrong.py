@@ -144,4 +144,5 @@ ANSWERS = [
     Wrong(GOLD, "inits", edits=ONE_MOVER, code="PER_ROUND = 1"),
     Wrong(GOLD, "writer fetched nothing", edits=ONE_MOVER, code="PER_ROUND = 1"),
     Wrong(GOLD, "round trip", edits={"    core.noc_async_read_b": "        core.noc_async_read_b"}),
+    Wrong("build-network", "store them unchanged", edits={"matmul(images,": "matmul(images / 16,"}),
 ]
