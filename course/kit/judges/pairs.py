@@ -1,6 +1,7 @@
 """Judging a compute kernel that `course.given.pairs` feeds with two stacks of tiles."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -11,6 +12,7 @@ import komorebi_lite as km
 from autograder import Trial
 from course.given import pairs
 from course.kit.compare import expect_tiles, whole_numbers
+from course.kit.judges.turns import counting, wrong_rounds
 from course.kit.provenance import expect_clean, expect_own, expect_through, lost_result
 
 Tiles = NDArray[Any]
@@ -50,7 +52,8 @@ def judge_pairs(
 
     results = len(rule(lefts[0], rights[0]))
     stacks = np.vstack(list(lefts)), np.vstack(list(rights))
-    outcome = pairs.run(compute, *stacks, results, batches=batches, reader=reader)
+    with counting(partial(wrong_rounds, pairs=batches[0], results=results)):
+        outcome = pairs.run(compute, *stacks, results, batches=batches, reader=reader)
     trial.show(lambda: km.views.timeline(outcome.event))
     mistakes = {why: stacked(it) for why, it in suspects.items()}
     if lost := lost_result(outcome.trace):

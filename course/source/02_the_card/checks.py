@@ -10,18 +10,21 @@ PANEL = Probes(
         Probe(
             (0, 12, 1),
             [0, 1, 2, 3, 4, 5],
-            "With one row, panel 0 is the first half of that row. Cores count from 0.",
+            "With one row, panel 0 is the first half of that row. Cores count from 0. The row"
+            " has 12 // 2 = 6 cores in each panel.",
         ),
         Probe(
             (1, 12, 1),
             [6, 7, 8, 9, 10, 11],
-            "Panel 1 starts half a row after panel 0, and ends with the row.",
+            "Panel 1 starts half a row after panel 0, and ends with the row. That is from 12 "
+            "// 2 = 6 up to 11.",
         ),
         Probe((1, 4, 1), [2, 3], "A panel is `columns // 2` wide. That is 6 only on our card."),
         Probe(
             (0, 4, 3),
             [0, 1, 4, 5, 8, 9],
-            "The panel has cores in every row, and each row starts `columns` after the row above.",
+            "The panel has cores in every row, and each row starts `columns` after the row "
+            "above. Here 3 rows start at 0, 4 and 8, and each gives 2 cores.",
         ),
         Probe(
             (1, 4, 3),
@@ -48,9 +51,8 @@ def panel_cores(trial, answer, panel, widths=(2, 5)):
         cores = [n for n in range(columns * rows) if n % columns // width == panel]
         half = width * rows
         suspects = {
-            "That is the top or bottom half. A panel is half of every row.": list(
-                range(panel * half, (panel + 1) * half)
-            ),
+            "Those numbers have no gaps. A panel is half of every row, and each row starts "
+            "`columns` after the row above.": list(range(panel * half, (panel + 1) * half)),
             "A row holds `columns` cores, not `rows`.": [
                 n // columns * rows + n % columns for n in cores
             ],
@@ -68,20 +70,30 @@ TRIPS = Probes(
         Probe(
             (1, 10, 20),
             1,
-            "One row and its brightened copy fit in L1. Each fetch counts as one trip.",
+            "One row and its brightened copy fit in L1. Each fetch counts as one trip. The "
+            "count of trips is a whole number, and starts from 0.",
         ),
         Probe(
             (6, 10, 20), 6, "A row and its copy fill this L1, so each row needs a trip of its own."
         ),
         Probe(
-            (6, 10, 60), 2, "A row and its copy take twice `row_bytes`, so 3 rows fit in each trip."
+            (6, 10, 60),
+            2,
+            "A row and its copy take twice `row_bytes`, so 3 rows fit in each trip. That is "
+            "60 // 20 = 3 rows, and 6 / 3 = 2 trips.",
         ),
         Probe(
             (30, 10, 79),
             10,
-            "Only whole rows are fetched: round the rows of one trip down first, here to 3.",
+            "Only whole rows are fetched: round the rows of one trip down first, here to 3. "
+            "That is 79 // 20 = 3 rows, and 30 / 3 = 10 trips.",
         ),
-        Probe((7, 10, 60), 3, "The row that is left over needs a trip too: round the trips up."),
+        Probe(
+            (7, 10, 60),
+            3,
+            "7 rows at 3 in a trip make 2 full trips and 1 row more. The row that is left "
+            "over needs a trip too: round the trips up.",
+        ),
     ],
 )
 
@@ -116,7 +128,8 @@ HOPS = Probes(
         Probe(
             ((1, 1), (4, 1), (17, 12), 0),
             3,
-            "NoC 0 goes right, one hop for each column. The same row needs no hop down.",
+            "x goes from 1 to 4, which is 4 - 1 = 3 hops, and y makes 0. NoC 0 goes right, "
+            "one hop for each column. The same row needs no hop down.",
         ),
         Probe(
             ((1, 1), (4, 3), (17, 12), 0), 5, "The 3 hops to the right and the 2 hops down add up."
@@ -124,17 +137,20 @@ HOPS = Probes(
         Probe(
             ((4, 1), (1, 1), (17, 12), 0),
             14,
-            "NoC 0 cannot go left. It goes round the edge, and x wraps at `size[0]`.",
+            "NoC 0 cannot go left. It goes round the edge, and x wraps at `size[0]`. That is "
+            "(1 - 4) % 17 = 14 hops.",
         ),
         Probe(
             ((1, 3), (1, 1), (17, 12), 0),
             10,
-            "NoC 0 cannot go up. It goes round the edge, and y wraps at `size[1]`.",
+            "NoC 0 cannot go up. It goes round the edge, and y wraps at `size[1]`. That is (1"
+            " - 3) % 12 = 10 hops.",
         ),
         Probe(
             ((4, 3), (1, 1), (9, 7), 0),
             11,
-            "x and y each wrap at the `size` that is given. It is 17 by 12 only on our card.",
+            "x makes (1 - 4) % 9 = 6 hops, and y makes (1 - 3) % 7 = 5. x and y each wrap at "
+            "the `size` that is given. It is 17 by 12 only on our card.",
         ),
         Probe(
             ((4, 3), (1, 1), (17, 12), 1),
@@ -154,7 +170,8 @@ HOPS = Probes(
         Probe(
             ((1, 1), (4, 3), (9, 7), 1),
             11,
-            "NoC 1 cannot go right or down. It too goes round the edges of `size`.",
+            "NoC 1 cannot go right or down. It too goes round the edges of `size`. x makes (1"
+            " - 4) % 9 = 6 hops, and y makes (1 - 3) % 7 = 5.",
         ),
     ],
 )

@@ -19,7 +19,8 @@ MORNING = Probes(
         Probe(
             ([(700, 200, 100)], 0),
             700,
-            "The three kernels work side by side, so a command takes as long as the slowest.",
+            "There is one command, of 700, 200 and 100 cycles, and the journeys cost 0. The "
+            "three kernels work side by side, so a command takes as long as the slowest.",
         ),
         Probe(([(100, 200, 700)], 0), 700, "The slowest kernel can be any of the three."),
         Probe(
@@ -37,7 +38,11 @@ MORNING = Probes(
             750,
             "`journeys` already covers the way there and back. Add it once for a command.",
         ),
-        Probe(([(700, 0, 0), (300, 0, 0)], 50), 1100, "Every command makes the journeys."),
+        Probe(
+            ([(700, 0, 0), (300, 0, 0)], 50),
+            1100,
+            "Every command makes the journeys. That is (700 + 50) + (300 + 50).",
+        ),
     ],
 )
 

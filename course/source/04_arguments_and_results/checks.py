@@ -11,16 +11,35 @@ from course.kit.judges.probes import Probe, Probes
 SIGNED = Probes(
     "signed",
     [
-        Probe((5, 8), 5, "A reading whose top bit is 0 stands for itself."),
+        Probe(
+            (5, 8),
+            5,
+            "With 8 bits the top bit is worth 2**7 = 128, and 5 is below that. A reading "
+            "whose top bit is 0 stands for itself.",
+        ),
         Probe(
             (255, 8),
             -1,
-            "Readings wrap round: one with its top bit set stands for itself minus 2**bits. The "
-            "top bit is not a separate sign.",
+            "255 is at least 128, so it stands for 255 - 2**8 = -1. Readings wrap round: one "
+            "with its top bit set stands for itself minus 2**bits. The top bit is not a "
+            "separate sign.",
         ),
-        Probe((128, 8), -128, "The negative readings start at exactly half of 2**bits."),
-        Probe((200, 12), 200, "Where the negative readings start depends on `bits`."),
-        Probe((4095, 12), -1, "Readings wrap round at 2**bits, for the `bits` that is given."),
+        Probe(
+            (128, 8),
+            -128,
+            "The negative readings start at exactly half of 2**bits. So 128 stands for 128 - 256.",
+        ),
+        Probe(
+            (200, 12),
+            200,
+            "Where the negative readings start depends on `bits`. With 12 bits they start at "
+            "2048, and 200 is below that.",
+        ),
+        Probe(
+            (4095, 12),
+            -1,
+            "Readings wrap round at 2**bits, for the `bits` that is given. 4095 - 2**12 is -1.",
+        ),
     ],
 )
 
@@ -78,10 +97,21 @@ def wrong_fields(writer, commands):
             "the count, from bit 24,": (word >> 24, len(speeds)),
         }
         wrong = [f"{it} is {got}, not {due}" for it, (got, due) in fields.items() if got != due]
+        if word == min(speeds) != 0:
+            return (
+                "That is the lowest speed alone. Join all three fields with `|`. Python's `or` "
+                "joins no bits: it gives the first value that is not 0."
+            )
+        if len(wrong) == 1 and word >> 24 != len(speeds):
+            return (
+                f"In that word {wrong[0]}. The count is how many speeds the command has, all of "
+                "them, whatever their values. Shift it left to its first bit."
+            )
         if wrong:
             return (
                 f"In that word {'; '.join(wrong)}. Work out each field from all of this command's "
-                "args, shift it left to its first bit, and join the three with `|`."
+                "args, shift it left to its first bit, and join the three with `|`. A shift by 12 "
+                "bits multiplies by 4096."
             )
     return ""
 
@@ -149,7 +179,7 @@ def broken_spell(to_words, writer):
     if max(alone) > 1:
         return (
             f"A month with one sunny day gives {max(alone)}. Mask each day's bits from those of "
-            "the other days, and read each day once."
+            "the other days, with a mask exactly as wide as one day's field. Read each day once."
         )
     if split := [day for day in range(30) if spell(sunny_on([day, day + 1])) != 2]:
         return (

@@ -22,7 +22,7 @@ ANSWERS = [
         edits={"reading - 2**bits": "2 ** (bits - 1) - reading"},
     ),
     Wrong("words-seal", "lowest 28 bits", edits={"0xFFFFFFFF": "0xFFFFFFF"}),
-    Wrong("words-seal", "Only `&`", edits={"& 0x": "and 0x"}),
+    Wrong("words-seal", "choose one side", edits={"& 0x": "and 0x"}),
     Wrong(
         "words-wind", "a real speed", edits={"command.args": "[it for it in command.args if it]"}
     ),

@@ -22,31 +22,51 @@ BILL = Probes(
         Probe(
             (20, 5, 3, 0),
             60,
-            "Here the waits are free. Every command pays for one submit, whatever the batch.",
+            "Here the waits are free. Every command pays for one submit, whatever the batch. "
+            "That is 20 × 3.",
         ),
         Probe(
             (20, 5, 0, 100),
             400,
-            "Here the submits are free. Each of the 4 batches pays for one wait.",
+            "Here the submits are free. Each of the 4 batches pays for one wait. That is 20 /"
+            " 5 = 4 waits, and 4 × 100.",
         ),
         Probe((20, 5, 3, 100), 460, "The time of the submits and the time of the waits add up."),
-        Probe((22, 5, 0, 100), 500, "The last, smaller batch needs one whole wait too."),
-        Probe((22, 5, 3, 0), 66, "The last batch pays only for the submits that it has."),
+        Probe(
+            (22, 5, 0, 100),
+            500,
+            "22 commands make 4 full batches and one of 2, so 5 waits of 100. The last, "
+            "smaller batch needs one whole wait too.",
+        ),
+        Probe(
+            (22, 5, 3, 0),
+            66,
+            "The last batch pays only for the submits that it has. That is 22 × 3 in all.",
+        ),
     ],
 )
 
 
-@exercise("commands-bill", {"full batches": {"rest": 0}, "a smaller last batch": {"rest": 3}})
+@exercise(
+    "commands-bill",
+    {
+        "full batches": {"rests": (0, 0, 0)},
+        "a smaller last batch": {"rests": (3, 1, -1)},
+    },
+)
 @BILL
-def bill(trial, answer, rest):
-    for _ in range(3):
-        batch, full, submit = trial.rng.integers(4, 20, 3).tolist()
-        commands, wait = batch * full + rest, int(trial.rng.integers(80, 200))
+def bill(trial, answer, rests):
+    for rest in rests:
+        batch, full, submit = trial.rng.integers(5, 20, 3).tolist()
+        commands, wait = batch * full + rest % batch, int(trial.rng.integers(80, 200))
         waits = full + bool(rest)
         suspects = {
             "The last, smaller batch needs a wait too.": commands * submit + full * wait,
             "When the batches are all full, there is no extra wait.": (
                 commands * submit + (full + 1) * wait
+            ),
+            "The commands that are left over share one wait. They do not pay for one each.": (
+                commands * submit + (full + rest % batch) * wait
             ),
             "The last batch has fewer submits.": waits * (batch * submit + wait),
         }

@@ -33,4 +33,14 @@ ANSWERS = [
     ),
     Wrong("commands-next-prime", "That is close", edits={"= 48": "= 35"}),
     Wrong("commands-fuller", "its own command's first", edits={"[first + bit": "[start + bit"}),
+    Wrong(
+        "commands-bill",
+        "share one wait",
+        edits={"math.ceil(commands / batch)": "sum(divmod(commands, batch))"},
+    ),
+    Wrong(
+        "commands-bill",
+        "should give",
+        edits={"math.ceil(commands / batch)": "(commands // batch + commands % batch // 2)"},
+    ),
 ]

@@ -10,8 +10,8 @@ from course.kit.judges.causes import explained
 from course.kit.judges.commands import expect_spun, judge_results, unanswered
 
 NO_DINERS = (
-    "With no diners the kernel still reaches the division. `core.result` does not end the turn: "
-    "go on to the next command with `continue`, or put the division under `else`."
+    "With no diners the kernel still reaches the division. Neither `core.result` nor `pass` ends "
+    "the turn: go on to the next command with `continue`, or put the division under `else`."
 )
 
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given.commands import COLLECT, DEADLINE_SECONDS, WORK, work_and_collect
@@ -26,7 +28,8 @@ STRAGGLER = Probes(
         Probe(
             ((0, 3), [100, 900, 300]),
             (1, 1400),
-            "The core that finishes last is the one with the most work.",
+            "The core that finishes last is the one with the most work. The most is 900, at "
+            "rank 1, and that is core 0 + 1.",
             part=0,
         ),
         Probe(
@@ -80,6 +83,15 @@ def straggler(trial, answer, firsts, unused):
     expect_value(answer(group, list(work)), (first + rank, idle), question, suspects)
 
 
+def wrong_countdown(events):
+    if any(event.result for event in events):
+        return RANKS
+    return (
+        "Every core reported 0. WORK must store the number, and COLLECT is another command: the "
+        "variable must keep its value until then."
+    )
+
+
 @exercise("groups-countdown", {"one group": {"moves": 0}, "a group that moves": {"moves": 2}})
 def countdown(trial, writer, moves):
     first = int(trial.rng.integers(10, 100))
@@ -110,7 +122,7 @@ def countdown(trial, writer, moves):
                     earlier.get(core, 0) + n for core, n in zip(cores, wanted, strict=True)
                 ],
             }
-            with followed_up(trial, lambda: RANKS):
+            with followed_up(trial, partial(wrong_countdown, events)):
                 expect_value([it.result for it in events], wanted, f"Group {group}", suspects)
             earlier = dict(zip(cores, wanted, strict=True))
 
@@ -144,15 +156,31 @@ def wrong_deal(writer, group, words):
     )
 
 
+def expect_fresh_start(writer, group, words):
+    first, count = group
+    with km.Session() as session:
+        run = session.load(km.Program("deal", {"writer": writer}), deadline=DEADLINE_SECONDS)
+        run.wait([run.submit(WORK, group, it) for it in (words, (4, 1))])
+        asked = [run.submit(COLLECT, (first + rank, 1), result=True) for rank in range(count)]
+        got = [event.result for event in run.wait(asked)]
+    if got != (wanted := [steps(4)] + [0] * (count - 1)):
+        raise Failure(
+            f"After WORK with the words {words}, and then WORK with (4, 1), the cores gave {got}, "
+            f"but should give {wanted}.",
+            cause="Each WORK starts again from 0, on a core that is dealt nothing too.",
+        )
+
+
 @exercise(
     "groups-deal",
     {
         "three rounds and a bit": {"count": 5, "numbers": 17},
         "a long deal": {"count": 8, "numbers": 100},
         "more cores than numbers": {"count": 7, "numbers": 4},
+        "a second, smaller job": {"count": 3, "numbers": 6, "is_followed": True},
     },
 )
-def deal(trial, writer, count, numbers):
+def deal(trial, writer, count, numbers, is_followed=False):
     first, start = int(trial.rng.integers(2, 10)), int(trial.rng.integers(200, 900))
     stop = start + numbers
 
@@ -171,4 +199,10 @@ def deal(trial, writer, count, numbers):
     work = 100 * sum(map(steps, range(start, stop)))
     expect_spun(event.trace, work, "Count the steps with hailstone_steps, which pays for them.")
     if event.trace.cycles("work", "spin") > work:
-        raise Failure("Some numbers were worked on twice.", cause="Each belongs to one core, once.")
+        raise Failure(
+            "Some numbers were worked on twice.",
+            cause="Each belongs to one core, once. Every call of hailstone_steps does the work "
+            "again: call it once for a number, and keep its result in a variable.",
+        )
+    if is_followed:
+        expect_fresh_start(*job)

@@ -230,8 +230,8 @@ check("groups-countdown", countdown)
 #
 # Share out the `a1` numbers that start at `a0` one at a time, which is called *dealing*: the first
 # to rank 0, the next to rank 1, and round again when every core has one. On `WORK`, each core runs
-# `hailstone_steps` on its own numbers only. On `COLLECT`, it reports the most steps that it saw, or
-# 0 if it was dealt nothing.
+# `hailstone_steps` on its own numbers only. On `COLLECT`, it reports the most steps that it saw in
+# the last `WORK`, or 0 if it was dealt nothing.
 
 
 # %% answer="groups-deal"

@@ -29,4 +29,9 @@ ANSWERS = [
         "whole difference",
         edits={"(core.me() - command.first)": "core.me() - command.first"},
     ),
+    Wrong(
+        "groups-deal",
+        "starts again from 0",
+        edits={"most = max((": "most = max(most, max((", "default=0)": "default=0))"},
+    ),
 ]

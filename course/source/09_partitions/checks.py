@@ -13,38 +13,54 @@ EXTRAS_LAST = Probes(
     "extras_last",
     [
         Probe(
-            (12, 0, 4), (0, 3), "When the items divide exactly, no rank gets an extra one.", part=1
+            (12, 0, 4),
+            (0, 3),
+            "The second value is the length: 12 // 4 = 3 items, with 12 % 4 = 0 left over to add.",
+            part=1,
         ),
         Probe(
             (12, 0, 4),
             (0, 3),
-            "The slices are in order of rank, so rank 0 starts at item 0. No extras come before "
-            "it: their count is 0, never negative.",
+            "The first value is the start. Rank 0 has 0 slices of 3 before it, and 0 extra "
+            "items, so it starts at item 0.",
         ),
-        Probe((12, 3, 4), (9, 3), "A slice starts after the items of all the earlier ranks."),
         Probe(
-            (17, 2, 5), (6, 3), "There are 2 extra items, so only the last 2 ranks get one.", part=1
+            (12, 3, 4),
+            (9, 3),
+            "A slice starts after the items of all the earlier ranks. Here that is 3 ranks × "
+            "3 items, and 0 extra items.",
+        ),
+        Probe(
+            (17, 2, 5),
+            (6, 3),
+            "Every rank gets 17 // 5 = 3 items, and 17 % 5 = 2 are left. There are 2 extra "
+            "items, so only the last 2 ranks get one. Those are the ranks from 5 - 2 = 3 on.",
+            part=1,
         ),
         Probe(
             (17, 3, 5),
             (9, 4),
-            "There are 2 extra items, so the last 2 ranks, 3 and 4, get one each.",
+            "There are 2 extra items, so the last 2 ranks, 3 and 4, get one each. The length "
+            "is 17 // 5 + 1.",
             part=1,
         ),
         Probe(
             (17, 1, 5),
             (3, 3),
-            "No earlier rank has an extra item. Their count is 0 here, never negative.",
+            "Rank 1 starts after 1 slice of 17 // 5 = 3. The extra items begin at rank 3, so "
+            "the count of those before it is 0, never negative.",
         ),
         Probe(
             (17, 3, 5),
             (9, 4),
-            "A rank's own extra item does not move its start. Only those of earlier ranks do.",
+            "Rank 3 starts after 3 slices of 3, with 0 extra items in them. A rank's own "
+            "extra item does not move its start. Only those of earlier ranks do.",
         ),
         Probe(
             (17, 4, 5),
             (13, 4),
-            "The start moves on by one for each earlier rank that has an extra item.",
+            "Rank 4 starts after 4 slices of 3, and rank 3's extra item: 12 + 1. The start "
+            "moves on by one for each earlier rank that has an extra item.",
         ),
     ],
 )
@@ -80,6 +96,11 @@ def extras_last(trial, answer, shares, remainder):
 def wrong_pages(writer, group, words):
     """The spin shows how many pages the cores took."""
     taken = work_and_collect(writer, group, words).event.trace.cycles("work", "spin") // 100
+    if not taken:
+        return (
+            "No core took a page. Either the branch for WORK is not taken, or its range is empty: "
+            "the first page must be added to both ends of a share."
+        )
     if taken != (pages := words[1] - words[0] + 1):
         return (
             f"The cores took {taken:,} pages, and there are {pages}: the last minus the first, "

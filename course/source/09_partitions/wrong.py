@@ -22,7 +22,7 @@ ANSWERS = [
     Right("partition-party", edits={"round(": "int("}),
     Right("partition-party", code=RUNNING_TOTAL),
     Wrong(
-        "partition-extras-last", "never negative", edits={"max(0, rank - plain)": "rank - plain"}
+        "partition-extras-last", "0 extra items, so", edits={"max(0, rank - plain)": "rank - plain"}
     ),
     Wrong(
         "partition-sevens",

@@ -24,15 +24,16 @@ FIT = Probes(
         Probe(
             ((2, 700), (6, 300)),
             (100.0, 1200.0),
-            "The fixed cost is the same in both, so the 400 cycles between them are `work` times "
-            "(1/2 - 1/6). Take both differences in the same order.",
+            "The fixed cost is the same in both, so the 400 cycles between them are `work` "
+            "times (1/2 - 1/6). Take both differences in the same order. So `work` is 400 / "
+            "(1/3) = 1200, and it is the second value.",
             part=1,
         ),
         Probe(
             ((2, 700), (6, 300)),
             (100.0, 1200.0),
-            "The work is right. The fixed cost is one measurement's cycles, less the work divided "
-            "by the cores of that same measurement.",
+            "The work is right. The fixed cost is one measurement's cycles, less the work "
+            "divided by the cores of that same measurement. That is 700 - 1200 / 2.",
             part=0,
         ),
         Probe(((6, 300), (2, 700)), (100.0, 1200.0), "Either measurement may come first."),
@@ -76,13 +77,15 @@ FEWEST = Probes(
         Probe(
             ([10, 10, 10, 10], 0, 45),
             1,
-            "One core does all 40 cycles in time. Try 1 first, and return the first count that is "
+            "The time is the fixed 0 plus the 4 rows of 10, and the limit is 45. One core "
+            "does all 40 cycles in time. Try 1 first, and return the first count that is "
             "enough.",
         ),
         Probe(
             ([10, 10], 0, 15),
             2,
-            "One core is too slow, so try the next count. Give None only after them all.",
+            "One core takes 20 cycles, and two take 10 each, against a limit of 15. One core "
+            "is too slow, so try the next count. Give None only after them all.",
         ),
         Probe(
             ([10, 10, 10, 10], 0, 25),
@@ -103,7 +106,8 @@ FEWEST = Probes(
         Probe(
             ([10, 10, 10, 10], 100, 125),
             2,
-            "The fixed cost is paid once, however many cores or rows there are.",
+            "Two cores take 100 + 20 cycles, and one takes 100 + 40. The fixed cost is paid "
+            "once, however many cores or rows there are.",
         ),
         Probe(([10, 10, 10, 10], 0, 20), 2, "Finishing exactly on the limit is allowed."),
         Probe(

@@ -10,21 +10,27 @@ GAP = Probes(
         Probe(
             (1.5, 8),
             1 / 128,
-            "From 1 to 2 the exponent is 0: log2, rounded down. One of the 8 bits stands before "
-            "the point, so 7 come after it.",
+            "From 1 to 2 the exponent is 0: log2, rounded down. One of the 8 bits stands "
+            "before the point, so 7 come after it. The gap is 2**(0 - 7).",
         ),
         Probe((1.5, 4), 1 / 8, "Each bit fewer doubles the gap. Use the `bits` that is given."),
         Probe(
             (300.0, 8),
             2.0,
             "The gap doubles at each power of two. The exponent is the logarithm to base 2, "
-            "`math.log2`, rounded down: here 8.",
+            "`math.log2`, rounded down: here 8. The gap is 2**(8 - 7).",
         ),
-        Probe((0.3, 4), 1 / 32, "Round the exponent down, even when it is negative: here to -2."),
+        Probe(
+            (0.3, 4),
+            1 / 32,
+            "log2(0.3) is about -1.7. Round the exponent down, even when it is negative: here"
+            " to -2. The gap is 2**(-2 - 3).",
+        ),
         Probe(
             (4.0, 4),
             0.5,
-            "An exact power of two has the gap above it. Its exponent is its log2 itself: here 2.",
+            "An exact power of two has the gap above it. Its exponent is its log2 itself: "
+            "here 2. The gap is 2**(2 - 3).",
         ),
     ],
 )
@@ -58,18 +64,21 @@ ROUNDING = Probes(
         Probe(
             (0x40001, 16),
             4,
-            "The dropped bits are worth less than half a unit, so the kept bits stay.",
+            "Shifted right by 16, the kept bits are 4. The low 16 bits are 1, and half a unit"
+            " is 0x8000. The dropped bits are worth less than half a unit, so the kept bits "
+            "stay. Give them as they are, shifted down.",
         ),
         Probe(
             (0x57FFF, 16),
             5,
-            "Less than half a unit rounds down, even when the kept bits are odd. Half is 1 << "
-            "(dropped - 1).",
+            "The kept bits are 5, and the dropped bits are 0x7fff. Less than half a unit "
+            "rounds down, even when the kept bits are odd. Half is 1 << (dropped - 1).",
         ),
         Probe(
             (0x5C000, 16),
             6,
-            "More than half a unit rounds up, by adding 1. Half is 1 << (dropped - 1).",
+            "The kept bits are 5, and all 16 dropped bits are 0xc000. More than half a unit "
+            "rounds up, by adding 1. Half is 1 << (dropped - 1).",
         ),
         Probe(
             (0x4C000, 16),
@@ -145,8 +154,9 @@ ENCODING = Probes(
         Probe(
             ([1.0, 5.0, 2.0], 4),
             (0.5, [2, 10, 4]),
-            "A count is its value divided by the step. With 4 bits its magnitude can reach 15: "
-            "the sign is extra.",
+            "The step is 0.5, so the counts are 1 / 0.5, 5 / 0.5 and 2 / 0.5. A count is its "
+            "value divided by the step. With 4 bits its magnitude can reach 15: the sign is "
+            "extra.",
         ),
         Probe(
             ([5.0, 1.2, 1.8], 3),
@@ -156,10 +166,15 @@ ENCODING = Probes(
         Probe(
             ([5.0, -1.2, -1.8], 3),
             (1.0, [5, -1, -2]),
-            "A negative count keeps its sign, and is rounded to the nearest too. `round` does "
-            "that; `int` cuts towards zero.",
+            "A negative count keeps its sign, and is rounded to the nearest too: -1.2 to -1, "
+            "and -1.8 to -2. `round` does that. `int` cuts towards zero, with or without 0.5 "
+            "added.",
         ),
-        Probe(([7.9], 3), (1.0, [7]), "A count is held at 2**bits - 1."),
+        Probe(
+            ([7.9], 3),
+            (1.0, [7]),
+            "The step is 1, and 7.9 rounds to 8. A count is held at 2**bits - 1. That is 7.",
+        ),
         Probe(
             ([-7.9, 1.0], 3),
             (1.0, [-7, 1]),

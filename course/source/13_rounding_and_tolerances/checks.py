@@ -18,8 +18,17 @@ STALL = Probes(
             "place is 2 to the power of `bits`.",
         ),
         Probe((1.0, 5), 32.0, "Each bit more doubles the place."),
-        Probe((4.0, 3), 32.0, "A step 4 times as large stalls at a total 4 times as large."),
-        Probe((0.25, 3), 2.0, "A step below 1 stalls sooner, in the same proportion."),
+        Probe(
+            (4.0, 3),
+            32.0,
+            "The place is the step times 2**bits: 4 × 8. The power is of 2 alone. A step 4 "
+            "times as large stalls at a total 4 times as large.",
+        ),
+        Probe(
+            (0.25, 3),
+            2.0,
+            "A step below 1 stalls sooner, in the same proportion. That is 0.25 × 2**3.",
+        ),
     ],
 )
 
@@ -123,19 +132,22 @@ COMPARISON = Probes(
         Probe(
             ([16], [[1, 1]]),
             True,
-            "That sum is exact. The error is the difference between `got` and the row's sum.",
+            "The 16 ones add up to 16, so the error is |16 - 16| = 0. That is within the "
+            "bound, and True means that it is.",
         ),
         Probe(
             ([16.1875], [[1, 1]]),
             True,
-            "Too strict. The bound is d × 2**-8 × the sum of the magnitudes, and this tree has d "
-            "= 4.",
+            "Too strict. The error is 0.1875. The bound is d × 2**-8 × the sum of the "
+            "magnitudes. 16 numbers make a tree of depth d = 4, 2**-8 is 1/256, and the "
+            "magnitudes add up to 16: 4 × 1/256 × 16 = 0.25.",
         ),
         Probe(
             ([16.4375], [[1, 1]]),
             False,
-            "Too loose. The bound is d × 2**-8 × the sum of the magnitudes, and d is the depth of "
-            "the tree: 4, not 15.",
+            "Too loose. The error is 0.4375. The bound is d × 2**-8 × the sum of the "
+            "magnitudes. 16 numbers make a tree of depth d = 4, 2**-8 is 1/256, and the "
+            "magnitudes add up to 16: 4 × 1/256 × 16 = 0.25.",
         ),
         Probe(
             ([15], [[1, 1]]),

@@ -22,7 +22,10 @@ def stored_order(matrix, side, face):
 def some_matrix(trial, faces):
     face = int(trial.rng.integers(2, 5))
     side = face * faces
-    return trial.rng.permutation(6 * side * side).reshape(2 * side, 3 * side), side, face
+    # A slice past the edge is empty, so only a much longer side shows a loop over the wrong one.
+    down, across = {1: (5, 2), 2: (2, 5), 3: (2, 3)}[faces]
+    numbers = trial.rng.permutation(down * across * side * side)
+    return numbers.reshape(down * side, across * side), side, face
 
 
 COUNT = Probes(
@@ -31,13 +34,15 @@ COUNT = Probes(
         Probe(
             (64, 96, 32),
             (6, 0),
-            "The tiles are 2 down and 3 across, and those two counts are multiplied.",
+            "64 / 32 is 2 and 96 / 32 is 3, with nothing to round up. The tiles are 2 down "
+            "and 3 across, and those two counts are multiplied.",
             part=0,
         ),
         Probe(
             (65, 70, 32),
             (9, 4666),
-            "Round the rows and the columns up to whole tiles, each by itself.",
+            "Round the rows and the columns up to whole tiles, each by itself. 65 rows need 3"
+            " tiles, 70 columns need 3, and 3 × 3 = 9.",
             part=0,
         ),
         Probe(
@@ -47,7 +52,8 @@ COUNT = Probes(
         Probe(
             (8, 12, 4),
             (6, 0),
-            "Each tile holds `side * side` numbers, and this matrix fills them all.",
+            "Each tile holds `side * side` numbers, and this matrix fills them all. The "
+            "padding is 6 × 16 - 8 × 12.",
             part=1,
         ),
         Probe(
@@ -94,22 +100,27 @@ OFFSET = Probes(
         Probe(
             (0, 3, 32, 16, 1),
             3,
-            "In the first row of the first face, the column is the place. Offsets count from 0.",
+            "It has 0 faces, 0 rows and 3 columns before it, at 1 byte each. In the first row"
+            " of the first face, the column is the place. Offsets count from 0.",
         ),
         Probe(
-            (2, 3, 32, 16, 1), 35, "Inside a face, each row before this one is `face` numbers long."
+            (2, 3, 32, 16, 1),
+            35,
+            "It is in face 0, after 2 rows and 3 columns: 2 × 16 + 3. Inside a face, each row"
+            " before this one is `face` numbers long.",
         ),
         Probe(
             (0, 16, 32, 16, 1),
             256,
-            "This is the first number of face 1, and a face has `face * face` numbers. Inside a "
-            "face, the column is `column % face`.",
+            "Column 16 is in face 16 // 16 = 1. This is the first number of face 1, and a "
+            "face has `face * face` numbers. Inside a face, the column is `column % face`.",
         ),
         Probe(
             (16, 0, 32, 16, 1),
             512,
-            "This is the first number of face 2: a row of faces comes before it. Inside a face, "
-            "the row is `row % face`.",
+            "This is the first number of face 2: a row of faces comes before it. Inside a "
+            "face, the row is `row % face`. So 2 faces of 256 numbers come before it, and 0 "
+            "rows.",
         ),
         Probe(
             (18, 19, 32, 16, 1),
@@ -183,7 +194,12 @@ TILIZE = Probes(
             "matrix is its tile's corner plus its place in the tile.",
         ),
         order_probe(
-            2, 4, 2, 2, "A square matrix works. `matrix.shape` is (rows, columns), in that order."
+            2,
+            4,
+            2,
+            2,
+            "This matrix is 1 tile down and 2 across, so the two loops have different ends. "
+            "`matrix.shape` is (rows, columns), in that order, and `len(matrix)` is the rows.",
         ),
         order_probe(
             4,

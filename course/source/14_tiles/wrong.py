@@ -25,4 +25,5 @@ ANSWERS = [
     Wrong(
         "tiles-tilize", "(rows, columns)", edits={"shape[0]": "shape[1]", "shape[1]": "shape[0]"}
     ),
+    Wrong("tiles-tilize", "one flat run", edits={"matrix.shape[1]": "len(matrix) + 1"}),
 ]

@@ -16,14 +16,20 @@ LOCATE = Probes(
         Probe(
             (3, 0, 64, 8),
             (3, 0),
-            "Page 3 is the first page of bank 3. Pages go to the banks in turn, from bank 0.",
+            "The bank is 3 % 8 = 3. It has 3 // 8 = 0 pages before this one, so the place is "
+            "the address, 0, plus 0 × 64 bytes.",
         ),
-        Probe((11, 0, 64, 8), (3, 64), "After the last bank comes bank 0 again.", part=0),
+        Probe(
+            (11, 0, 64, 8),
+            (3, 64),
+            "After the last bank comes bank 0 again. The bank is 11 % 8.",
+            part=0,
+        ),
         Probe(
             (19, 0, 128, 8),
             (3, 256),
-            "Two pages come before it in its bank. A size that is already a multiple of 64 needs "
-            "no rounding.",
+            "19 // 8 = 2 pages come before it in its bank. 128 bytes are exactly 2 units of "
+            "64, so each page takes 2 × 64 = 128 bytes, and this one starts 2 × 128 bytes on.",
         ),
         Probe(
             (19, 6400, 128, 8),
@@ -39,7 +45,9 @@ LOCATE = Probes(
         Probe(
             (35, 0, 70, 8),
             (3, 512),
-            "Round each page's size up to a multiple of 64 first, here to 128, and then multiply.",
+            "Round each page's size up to a multiple of 64 first, here to 128, and then "
+            "multiply. 70 bytes need 2 units of 64, and 35 // 8 = 4 pages come before it: 4 ×"
+            " 128.",
         ),
     ],
 )
@@ -100,7 +108,8 @@ def used(trial, banks_used, counts):
     for stride in trial.rng.permutation([*range(1, 31), *trial.rng.integers(31, 500, 6)]).tolist():
         banks = int(trial.rng.choice(counts))
         suspects = {
-            "A stride that shares a factor with the number of banks misses some.": banks,
+            "That counts every bank, or one bank several times. Count each different bank "
+            "once. A stride that shares a factor with the number of banks misses some.": banks,
             "The walk goes round more than once before it repeats.": max(1, banks // stride),
         }
         expected = len({page * stride % banks for page in range(banks)})

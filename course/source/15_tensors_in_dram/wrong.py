@@ -15,7 +15,7 @@ ANSWERS = [
     Right("dram-stored-width", edits={SOLUTION: "width | 1"}),
     Wrong(
         "dram-locate",
-        "needs no rounding",
+        "exactly 2 units of 64",
         edits={"math.ceil(page_bytes / 64)": "(page_bytes // 64 + 1)"},
     ),
     Wrong("dram-banks-used", "each bank once", edits={"banks // math.gcd(stride, banks)": "100"}),

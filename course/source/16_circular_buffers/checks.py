@@ -27,7 +27,8 @@ POINTERS = Probes(
         Probe(
             (1024, 100, 4, []),
             (1024, 1024),
-            "At first both pointers are at `base`. Wrap the offset, and then add `base`.",
+            "No call has been made, so both offsets are 0. At first both pointers are at "
+            "`base`. Wrap the offset, and then add `base`.",
         ),
         Probe(
             (0, 64, 4, [("reserve", 1), ("push", 1)]),
@@ -150,6 +151,11 @@ def broken_step(start, got):
             return f"{n} came twice. Work out the next number after each push, and store that."
         if n % 2 and following != 3 * n + 1:
             return f"{n} is odd, so the next is 3 × {n} + 1, not {following}."
+        if n % 4 == 2 and following == 3 * (n // 2) + 1:
+            return (
+                f"After {n} came {following}: that is two steps in one turn, and {n // 2} was not "
+                "sent. Choose one step for each number, with `if` and `else`."
+            )
         if not n % 2 and following != n // 2:
             return f"{n} is even, so the next is its half, not {following}. Send every step."
     return ""

@@ -6,6 +6,7 @@ from course.given import moving
 from course.given.host import run_on_tiles
 from course.kit.judges.moving import expect_moved, some_tiles
 from course.kit.judges.paging import following_pages, pages_moved
+from course.kit.judges.turns import counting
 
 
 @exercise(
@@ -41,6 +42,16 @@ def column(trial, reader, width, counts):
     expect_moved(trial, outcome, source, wanted, suspects, own=["reader"], rule=rule)
 
 
+def same_place(error):
+    is_second_read = error.trace.calls("noc_async_read_page") <= 2
+    if not (is_second_read and "overwrites page 0" in str(error)):
+        return ""
+    return (
+        "Both reads of the pair go to the same place. `get_write_ptr` does not move until the "
+        "push, and the second page is one tile further on."
+    )
+
+
 @exercise(
     "read-repair-pair",
     {
@@ -53,7 +64,8 @@ def pair(trial, reader, counts):
     counts = counts or (2 * trial.rng.integers(1, 5, trial.rng.integers(2, 5))).tolist()
     source = some_tiles(trial, 16)
     commands = [(count, int(trial.rng.integers(1, 9))) for count in counts]
-    outcome = moving.run(source, commands, (32 * sum(counts), 32), pages=4, reader=reader)
+    with counting(same_place):
+        outcome = moving.run(source, commands, (32 * sum(counts), 32), pages=4, reader=reader)
     expect_moved(
         trial,
         outcome,

@@ -21,4 +21,5 @@ ANSWERS = [
     Wrong("read-column", "does not call it", edits={BARRIER: BARRIER[:-2]}),
     Wrong("read-column", "Take `count` tiles", edits={"range(count)": "range(count - 1)"}),
     Wrong("read-playlist", "a view of one word", edits={', "uint32", count': ""}),
+    Wrong("read-repair-pair", "does not move until", edits={"core.get_tile_size(IN)": "0"}),
 ]

@@ -6,6 +6,7 @@ from autograder import Failure, exercise
 from course.given import moving
 from course.kit.judges.moving import expect_moved, some_tiles
 from course.kit.judges.paging import following_pages, pages_moved
+from course.kit.judges.turns import counting
 from komorebi_lite.engine.faults import folded
 
 
@@ -62,6 +63,17 @@ def reverse(trial, writer, commands):
     expect_moved(trial, outcome, source, pages, suspects, own=["writer"])
 
 
+def popped_early(error):
+    calls = error.trace.calls
+    writes, pops = calls("noc_async_write_page"), calls("cb_pop_front", actor="writer")
+    if not (isinstance(error, km.CommandTimeout) and 0 < writes == pops):
+        return ""
+    return (
+        "The writer pops after every write, but each tile arrives only once. Make both of its "
+        "writes between one wait and one pop."
+    )
+
+
 @exercise(
     "write-repair-spare",
     {
@@ -74,7 +86,7 @@ def spare(trial, writer, count):
     count = count or int(trial.rng.integers(8, 20))
     source = some_tiles(trial, count)
     rule = "Tile n goes to page n, and to page `count + n`."
-    with explaining_addresses(rule):
+    with counting(popped_early), explaining_addresses(rule):
         outcome = moving.run(source, [(count,)], (64 * count, 32), writer=writer)
     expect_all_written(outcome, 2 * count, rule)
     expect_moved(trial, outcome, source, [*range(count)] * 2, own=["writer"])

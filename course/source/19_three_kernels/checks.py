@@ -10,9 +10,10 @@ from course.kit.judges.probes import Probes
 from course.kit.provenance import expect_own_host
 
 PROBES = {
-    "One tile through one stage takes just that stage's time.": ([30], 1),
+    "One tile through one stage takes just that stage's time. That is 30 for the "
+    "first tile, and 0 more tiles come after it.": ([30], 1),
     "The first tile passes through every stage in turn, so their times add up.": ([30, 50, 20], 1),
-    "Each tile after the first adds one stage's time.": ([30], 4),
+    "Each tile after the first adds one stage's time. That is 30 + 3 × 30.": ([30], 4),
     "Later tiles come out at the pace of the slowest stage, wherever it is.": ([30, 50, 20], 2),
     "Every tile after the first adds the slowest stage's time.": ([30, 50, 20], 5),
     "There may be any number of stages.": ([30, 50, 20, 70, 10], 5),
@@ -145,6 +146,11 @@ def host(trial, through_card, shape, format, power):
             cause="The first word must be the address of the tensor that holds `matrix`, and the "
             "second that of the output.",
         )
+    if any(it.args[0] == it.args[1] for it in event.trace.commands if len(it.args) > 1):
+        raise Failure(
+            "The command's first two words are the same address, so the result replaces the input.",
+            cause="Make a second tensor for the output. Send its address second, and read it.",
+        )
     expect_trimmed(result, shape)
     if others := {tensor.dtype for tensor in event.trace.tensors.values()} - {format}:
         raise Failure(f"A tensor holds {others.pop()}, and the format asked for is {format}.")
@@ -187,6 +193,20 @@ def turn(trial, reader, writer, height, width):
     expect_moved(trial, outcome, source, turned, suspects, own=["reader", "writer"])
 
 
+def wrong_words(words, counts):
+    if len(words) != 6:
+        return (
+            f"You sent {len(words)}. The three counts come first, the 1 too, and then the three "
+            "addresses."
+        )
+    if sorted(words[:3]) == sorted(counts) or words[3:] == counts:
+        return "Your counts are right, but they are in other places."
+    return (
+        "Those are the tiles down `tall`, across `tall` and across `wide`. Count tiles, not "
+        "numbers, and round up."
+    )
+
+
 @exercise(
     "pipeline-two-inputs",
     {"whole tiles": {"ragged": False}, "ragged edges": {"ragged": True}},
@@ -204,8 +224,8 @@ def two_inputs(trial, table, ragged):
             if len(command.args) != 6 or command.args[:3] != (down, 1, across):
                 raise Failure(
                     f"For shapes {tall.shape} and {wide.shape}, the words were {command.args}.",
-                    cause=f"There must be six, beginning {down}, 1, {across}. Count tiles, not "
-                    "numbers, and round up.",
+                    cause=f"There must be six, beginning {down}, 1, {across}. "
+                    + wrong_words(command.args, (down, 1, across)),
                 )
             for m, n in np.ndindex(down, across):
                 for buffer, address, page in ((0, command.a3, m), (1, command.a4, n)):

@@ -34,4 +34,9 @@ ANSWERS = [
     Wrong("pipeline-two-inputs", "Trim the padding", edits={"[:rows, :columns]": ""}),
     Wrong("pipeline-cycles", "slowest stage", edits={"max(stages)": "stages[-1]"}),
     Wrong("pipeline-cycles", "in brackets", edits={"(tiles - 1)": "tiles - 1"}),
+    Wrong(
+        "pipeline-host",
+        "replaces the input",
+        edits={"out.address": "source.address", "out.read()": "source.read()"},
+    ),
 ]

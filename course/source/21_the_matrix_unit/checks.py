@@ -62,7 +62,10 @@ LARGEST = Probes(
         ),
         Probe((4, 8), 8, "4 × 8 × 8 is exactly 2**8, which the format holds."),
         Probe(
-            (3, 24), 2364, "m has no upper limit but the format: 3 × 2364 × 2364 is within 2**24."
+            (3, 24),
+            2364,
+            "3 × 2364 × 2364 is within 2**24, and 3 × 2365 × 2365 is not. The root is 2364.8,"
+            " and m is the whole number below it, however large.",
         ),
     ],
 )

@@ -33,4 +33,5 @@ ANSWERS = [
     Wrong("matmul-both-orders", "register comes first", edits={"(1, OUT)": "(OUT, 1)"}),
     Wrong("matmul-largest-exact", "not a power", edits={"2**bits": "(2 ^ bits)"}),
     Wrong("matmul-largest-exact", "`side` products of m", edits={"side * ": "side * side * "}),
+    Wrong("matmul-both-orders", "result of only one", edits={"range(command.a0)": "range(1)"}),
 ]

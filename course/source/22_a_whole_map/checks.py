@@ -24,8 +24,9 @@ GROUPS = {
     "any tiles on any group": {"tiles": None, "group": None},
 }
 ROW_PROBES = {
-    "One core gets every page, from 0 to tiles − 1. There are tiles // width rows to share out, "
-    "each of `width` pages.": (6, 0, 1, 3),
+    "One core gets every page, from 0 to tiles − 1. There are tiles // width rows to "
+    "share out, each of `width` pages. Here that is 6 // 3 = 2 rows: start 0 and "
+    "length 2, or pages 0 × 3 up to 2 × 3.": (6, 0, 1, 3),
     "Rank 0 gets the first rows. Call `km.partition(rows, rank, count)`.": (12, 0, 2, 3),
     "`km.partition` gives a start and a length, in rows. The share ends at start + length, and "
     "both ends must be multiplied by `width`.": (12, 1, 2, 3),

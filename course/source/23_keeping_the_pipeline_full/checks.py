@@ -14,17 +14,19 @@ from komorebi_lite.engine.sites import quote
 
 IN, TILE_BYTES = 0, 2048
 PROBES = {
-    "At 50 per cent, block × page_cycles must reach the latency. Compare it with percent / 100 of "
-    "the whole time, and give the first whole block that is enough.": (95, 10, 50),
-    "Round up, even for a small fraction.": (91, 10, 50),
+    "At 50 per cent, block × page_cycles must reach the latency. Compare it with "
+    "percent / 100 of the whole time, and give the first whole block that is enough. "
+    "9 pages flow for 90 of 185 cycles, too few, and 10 pages for 100 of 195.": (95, 10, 50),
+    "91 / 10 is 9.1 pages. Round up, even for a small fraction.": (91, 10, 50),
     '"At least" includes exactly that share, so no extra page is needed here.': (100, 10, 50),
-    "Data flows for `percent` parts of the time, and the latency takes 100 − percent.": (
+    "Data flows for `percent` parts of the time, and the latency takes 100 − percent."
+    " Here that is 95 × 75 / 25 = 285 cycles, or 28.5 pages, rounded up.": (
         95,
         10,
         75,
     ),
     "The smallest block is 1 page.": (5, 10, 50),
-    "The block has no upper limit.": (95_005, 10, 50),
+    "95,005 / 10 is 9,500.5 pages, rounded up. The block has no upper limit.": (95_005, 10, 50),
 }
 
 
@@ -83,6 +85,9 @@ def needed(trial, block_needed, percents, latencies=(300, 900), is_exact=False):
             continue
         suspects = {
             "That block falls just short: round up.": math.floor(exact),
+            "That is the block's flowing time in cycles. Give its number of pages.": (
+                math.ceil(exact) * page
+            ),
             "The whole time is the latency plus the flowing time.": (
                 math.ceil(percent * latency / (100 * page))
             ),
@@ -175,8 +180,13 @@ def block_writer(trial, answer, count, block):
 
 @exercise("full-tune-copy", {"512 tiles": {"count": 512}})
 def tune(trial, block, pages, count):
-    if not (isinstance(block, Integral) and isinstance(pages, Integral) and 0 < block <= pages):
-        raise Failure("Both must be whole numbers, and the buffer must hold at least one block.")
+    if not (isinstance(block, Integral) and isinstance(pages, Integral) and block > 0):
+        raise Failure("Both must be whole numbers, above 0.")
+    if pages < block:
+        raise Failure(
+            f"A buffer of {pages} pages cannot hold a block of {block} tiles.",
+            cause="COPY_PAGES counts tiles, not blocks. The buffer must hold at least one block.",
+        )
     advice = f"Each page takes {TILE_BYTES:,} bytes. Use fewer pages."
     trial.budget(pages * TILE_BYTES, "bytes of L1", limit=128 * 1024, advice=advice)
     source = some_tiles(trial, count)

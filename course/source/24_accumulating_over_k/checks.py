@@ -12,11 +12,17 @@ from course.given.matmul import LEFT, RIGHT, Job
 from course.kit import expect_own, expect_value
 from course.kit.judges.matmul import as_tiles, judge_product, summed
 from course.kit.judges.probes import Probe, Probes
+from course.kit.judges.turns import counting, wrong_pop
 
 PACKED = Probes(
     "packed",
     [
-        Probe(([5], 1), [5], "A round starts from 0, and is packed once, at its end."),
+        Probe(
+            ([5], 1),
+            [5],
+            "There is one round, of the one product 5, so the list has one total. A round "
+            "starts from 0, and is packed once, at its end.",
+        ),
         Probe(
             ([1, 2, 4], 3),
             [7],
@@ -167,7 +173,12 @@ def k_loop(trial, compute, steps, commands):
 def repair(trial, compute, steps, commands):
     Mt, Kt = int(trial.rng.integers(2, 5)), int(trial.rng.integers(*steps))
     run = partial(naive.run, compute=compute, commands=commands)
-    with counting_packs(Mt * commands, "Pack once for each row, after its loop over K."):
+    rule = "Each K step brings a new tile of each buffer, so both pops belong in the loop over K."
+    pops = partial(wrong_pop, uses={("LEFT", LEFT): 1, ("RIGHT", RIGHT): 1}, rule=rule)
+    with (
+        counting(pops),
+        counting_packs(Mt * commands, "Pack once for each row, after its loop over K."),
+    ):
         outcome = judge_product(trial, run, (32 * Mt, 32 * Kt, 32))
     expect_own(outcome.trace, ["compute"])
 
@@ -203,6 +214,11 @@ def many(trial, compute, columns, commands):
 
     options = {"pages": (2, 2 * Nt, 2 * Nt), "commands": commands}
     run = partial(naive.run, reader=read_rows_of_b, compute=compute, **options)
-    with counting_packs(Nt * commands, "Pack each column's total once, after the loop over K."):
+    rule = "LEFT gets one tile in each K step. Use it for every column, and then pop it once."
+    pops = partial(wrong_pop, uses={("LEFT", LEFT): Nt}, rule=rule)
+    with (
+        counting(pops),
+        counting_packs(Nt * commands, "Pack each column's total once, after the loop over K."),
+    ):
         outcome = judge_steps(trial, run, (32, 32 * Kt, 32 * Nt), suspects, wrong_steps)
     expect_own(outcome.trace, ["compute"])

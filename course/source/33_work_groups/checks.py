@@ -120,11 +120,19 @@ def reads_of(m, k, n, rows, columns):
 
 
 READ_PROBES = {
-    "One item with K = 1 reads one number of A and one of B. Writes do not count.": (1, 1, 1, 1, 1),
+    "One item with K = 1 reads one number of A and one of B. Writes do not count. "
+    "There is 1 group, and it makes 1 + 1 reads.": (1, 1, 1, 1, 1),
     "A row of A and a column of B each have K numbers.": (1, 5, 1, 1, 1),
-    "One group reads `rows` rows of A, plus `columns` columns of B, each once.": (3, 5, 4, 3, 4),
-    "There are M / rows groups down the result, and each does its own reads.": (6, 5, 4, 3, 4),
-    "There are N / columns groups across the result.": (3, 5, 8, 3, 4),
+    "One group reads `rows` rows of A, plus `columns` columns of B, each once. That "
+    "is 3 × 5 + 4 × 5.": (3, 5, 4, 3, 4),
+    "There are M / rows groups down the result, and each does its own reads. That is 2 × 35.": (
+        6,
+        5,
+        4,
+        3,
+        4,
+    ),
+    "There are N / columns groups across the result. That is 2 × 35.": (3, 5, 8, 3, 4),
     "The number of groups is those down times those across.": (9, 5, 8, 3, 4),
 }
 

@@ -13,20 +13,25 @@ from komorebi_lite.numerics.tensor_core import Adder, block_sums
 
 NAN = "Every comparison with NaN is false, so ask whether all errors are within the bound."
 STEP_PROBES = {
-    "Nothing needs cutting here: the result is the sum of the products.": (
+    "The products are 3 and 4, so E is 2 and the unit is 2**(2 - 8). Both are "
+    "multiples of it, and `c` is 0. Nothing needs cutting here: the result is the sum"
+    " of the products.": (
         [1.5, 1.0],
         [2.0, 4.0],
         0.0,
         8,
     ),
     "`c` is added too, once.": ([1.5], [2.0], 1.0, 8),
-    "Step 3 cuts each product to a multiple of 2**(E - bits). E is the largest exponent, here 0.": (
+    "Step 3 cuts each product to a multiple of 2**(E - bits). E is the largest "
+    "exponent, here 0. The unit is 1/8, so 0.96875 becomes 0.875, and 1 is added to "
+    "it.": (
         [1.0, 0.96875],
         [1.0, 1.0],
         0.0,
         3,
     ),
-    "The unit, 2**(E - bits), follows both E and the argument `bits`.": (
+    "The unit, 2**(E - bits), follows both E and the argument `bits`. Here it is "
+    "2**(2 - 4), so 0.96875 becomes 0.75.": (
         [4.0, 0.96875],
         [1.0, 1.0],
         0.0,
@@ -92,16 +97,19 @@ def step_of(a, b, c, bits):
         "a few bits": {"bits": (4, 12)},
         "both signs": {"bits": (4, 12), "signed": True},
         "small numbers and zeros": {"bits": (6, 14), "zeros": True},
+        "negative products": {"bits": (4, 12), "negative": True},
         "as wide as a GPU's": {"bits": (23, 28), "signed": True},
     },
 )
 @Probes.of("one_step", step_of, STEP_PROBES)
-def one_step(trial, answer, bits, signed=False, zeros=False):
+def one_step(trial, answer, bits, signed=False, zeros=False, negative=False):
     rng = trial.rng
     for _ in range(12):
         kept, count = int(rng.integers(*bits)), int(rng.choice([3, 4] if bits[0] < 23 else [8, 16]))
         values = rng.uniform(1, 2, (3, count)) * 2.0 ** rng.integers(-3, 3, (3, count))
         values *= rng.choice([-1, 1], values.shape) if signed else 1
+        if negative:
+            values[0, 0] *= -64
         if zeros:
             values /= 64
             values[0, 1] = values[2] = 0
@@ -179,11 +187,13 @@ def verdict(trial, answer, k, low, high):
     one_off, one_nan = honest["the H100"].copy(), honest["the H100"].copy()
     place = tuple(trial.rng.integers(8, size=2))
     one_off[place] -= 0.005 * exact(abs(a), abs(b))[place]
+    one_high = 2 * honest["the H100"] - one_off
     one_nan[place] = np.nan
     broken = {
         "the last of the K products was left out": tensor_core.mma(a[:, :-1], b[:-1], zeros),
         "the sums were kept in float16": np.float32(tensor_core.mma(a, b, np.float16(zeros))),
         "one number is a little too low": one_off,
+        "one number is a little too high": one_high,
         "one number is NaN": one_nan,
     }
     results = [*honest.items(), *broken.items()]

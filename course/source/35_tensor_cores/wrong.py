@@ -42,4 +42,10 @@ ANSWERS = [
     Wrong("tensor-one-step", "argument `bits`", edits={"- bits": "- 25"}),
     Wrong("tensor-one-step", "largest exponent", edits={"max(": "min("}),
     Wrong("tensor-one-step", "Negative products", edits={"x * y != 0": "x * y > 0"}),
+    Wrong("tensor-verdict", "too high passes", edits={"np.abs(result - a @ b)": "a @ b - result"}),
+    Wrong(
+        "tensor-one-step",
+        "counts toward E like",
+        edits={"for x, y in pairs]": "for x, y in pairs if x * y > 0] or [0]"},
+    ),
 ]

@@ -26,14 +26,17 @@ def largest_width(m, k, operand_room, sum_room, copies=2, sum_size=4, multiple=1
 
 
 WIDTH_PROBES = {
-    "Here L0C is the limit. It holds two blocks of base_m x base_n sums, of 4 bytes each.": (
+    "Here L0C is the limit. It holds two blocks of base_m x base_n sums, of 4 bytes "
+    "each. A column takes 2 × 32 × 4 = 256 bytes, so 64 columns fit, which is a "
+    "multiple of 16. L0A and L0B have room for that, and the smallest limit counts.": (
         32,
         16,
         65536,
         16400,
     ),
-    "Here L0B is the limit. It holds two blocks of base_k x base_n numbers, of 2 bytes each, and "
-    "has all of `operand_bytes` to itself.": (16, 64, 16400, 262144),
+    "Here L0B is the limit. It holds two blocks of base_k x base_n numbers, of 2 "
+    "bytes each, and has all of `operand_bytes` to itself. A column takes 2 × 64 × 2 "
+    "= 256 bytes, so 64 columns fit, and L0C has room for more.": (16, 64, 16400, 262144),
     "Round base_n down to a multiple of 16.": (32, 16, 65536, 20000),
     "Blocks that fill L0C exactly do fit.": (32, 16, 65536, 16384),
     "Blocks that fill L0B exactly do fit.": (16, 64, 16384, 262144),

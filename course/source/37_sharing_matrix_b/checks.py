@@ -1,6 +1,6 @@
 import numpy as np
 
-from autograder import exercise
+from autograder import Failure, exercise
 from course.kit import expect_value
 from course.kit.judges.cube import (
     expect_both_cores,
@@ -13,11 +13,14 @@ from course.kit.judges.cube import (
 from course.kit.judges.probes import Probes
 from course.kit.judges.sizes import different_sizes
 from komorebi_lite import cube
+from komorebi_lite.engine.faults import L1BudgetError
 
 BYTE_PROBES = {
-    "A has M x K numbers and B has K x N, of 2 bytes each. Split by rows, A comes once in all, "
-    "and B once for each core. Shared, both come once.": (2, 3, 5, 2, "rows"),
-    "Split by columns, B comes once in all, and A once for each core. Shared, both come once.": (
+    "A has M x K numbers and B has K x N, of 2 bytes each. Split by rows, A comes "
+    "once in all, and B once for each core. Shared, both come once. Here A is 12 "
+    "bytes and B is 30: 12 + 2 × 30 without sharing, and 12 + 30 with it.": (2, 3, 5, 2, "rows"),
+    'The split is "columns" here. Split by columns, B comes once in all, and A once '
+    "for each core. Shared, both come once. That is 2 × 30 + 12, and 30 + 12.": (
         5,
         3,
         2,
@@ -134,6 +137,13 @@ def strips(trial, kernel, counts):
     judge(trial, kernel, (32 * int(trial.rng.choice(counts)), 96, 80), tiling=STRIP)
 
 
-wide = exercise(
-    "share-wide", {f"{n} columns": {"sizes": (64, 1024, n), "times_a": 6} for n in (384, 768)}
-)(judge)
+@exercise("share-wide", {f"{n} columns": {"sizes": (64, 1024, n)} for n in (384, 768)})
+def wide(trial, kernel, sizes):
+    try:
+        judge(trial, kernel, sizes, times_a=6)
+    except L1BudgetError as error:
+        cause = (
+            "Without `share`, each vector core has "
+            "slots for a copy of its own. If B is shared already, make its slots smaller."
+        )
+        raise Failure.of(error, cause) from None
