@@ -111,8 +111,8 @@ def broken_limit(answer):
             return (
                 f'With products, moved, cores = {run}, it says "waiting" after cycle {turns[run]:,}'
                 f", and should after twice {max(arithmetic, memory):,.0f}. That is the larger of "
-                f"two times: {arithmetic:,.0f} cycles for the products, and {memory:,.0f} for the "
-                f"bytes, at {min(61 * run[2], 376)} a cycle. {rule}"
+                f"two times in cycles: {arithmetic:,.0f} for the products, and {memory:,.0f} for "
+                f"the bytes, at {min(61 * run[2], 376)} a cycle. {rule}"
             )
     return (
         'The test for "waiting" is right on simple runs. Otherwise name the limit that needs more '
