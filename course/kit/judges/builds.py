@@ -20,10 +20,16 @@ from course.kit.judges.lineage import how_it_was_made
 from course.kit.judges.matmul import classic_mistakes, operands
 from course.kit.judges.placing import why_it_was_packed_over
 from course.kit.judges.replay import Replay, Stored
-from course.kit.judges.sizing import slip_with_a_page, slip_with_shape, slip_with_words
+from course.kit.judges.sizing import (
+    slip_with_a_page,
+    slip_with_padding,
+    slip_with_shape,
+    slip_with_words,
+)
 from course.kit.judges.slips import (
     slip_behind,
     slip_with_loops,
+    slip_with_pops,
     slip_with_sums,
     swapped_arguments,
     uncovered,
@@ -259,6 +265,11 @@ def _expect_each_stage(run: Measured, tensors: Mapping[str, km.Tensor], slip: st
     for name, tensor in tensors.items():
         if not run.count("dram_read_bytes", subject=tensor.address):
             piece = "The first missing piece is in the reader: it must fetch that input's tiles."
+            if run.trace.calls("cb_reserve_back", actor="reader"):
+                piece = (
+                    "The reader reserved pages, but no read of that input ran. If the call is "
+                    "there, a loop round it made no turns: is a block's size 0?"
+                )
             raise Failure(f"No kernel read {name} from DRAM.", cause=slip or piece)
     if not run.count("tile_products"):
         piece = "The first missing piece is in compute: matmul_tiles or matmul_block."
@@ -308,6 +319,11 @@ def _explain(
         if swapped := swapped_arguments(built.run.trace) or next(oddities, ""):
             raise Failure(f"{wrong} In this case {sizes}.", swapped, wrong.tile_map) from None
         slip = slip_with_words(built.run.trace, built.inputs) or _slip_with_width(built, expected)
+        slip = (
+            slip
+            or slip_with_padding(built.tensors, built.inputs)
+            or slip_with_pops(built.run.trace)
+        )
         is_short = built.run.count("tile_products") < products
         made = "" if slip or is_short else _followed_back(built, wrong.tile_map)
         slip = slip or _slip_with_output(built.run, expected, products, tolerance)

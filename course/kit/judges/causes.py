@@ -36,6 +36,7 @@ def with_cause(error: Exception, cause: str) -> Failure:
     lines = found.splitlines()
     if isinstance(error, km.KernelFailed):
         lines[1:] = (line for line in lines[1:] if line.startswith(_FACTS))
+        lines = [line for line in lines if not line.startswith("  given out by")]
     return Failure("\n".join(lines) + last, cause)
 
 

@@ -48,7 +48,7 @@ def how_it_was_made(
     is_whole = len(terms) == len(right) and all(x.column == y.row for x, y in terms)
     is_anothers = is_whole and strangers and made_for(made)
     cause = cause or ("" if is_anothers else _by_columns(replay, a, b, taken))
-    cause = cause or _unused(replay, a, b)
+    cause = cause or ("" if is_anothers else _wrong_kt(replay)) or _unused(replay, a, b)
     if is_anothers and not cause:
         misplaced = how_it_was_misplaced(replay, out, writes[-1])
         return f"{OPENING} {position} holds the sum of {made_for(made)}. {misplaced}".strip()
@@ -167,6 +167,23 @@ def _by_columns(replay: Replay, a: Stored, b: Stored, taken: list[tuple[Taken, T
                 "matmul",
             )
     return ""
+
+
+def _wrong_kt(replay: Replay) -> str:
+    if not replay.first_block or not (top := replay.first_block[0].tile):
+        return ""
+    first, second = (it.slot for it in replay.first_block)
+    below = top._replace(row=top.row + 1)
+    pages = [
+        it.page for it, tile in replay.first_held.items() if it[:2] == first[:2] and tile == below
+    ]
+    if not pages or second.page in pages:
+        return ""
+    return replay.look(
+        f"matmul_block was given kt = {second.page - first.page}, but the rows of A lie "
+        f"{pages[0] - first.page} pages apart in the buffer. kt is that stride, in the init too",
+        "matmul",
+    )
 
 
 def _unused(replay: Replay, a: Stored, b: Stored) -> str:

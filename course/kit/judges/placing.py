@@ -32,6 +32,13 @@ def how_it_was_misplaced(replay: Replay, out: Stored, write: Write) -> str:
         )
     if stride := _stride(replay, out):
         return stride
+    if (times := sum(it.position == write.position for it in own)) > 1:
+        return replay.look(
+            f"The writer stored {times} different tiles in that one page of DRAM. A tile's page "
+            "number is its row in the whole output times Nt, plus its column there. Both must "
+            "include where the block starts",
+            "write",
+        )
     start = max(0, own.index(write) - _SHOWN // 2)
     shown = own[start : start + _SHOWN]
     found, stored = (
@@ -94,7 +101,8 @@ def why_it_was_packed_over(replay: Replay) -> str:
             )
     return bool(again) * (
         "A later slice's sum replaced an earlier one's. pack_reconfig_l1_acc must be off for the "
-        "first slice of each block, and on for every other slice, starting with the second."
+        "first slice of each block, and on for every other slice, starting with the second. It "
+        "acts only on the packs that come after it, so call it before the slice's packs."
     )
 
 
@@ -159,7 +167,12 @@ def _slip_in_packing(replay: Replay, packs: list[Pack], writes: list[Write], wri
                     "pack",
                     "write",
                 )
-    return replay.look("These lines must agree on each tile's page in the buffer", "pack", "write")
+    return replay.look(
+        "Either a tile's page in the buffer differs between these lines, or its page number in "
+        "DRAM is wrong",
+        "pack",
+        "write",
+    )
 
 
 def _arguments(site: Site) -> tuple[int, int] | None:

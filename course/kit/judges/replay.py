@@ -112,6 +112,8 @@ class Replay:
         self.sends: dict[tuple[int, int], range] = {}
         """By core and buffer, the pages of the first such transfer."""
         self.multiplied: set[Tile | None] = set()
+        self.first_block: list[Taken] = []
+        """The first two left operands of the first product of several rows."""
         self.packs: list[Pack] = []
         self.writes: list[Write] = []
         self.sites: dict[str, set[Site]] = defaultdict(set)
@@ -191,6 +193,8 @@ class Replay:
         elif span.call in ("matmul_tiles", "matmul_block"):
             rows = min(sum(slot.buffer == slots[0].buffer for slot in slots), len(slots) - 1)
             taken = list(map(self._take, slots))
+            if rows > 1 and not self.first_block:
+                self.first_block = taken[:2]
             self.multiplied.update(it.tile for it in taken)
             for target, pair in zip(targets, product(taken[:rows], taken[rows:]), strict=False):
                 registers[target].append(pair)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 import komorebi_lite as km
 from autograder import Guess
 from course.given.matmul import tile_counts
-from course.kit.judges.tensors import Matrix
+from course.kit.judges.tensors import Matrix, holds_upright, values_of
 from komorebi_lite.card.host.recording import Loaded
 from komorebi_lite.numerics.tiles import TILE
 
@@ -83,7 +83,7 @@ def slip_with_a_page(
     given = _words_by_name(load.trace)
     for word, count in zip(_SIDES.get(name, ()), (down, across), strict=False):
         if given.get(word, count) != count:
-            return (
+            return Guess(
                 f"{name} is {down} x {across} tiles, but the kernels were sent {given[word]} as "
                 f"{word}. Look at how the host works it out: divide by 32, and round up."
             )
@@ -102,6 +102,19 @@ def _words_by_name(trace: km.CardTrace) -> dict[str, int]:
     found = re.search(r"^ +(\w+(?:, \w+)+) = \w+\.args(?:\[:\d\])?$", text, re.MULTILINE)
     words = trace.commands[0].args if trace.commands else ()
     return dict(zip(found[1].split(", "), words, strict=False)) if found else {}
+
+
+def slip_with_padding(tensors: Mapping[str, km.Tensor], inputs: Mapping[str, Matrix]) -> str:
+    if not {"A", "B"} <= set(inputs) or not all(
+        holds_upright(tensors[it], inputs[it]) for it in "AB"
+    ):
+        return ""
+    inner = len(inputs["B"])
+    is_filled = values_of(tensors["A"])[:, inner:].any() and values_of(tensors["B"])[inner:].any()
+    return bool(is_filled) * (
+        "The padding along K is not zeros, so it adds products to every sum. Pad with zeros, or "
+        "leave it to session.tensor."
+    )
 
 
 def slip_with_shape(got: Sequence[int], due: Sequence[int], inputs: Mapping[str, Matrix]) -> str:

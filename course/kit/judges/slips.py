@@ -5,6 +5,7 @@ import inspect
 import linecache
 import re
 from contextlib import suppress
+from itertools import takewhile
 
 import numpy as np
 
@@ -50,17 +51,43 @@ def slip_behind(error: Exception, trace: km.CardTrace) -> str:
             "matmul_block fills rt x ct registers with no gaps, row by row: the tile in row r and "
             "column c is in register r * ct + c. At an edge, ct can be smaller than usual."
         )
-    if ring := re.search(r"pages from page \d+ of (\d+) cross the end", said):
-        return _ring_misfit(int(ring[1]), trace)
+    if ring := re.search(r"pages from page \d+ of (\d+) cross the end of buffer (\S+);", said):
+        return _ring_misfit(int(ring[1]), ring[2], trace)
+    if "is not inside 120 cores" in said and "this count is" not in said:
+        return (
+            f"The card has {ROWS} rows of {COLUMNS} cores, and the rectangle must fit in it. Limit "
+            "down and across with `min`, however many tiles there are."
+        )
+    if isinstance(error, km.CommandTimeout) and (pops := slip_with_pops(trace)):
+        return pops
     return slip_in_a_team(error, said, trace)
 
 
-def _ring_misfit(pages: int, trace: km.CardTrace) -> str:
+def slip_with_pops(trace: km.CardTrace) -> str:
+    """Compute waited for a slice several times in a row, and so took the same one each time."""
+    calls = (it for it in trace.spans if it.actor == "compute" and it.core == trace.cores[0])
+    inputs = [
+        it for it in calls if it.call in ("cb_wait_front", "cb_pop_front") and it.state == "work"
+    ]
+    for buffer in sorted({it.subject for it in inputs if it.amount > 1}):
+        own = [it for it in inputs if it.subject == buffer]
+        waits = list(takewhile(lambda it: it.call == "cb_wait_front", own))
+        is_sliced = trace.calls("pack_reconfig_l1_acc") and len({it.amount for it in waits}) == 1
+        if is_sliced and 1 < len(waits) < len(own):
+            return (
+                f"Compute waited on buffer {buffer} {len(waits)} times before its first pop, so it "
+                "took the same slice each time. The pops belong inside the loop over the slices."
+            )
+    return ""
+
+
+def _ring_misfit(pages: int, name: str, trace: km.CardTrace) -> str:
     sizes = {it.index: it.pages for it in trace.program.buffers}
     taken = {(it.subject, it.amount) for it in trace.spans if it.call == "cb_reserve_back"}
     for buffer, count in sorted(taken):
         is_steady = sum(it == buffer for it, _ in taken) == 1
-        if is_steady and sizes[buffer] == pages and pages % count:
+        is_named = not name.isdigit() or buffer == int(name)
+        if is_steady and is_named and sizes[buffer] == pages and pages % count:
             return (
                 f"Buffer {buffer} has {pages} pages, and each reserve takes {count}. The host must "
                 f"size it from the same numbers as that reserve, such as 2 x {count} pages."
@@ -80,8 +107,8 @@ def _rank_outside(group: int, rank: int, count: int, core: int) -> str:
         )
     elif rank == row and count == across != down:
         ways.append(
-            f"That is its row, but the rectangle is {down} down and {count} across. So down and "
-            "across are exchanged: in this call, or in the order of the command's words."
+            f"That is its row, and the host sent the command to {down} rows of {count} cores. So "
+            "down and across are exchanged: in this call, or in the order of the command's words."
         )
     elif rank == column:
         ways.append(

@@ -23,7 +23,11 @@ def slip_in_a_team(error: Exception, said: str, trace: km.CardTrace) -> str:
     sends = [it for it in _transfers(trace) if it.subject[0].memory == "buffer"]
     sends = [it for it in sends if it.subject[1][0].memory == "buffer"]
     if isinstance(error, km.CommandTimeout):
-        return _left_early(trace, sends) or _one_signal_short(said, trace)
+        return (
+            _nobody_signals(said, trace)
+            or _left_early(trace, sends)
+            or _too_few_signals(said, trace)
+        )
     if getattr(error, "rule", "") == "lost-signal":
         return _shared_semaphore(error, trace)
     if "nothing has been written" not in str(error):
@@ -61,6 +65,29 @@ def _transfers(trace: km.CardTrace) -> Iterator[Span]:
     return (span for span in trace.spans if span.state == "transfer")
 
 
+def _nobody_signals(said: str, trace: km.CardTrace) -> str:
+    """A sender waits for its first "ready"."""
+    stuck = [it for it in trace.spans if it.state == "stuck" and "semaphore_wait" in it.call]
+    if (
+        not stuck
+        or "has had no signal since the run began" not in said
+        or trace.count("multicasts")
+    ):
+        return ""
+    idle = {core for core in trace.cores if not trace.calls("cb_reserve_back", core)}
+    sender = min(it.core for it in stuck)
+    if idle & {sender + 1, sender + COLUMNS} and not trace.count("signals"):
+        return (
+            f"Core {sender} waits for its team, but the others ended without starting a block. "
+            "Every core of the rectangle needs the same number of blocks: look at how a core "
+            "lists its own."
+        )
+    return (not trace.count("signals")) * (
+        'No core signalled another. A receiver says "ready" with noc_semaphore_inc, at the NoC '
+        "address of the sender's semaphore. Setting its own does not reach the sender."
+    )
+
+
 def _left_early(trace: km.CardTrace, sends: list[Span]) -> str:
     stuck = {(it.core, it.actor): it.call for it in trace.spans if it.state == "stuck"}
     for send in sends:
@@ -75,9 +102,9 @@ def _left_early(trace: km.CardTrace, sends: list[Span]) -> str:
     return ""
 
 
-def _one_signal_short(said: str, trace: km.CardTrace) -> str:
+def _too_few_signals(said: str, trace: km.CardTrace) -> str:
     found = re.search(r"on cores? (\d+).*holds (\d+), and the \w+ waits for \D*(\d+)", said)
-    if not found or int(found[3]) != int(found[2]) + 1:
+    if not found or int(found[3]) <= int(found[2]):
         return ""
     owner, held = int(found[1]), int(found[2])
     signals = [it for it in _transfers(trace) if it.subject[1][0].memory == "semaphore"]
@@ -88,8 +115,8 @@ def _one_signal_short(said: str, trace: km.CardTrace) -> str:
         if held and len(team) == held and team <= heard:
             return (
                 f"Core {owner} has heard from all {held} of the cores that wait for it, and wants "
-                "one signal more. Does the count include the sender itself, or a core that has no "
-                "work?"
+                f"{found[3]}. Does the count include the sender itself, or cores that are outside "
+                "the rectangle or have no work?"
             )
     return ""
 

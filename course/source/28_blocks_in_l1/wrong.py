@@ -197,4 +197,18 @@ ANSWERS = [
     Wrong("build-slices", "from the same numbers", edits={"2 * LENGTH * WIDTH": "2 * Kt * WIDTH"}),
     Wrong("blocks-best-fit", "exactly still fits", edits={"pages // (2": "(pages - 1) // (2"}),
     Wrong("blocks-best-fit", "reads the most", edits={"return min(": "return max("}),
+    Wrong("build-slices", "was given kt = 1", edits={'"kt": length': '"kt": 1'}),
+    Wrong(
+        "build-slices",
+        "where the block starts",
+        edits={"m * Nt + n for": "m * Nt + n - columns[0] for"},
+    ),
+    Wrong(
+        "build-slices",
+        "the loop over the slices",
+        edits={
+            "    core.cb_pop_front(LEFT": "core.cb_pop_front(LEFT",
+            "    core.cb_pop_front(RIGHT": "core.cb_pop_front(RIGHT",
+        },
+    ),
 ]

@@ -42,4 +42,9 @@ ANSWERS = [
     ),
     Wrong("build-multicast", "not its number", edits={"[0, 0, 0, 0]": "[0, 1, 2, 3]"}),
     Wrong("build-multicast", "Every receiver", edits={"core.noc_semaphore_wait(arrived, 1)": ""}),
+    Wrong(
+        "build-multicast",
+        "No core signalled",
+        edits={"inc(core.core_noc(sender, ready), 1)": "set(ready, 1)"},
+    ),
 ]

@@ -142,6 +142,7 @@ PROBLEMS = {"tall": (80, 6, 4), "wide": (4, 6, 72), "deep": (6, 48, 6), "square"
     {
         "one tile": {"tiles": (1, 1, 1)},
         "both panels": {"tiles": (21, 3, 25)},
+        "a part of the second panel": {"tiles": (2, 1, 9)},
         "another shape": {"tiles": ANOTHER},
         "a very tall output": {"tiles": (801, 2, 1)},
         "a very wide output": {"tiles": (2, 1, 385)},
