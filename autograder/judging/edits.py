@@ -37,7 +37,7 @@ class Edit(NamedTuple):
     shared_words: str = ""
     """What is wrong, if other edits of the same part mend it too."""
     is_telling: bool = True
-    """False for another number, term or operator, which can pass by cancelling the mistake."""
+    """False for another number, term, operator or order, which can pass by cancelling the slip."""
 
 
 def edits_of(
@@ -63,7 +63,7 @@ def edits_of(
         if one.lineno == other.lineno and is_alike and one.id != other.id:
             words = f"`{one.id}` and `{other.id}` are in each other's place."
             changes = [(one, "id", other.id), (other, "id", one.id)]
-            yield Edit(one.lineno, Kind.VALUE, [*changes], words)
+            yield Edit(one.lineno, Kind.VALUE, [*changes], words, is_telling=False)
 
 
 def _of_children(
@@ -101,8 +101,8 @@ def _is_telling(kind: Kind, old: ast.expr, new: ast.expr) -> bool:
     operands = [
         [it for it in ast.iter_child_nodes(node) if isinstance(it, ast.expr)] for node in (old, new)
     ]
-    is_an_operator = type(old) is type(new) and operands[0] == operands[1]
-    return kind == Kind.FORM and not is_an_operator
+    has_the_same_parts = type(old) is type(new) and set(operands[0]) == set(operands[1])
+    return kind == Kind.FORM and not has_the_same_parts
 
 
 def _which(node: ast.expr, siblings: list[Any]) -> str:

@@ -80,11 +80,12 @@ def described(error: BaseException) -> str:
     text = getattr(error, "explanation", "\n".join(plain))
     # A deadlock belongs to the kernels, not to the host's line that happened to wait for it.
     for frame, line in [] if hasattr(error, "cores") else own_lines(error)[-1:]:
-        if not (quoted := text_at(frame, line)) or quoted not in text:
-            text += f"\nRaised by line {line} of your cell:  {quoted}"
         # A fault may come to light lines after the one that it is about, which it quotes first.
-        sites = [site for _, site in getattr(error, "lines", [])]
-        is_later = (frame.f_code.co_filename, line) in sites[1:] and sites[0] not in sites[1:]
+        file, quoted = frame.f_code.co_filename, text_at(frame, line)
+        sites = [site for _, site in getattr(error, "lines", []) if site]
+        is_later = bool(sites) and sites[0][0] == file and sites[0][1] != line
+        if not is_later and (not quoted or quoted not in text):
+            text += f"\nRaised by line {line} of your cell:  {quoted}"
         if not is_later and (values := _values_in(frame, quoted)):
             text += f"\nOn line {line}, at that moment: {values}."
     return text[:_LONGEST]

@@ -144,8 +144,10 @@ def _stale(replay: Replay, taken: list[tuple[Taken, Taken]], right: list[Pair]) 
             "were fetched",
             "matmul",
         )
+    index, size = ("i or kt", "length") if _name(stale) == "A" else ("j", "width")
     return replay.look(
-        f"{found} So the call's index or stride is not the one with which that buffer was filled",
+        f"{found} So the call's {index} reaches past what was filled. Its stride must be the one "
+        f"that the reader used: if that is this block's own {size}, do not use the full one",
         "matmul",
         _name(stale),
     )
@@ -170,18 +172,12 @@ def _by_columns(replay: Replay, a: Stored, b: Stored, taken: list[tuple[Taken, T
 
 
 def _wrong_kt(replay: Replay) -> str:
-    if not replay.first_block or not (top := replay.first_block[0].tile):
+    if not replay.wrong_kt:
         return ""
-    first, second = (it.slot for it in replay.first_block)
-    below = top._replace(row=top.row + 1)
-    pages = [
-        it.page for it, tile in replay.first_held.items() if it[:2] == first[:2] and tile == below
-    ]
-    if not pages or second.page in pages:
-        return ""
+    given, stride = replay.wrong_kt
     return replay.look(
-        f"matmul_block was given kt = {second.page - first.page}, but the rows of A lie "
-        f"{pages[0] - first.page} pages apart in the buffer. kt is that stride, in the init too",
+        f"matmul_block was given kt = {given}, when the rows of A lay {stride} pages apart in the "
+        "buffer. kt is that stride, in the init too",
         "matmul",
     )
 

@@ -112,8 +112,8 @@ class Replay:
         self.sends: dict[tuple[int, int], range] = {}
         """By core and buffer, the pages of the first such transfer."""
         self.multiplied: set[Tile | None] = set()
-        self.first_block: list[Taken] = []
-        """The first two left operands of the first product of several rows."""
+        self.wrong_kt: tuple[int, int] | None = None
+        """The first kt that was not the distance between two rows of A, and that distance."""
         self.packs: list[Pack] = []
         self.writes: list[Write] = []
         self.sites: dict[str, set[Site]] = defaultdict(set)
@@ -179,6 +179,15 @@ class Replay:
         index = (slot.page - self._popped[slot[:2]]) % self._pages[slot.buffer]
         return Taken(self._tiles.get(slot), slot, index, slot in self._stale)
 
+    def _compare_rows(self, first: Taken, second: Taken) -> None:
+        if not first.tile or second.tile == (below := first.tile._replace(row=first.tile.row + 1)):
+            return
+        for page in range(first.slot.page, self._pages[first.slot.buffer]):
+            slot = first.slot._replace(page=page)
+            if self._tiles.get(slot) == below and slot not in self._stale:
+                self.wrong_kt = second.slot.page - first.slot.page, page - first.slot.page
+                return
+
     def _compute(self, span: Span, registers: dict[int, list[Term]]) -> None:
         slots = [Slot(span.core, *page) for page in span.subject.pages]
         targets = span.subject.registers
@@ -193,8 +202,8 @@ class Replay:
         elif span.call in ("matmul_tiles", "matmul_block"):
             rows = min(sum(slot.buffer == slots[0].buffer for slot in slots), len(slots) - 1)
             taken = list(map(self._take, slots))
-            if rows > 1 and not self.first_block:
-                self.first_block = taken[:2]
+            if rows > 1 and not self.wrong_kt:
+                self._compare_rows(*taken[:2])
             self.multiplied.update(it.tile for it in taken)
             for target, pair in zip(targets, product(taken[:rows], taken[rows:]), strict=False):
                 registers[target].append(pair)

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import komorebi_lite as km
+from course.kit.provenance import own_lines
 from komorebi_lite.card.grid import COLUMNS
 from komorebi_lite.engine.trace import Span
 
@@ -30,9 +31,11 @@ def slip_in_a_team(error: Exception, said: str, trace: km.CardTrace) -> str:
         )
     if getattr(error, "rule", "") == "lost-signal":
         return _shared_semaphore(error, trace)
+    if getattr(error, "rule", "") == "race":
+        return never_cleared(trace)
     if "nothing has been written" not in str(error):
         return ""
-    slip = sends and (_both_ways(sends) or _sent_less(trace, sends) or _never_cleared(trace))
+    slip = sends and (_both_ways(sends) or _sent_less(trace, sends) or never_cleared(trace))
     found = re.search(r"Core (\d+), compute: unpacks page \d+ of buffer (\d+)", said)
     return slip or (_pushed_empty(int(found[1]), int(found[2]), trace) if found else "")
 
@@ -166,18 +169,18 @@ def _sent_less(trace: km.CardTrace, sends: list[Span]) -> str:
             return (
                 f"Core {core} fetched {sum(fetched):,} bytes into buffer {buffer}, and then "
                 f"multicast only {send.amount:,}. The size is this slice's number of tiles, times "
-                "the bytes in a tile."
+                f"the bytes in a tile. Here that is {len(fetched)} tiles: count the rows and "
+                f"columns of this buffer's own input.{own_lines(send.site)}"
             )
     return ""
 
 
-def _never_cleared(trace: km.CardTrace) -> str:
+def never_cleared(trace: km.CardTrace) -> str:
     for core in trace.cores:
-        if trace.calls("noc_semaphore_inc", core) > 2 and not (
-            trace.calls("noc_semaphore_set", core) or trace.calls("noc_semaphore_wait_min", core)
-        ):
+        if trace.calls("noc_semaphore_wait", core) > trace.calls("noc_semaphore_set", core) + 1:
             return (
-                f"Core {core} never sets a semaphore back to 0, so its second wait ends at once. "
-                'Clear "arrived" straight after waiting for it.'
+                f"Core {core} waits for a semaphore again, and never sets it back to 0. It still "
+                'holds the last signal, so the wait ends at once. Clear "arrived" straight after '
+                "waiting for it."
             )
     return ""

@@ -102,9 +102,9 @@ USED = Probes(
 @USED
 def used(trial, banks_used, counts):
     # One value can fit several mistakes, so these strides are chosen to tell them apart.
-    if [banks_used(it, 12) for it in (8, 9, 5)] == [4, 3, 1]:
+    if [banks_used(it, 8) for it in (4, 6, 5)] == [4, 2, 1]:
         cause = "That is the common factor: the gap between the banks used, not their number."
-        raise Failure("banks_used(8, 12) gave 4, but should give 3.", cause)
+        raise Failure("banks_used(4, 8) gave 4, but should give 2.", cause)
     for stride in trial.rng.permutation([*range(1, 31), *trial.rng.integers(31, 500, 6)]).tolist():
         banks = int(trial.rng.choice(counts))
         suspects = {

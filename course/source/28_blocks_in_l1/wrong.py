@@ -211,4 +211,5 @@ ANSWERS = [
             "    core.cb_pop_front(RIGHT": "core.cb_pop_front(RIGHT",
         },
     ),
+    Wrong("build-slices", "was given kt = 4", edits={'"kt": length': '"kt": LENGTH'}),
 ]

@@ -14,6 +14,7 @@ from course.kit import (
     whole_numbers,
 )
 from course.kit.judges.causes import explained
+from course.kit.judges.teams import never_cleared
 from komorebi_lite.engine.sites import quote
 
 PANELS = (
@@ -173,6 +174,8 @@ def judge_relay(trial, reader, group, commands, suppliers):
                 "core that fetches is wrong: a group need not start at core 0."
             )
         is_lost = getattr(error, "rule", "") == "lost-signal" and "past the value" in str(error)
+        if getattr(error, "rule", "") in ("race", "unwritten"):
+            cause = cause or never_cleared(trace)
         return cause or "Set each semaphore back to 0 straight after waiting for it." * is_lost
 
     with explained(trial, slip):

@@ -38,4 +38,9 @@ ANSWERS = [
         "not signalled ARRIVED",
         edits={"core.noc_semaphore_inc(core.core_noc(me + 1, arrived), 1)": ""},
     ),
+    Wrong(
+        "talking-early-signal",
+        "never sets it back",
+        edits={"core.noc_semaphore_set(arrived, 0)": ""},
+    ),
 ]
