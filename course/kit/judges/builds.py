@@ -16,10 +16,18 @@ from course.given import ladder
 from course.given.measuring import Measured
 from course.kit.compare import expect_tiles
 from course.kit.judges.causes import with_cause
+from course.kit.judges.inputs import (
+    as_stored,
+    holders_of,
+    packed_over,
+    slip_with_inputs,
+    tensor_for,
+    tile_count,
+    written_by,
+)
 from course.kit.judges.lineage import how_it_was_made
 from course.kit.judges.matmul import classic_mistakes, operands
-from course.kit.judges.placing import why_it_was_packed_over
-from course.kit.judges.replay import Replay, Stored
+from course.kit.judges.replay import Stored
 from course.kit.judges.sizing import (
     slip_with_a_page,
     slip_with_padding,
@@ -65,7 +73,7 @@ class Built:
         """How often the average tile of an input left DRAM."""
         tensor = self.tensors[name]
         read = self.run.count("dram_read_bytes", subject=tensor.address)
-        return read / tensor.page_bytes / _tile_count(self.inputs[name])
+        return read / tensor.page_bytes / tile_count(self.inputs[name])
 
     def within(self, trial: Trial, slack: float = 0.1, limit: float | None = None) -> None:
         """A budget of cycles. A miss says what the run waited for, and what to try."""
@@ -97,7 +105,7 @@ def judge_operands(
         made = classic_mistakes(a, b, stride_advice="")
         return {why.strip(): values[: len(a), : b.shape[1]] for why, values in made.items()}
 
-    products = _tile_count(a) * -(-b.shape[1] // TILE)
+    products = tile_count(a) * -(-b.shape[1] // TILE)
     expected = a.astype(np.float64) @ b
     return judge_program(trial, matmul, {"A": a, "B": b}, expected, products, tolerance, suspects)
 
@@ -123,12 +131,12 @@ def judge_program(
         error.add_note(f"In this case {sizes}.")
         for load in loads[-1:] if trial.explains else ():
             expect_own_host(load.site)
-            holders = {name: _holders(values, loads) for name, values in inputs.items()}
+            holders = {name: holders_of(values, loads) for name, values in inputs.items()}
             if slip := (
-                _slip_with_inputs(loads, inputs)
+                slip_with_inputs(loads, inputs)
                 or slip_with_a_page(error, load, inputs, holders, expected)
                 or slip_behind(error, load.trace)
-                or _packed_over(loads, inputs)
+                or packed_over(loads, inputs)
                 or (
                     isinstance(error, km.CommandTimeout)
                     and slip_with_loops(load.trace, expected, products)
@@ -141,11 +149,11 @@ def judge_program(
     run = Measured(result, [load.trace for load in loads])
     _expect_a_run(loads, run)
     trial.show(lambda: km.views.timeline(run.event))
-    tensors = {name: _tensor_for(name, values, loads) for name, values in inputs.items()}
-    _expect_each_stage(run, tensors, _slip_with_inputs(loads, inputs))
+    tensors = {name: tensor_for(name, values, loads) for name, values in inputs.items()}
+    _expect_each_stage(run, tensors, slip_with_inputs(loads, inputs))
     _expect_an_array(run, inputs, expected)
     _expect_no_twins(run)
-    if trial.explains and (slip := _packed_over(loads, inputs)):
+    if trial.explains and (slip := packed_over(loads, inputs)):
         raise Failure(
             f"Compute packed over a tile that nothing had read. In this case {sizes}.", slip
         )
@@ -154,7 +162,7 @@ def judge_program(
     out = _output(run, result)
     for trace in run.traces:
         expect_clean(trace)
-    expect_through(next(it for it in run.traces[::-1] if out in _written(it)), out, "matmul")
+    expect_through(next(it for it in run.traces[::-1] if out in written_by(it)), out, "matmul")
     if (made := run.count("tile_products")) < products:
         raise Failure(f"The card made {made:,} tile products, and this needs {products:,}.")
     return Built(run, inputs, {**tensors, "out": out})
@@ -179,86 +187,6 @@ def _expect_a_run(loads: Sequence[Loaded], run: Measured) -> None:
             "Your program was loaded, but it finished no command.",
             cause="The first missing piece is the command: submit one, and wait for it.",
         )
-
-
-def _tensor_for(name: str, values: Matrix, loads: Sequence[Loaded]) -> km.Tensor:
-    if holders := _holders(values, loads):
-        return holders[0]
-    raise Failure(
-        f"No tensor in DRAM holds {name}.",
-        cause=_overwritten(name, loads[-1])
-        or f"Give {name} to session.tensor, whole. The host may pad or transpose it; all "
-        "arithmetic belongs to the card.",
-    )
-
-
-def _overwritten(name: str, load: Loaded) -> str:
-    """The card wrote a tensor, and read one that holds nothing but zeros, as an output does."""
-    trace = load.trace
-    read = [it for at, it in trace.tensors.items() if trace.count("dram_reads", subject=at)]
-    if _written(trace) and any(not np.any(values_of(it)) for it in read):
-        return (
-            f"A kernel read a tensor of zeros, and wrote to another. If you made one for {name}, "
-            "its address and the output's are exchanged: compare the order of the command's words."
-        )
-    return ""
-
-
-def _holders(values: Matrix, loads: Sequence[Loaded]) -> list[km.Tensor]:
-    tensors = [it for load in loads for it in [*load.tensors, *load.trace.tensors.values()]]
-    found = [it for it in dict.fromkeys(tensors) if not it.cores and _holds(it, values)]
-    # An output can be close to an input, as when B is nearly the identity.
-    traces = [load.trace for load in loads]
-    read = [it for it in found if any(t.count("dram_reads", subject=it.address) for t in traces)]
-    return read or found
-
-
-def _holds(tensor: km.Tensor, values: Matrix) -> bool:
-    return holds_upright(tensor, values) or holds_upright(tensor, np.atleast_2d(values).T)
-
-
-def _stored(tensor: km.Tensor, values: Matrix) -> Stored:
-    return Stored(tensor, values.shape, not holds_upright(tensor, values))
-
-
-def _packed_over(loads: Sequence[Loaded], inputs: Mapping[str, Matrix]) -> str:
-    trace = loads[-1].trace
-    if (
-        set(inputs) != {"A", "B"}
-        or trace.dropped
-        or not any("packs over" in it for it in trace.notes)
-    ):
-        return ""
-    found = [
-        _stored(it, values) for values in inputs.values() for it in _holders(values, loads)[:1]
-    ]
-    return why_it_was_packed_over(Replay(trace, found[0], found[1])) if len(found) == 2 else ""
-
-
-def _slip_with_inputs(loads: Sequence[Loaded], inputs: Mapping[str, Matrix]) -> str:
-    """A mistake with the inputs' tensors that the run shows, whatever else it led to."""
-    holders = {name: _holders(values, loads) for name, values in inputs.items()}
-    trace = loads[-1].trace
-    for name, tensors in holders.items():
-        if tensors and all(it.layout != "tile" for it in tensors):
-            return f'{name} is stored in rows. Ask session.tensor for the layout "tile".'
-    for name, tensors in holders.items():
-        if any(it in _written(trace) for it in tensors):
-            return f"A kernel wrote into {name}'s tensor. Compare the order of the command's words."
-    filled: dict[int, set[int]] = {}
-    for span in trace.spans:
-        if span.state == "transfer" and span.call == "read" and span.subject[0].memory == "dram":
-            filled.setdefault(span.subject[0].holder, set()).add(span.subject[1][0].holder)
-    unread = [n for n, found in holders.items() if found and found[0].address not in filled]
-    for address, buffers in filled.items():
-        source = next((n for n, it in holders.items() if it and it[0].address == address), "")
-        if unread and (len(buffers) > 1 or not source):
-            found = f"{source} was read into two buffers" if source else "another tensor was"
-            return (
-                f"{unread[0]} was never read, and {found}. Check which address each accessor is "
-                "made from, and the order of the command's words."
-            )
-    return ""
 
 
 def _expect_each_stage(run: Measured, tensors: Mapping[str, km.Tensor], slip: str) -> None:
@@ -337,8 +265,8 @@ def _explain(
 
 def _slip_with_width(built: Built, expected: Matrix) -> str:
     """The pages that were written are as many as the result has, but the tensor's rows are not."""
-    written, right = _written(built.run.trace), built.tensors.get("B")
-    if len(written) != 1 or not right or len(built.run.trace.origins) != _tile_count(expected):
+    written, right = written_by(built.run.trace), built.tensors.get("B")
+    if len(written) != 1 or not right or len(built.run.trace.origins) != tile_count(expected):
         return ""
     held, due, of_b = (-(-it.shape[-1] // TILE) for it in (written[0], expected, right))
     return (held != due == of_b) * (
@@ -349,16 +277,16 @@ def _slip_with_width(built: Built, expected: Matrix) -> str:
 
 def _followed_back(built: Built, tile_map: Any) -> str:
     run, result = built.run, built.run.values
-    outputs = [it for it in _written(run.trace) if holds_upright(it, result)]
+    outputs = [it for it in written_by(run.trace) if holds_upright(it, result)]
     if len(run.traces) > 1 or not outputs or not {"A", "B"} <= set(built.inputs):
         return ""
-    a, b = (_stored(built.tensors[name], built.inputs[name]) for name in "AB")
+    a, b = (as_stored(built.tensors[name], built.inputs[name]) for name in "AB")
     row, column = map(int, np.argwhere(tile_map)[0])
     return how_it_was_made(run.trace, a, b, Stored(outputs[0], result.shape), (row, column))
 
 
 def _slip_with_output(run: Measured, expected: Matrix, products: int, tolerance: ArrayLike) -> str:
-    written = _written(run.trace)
+    written = written_by(run.trace)
     for tensor in written:
         if tensor.layout != "tile":
             return 'The output is stored in rows. Ask session.tensor for the layout "tile".'
@@ -367,20 +295,20 @@ def _slip_with_output(run: Measured, expected: Matrix, products: int, tolerance:
             return f"The right result is in {tensor.label}, but you returned something else."
     if (made := run.count("tile_products")) < products:
         found = f"The card made {counted(made, 'tile product')}, and this needs {products:,}."
-        if len(run.trace.origins) < _tile_count(expected) and (why := uncovered(run, expected)):
+        if len(run.trace.origins) < tile_count(expected) and (why := uncovered(run, expected)):
             return f"{found} {why}"
-        steps, rest = divmod(made, _tile_count(expected))
-        if not rest and len(run.trace.origins) == _tile_count(expected):
+        steps, rest = divmod(made, tile_count(expected))
+        if not rest and len(run.trace.origins) == tile_count(expected):
             return (
                 f"{found} Every output tile was written, after {steps} steps of K in place of "
-                f"{products // _tile_count(expected)}. A last tile or slice that is only "
+                f"{products // tile_count(expected)}. A last tile or slice that is only "
                 "partly filled counts too."
             )
         return (
             f"{found} Check the loops' counts: a tile or a block that is only partly filled "
             "counts too."
         )
-    pages, needed = len(run.trace.origins), _tile_count(expected)
+    pages, needed = len(run.trace.origins), tile_count(expected)
     if len(written) == 1 and pages < needed:
         writes = run.count("dram_writes")
         again = f", in {writes:,} writes: some page numbers repeat" if writes > pages else ""
@@ -389,11 +317,11 @@ def _slip_with_output(run: Measured, expected: Matrix, products: int, tolerance:
 
 
 def _output(run: Measured, result: Matrix) -> km.Tensor:
-    for tensor in (it for trace in run.traces[::-1] for it in _written(trace)):
+    for tensor in (it for trace in run.traces[::-1] for it in written_by(trace)):
         held = values_of(tensor)
         corners = (it[: result.shape[0], : result.shape[1]] for it in (held, held.T))
         # A tile of the result that is all padding need not be written.
-        is_the_cards = tensor.from_host.count(False) >= _tile_count(result)
+        is_the_cards = tensor.from_host.count(False) >= tile_count(result)
         if is_the_cards and any(np.array_equal(it, result) for it in corners):
             return tensor
     raise Failure(
@@ -401,15 +329,6 @@ def _output(run: Measured, result: Matrix) -> km.Tensor:
         cause="Let the writer store the whole result in one tensor, and return that tensor's "
         "values. The host may only cut off the padding.",
     )
-
-
-def _written(trace: km.CardTrace) -> list[km.Tensor]:
-    addresses = {address for address, _ in trace.origins}
-    return [tensor for address, tensor in trace.tensors.items() if address in addresses]
-
-
-def _tile_count(values: Matrix) -> int:
-    return int(np.prod([-(-size // TILE) for size in values.shape]))
 
 
 def _shape(values: Matrix) -> str:
