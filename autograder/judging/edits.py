@@ -91,13 +91,19 @@ def _of_children(
             )
             yield (
                 (place, slip),
-                Edit(child.lineno, kind, [change], own, common, _is_telling(kind, child, new)),
+                Edit(
+                    child.lineno, kind, [change], own, common, _is_telling(kind, child, new, parent)
+                ),
             )
 
 
-def _is_telling(kind: Kind, old: ast.expr, new: ast.expr) -> bool:
+def _is_telling(kind: Kind, old: ast.expr, new: ast.expr, parent: ast.AST) -> bool:
     if isinstance(old, ast.Name) and isinstance(new, ast.Name):
-        return True
+        # `r * r` has the right parity, and `n - n` the right value, only by chance.
+        others = [getattr(it, "id", "") for it in ast.iter_child_nodes(parent)]
+        return isinstance(parent, ast.Call) or not (
+            new.id in others or isinstance(parent, ast.Compare)
+        )
     operands = [
         [it for it in ast.iter_child_nodes(node) if isinstance(it, ast.expr)] for node in (old, new)
     ]

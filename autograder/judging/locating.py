@@ -74,6 +74,8 @@ def faulty_line(
             if passes_failed_case() and is_confirmed():
                 found[place] = edit._replace(words=edit.shared_words) if is_rival else edit
                 best = rank
+    if is_explained:
+        found = {place: it for place, it in found.items() if it.words != it.shared_words}
     return _words(found) if 0 < len(found) <= _MOST_LINES else ""
 
 

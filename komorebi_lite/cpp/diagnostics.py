@@ -16,7 +16,7 @@ from komorebi_lite.engine.sites import Site, quote, source
 _ERRORS_SHOWN = 3
 _REMARK = re.compile(r"^(.+?):(\d+):\d+: (?:fatal )?(error|warning|note): (.*)$", re.MULTILINE)
 _UNDEFINED = re.compile(r"undefined symbol: (.*)\n(?:>>> referenced by (.+?):(\d+))?")
-_PYTHONS_DIVISION = re.compile(r"[^;]*[\w)] ?//.*;")
+_PYTHONS_DIVISION = re.compile(r"[^;/]*[\w)\]] ?//.*[;{]$")
 _NO_DIVISION = "A card's CPUs cannot divide floats or 64-bit numbers, or take square roots."
 
 
@@ -63,14 +63,20 @@ def compile_error(title: str, said: str, sources: Sources) -> ProgramError:
         errors = [error for error in errors if error.lack]
     lines = [f"{title} does not compile{' on the emulator' if is_ours else ''}."]
     for text, site, lack in errors[:_ERRORS_SHOWN]:
+        if site and not lack and (division := _pythons_division(site)):
+            site, text = division, "In C++, // begins a comment. Divide whole numbers with /."
         lines += [f"  {quote(site)}"] if site else []
-        if site and text.startswith("expected") and _PYTHONS_DIVISION.match(source(site)):
-            text += ". In C++, // begins a comment: divide whole numbers with /."
         lines += [f"    {it}" for it in ([lack] if lack else [text, advice_on(text)]) if it]
     if len(errors) > _ERRORS_SHOWN:
         more = "`komorebi-lite check FILE` lists all that it lacks."
         lines.append(more if is_ours else "There are more errors, which may follow from these.")
     return (Lacking if is_ours else ProgramError)("\n".join(lines))
+
+
+def _pythons_division(site: Site) -> Site | None:
+    """A `//` that has hidden the end of its statement. The compiler often notices a line later."""
+    places = [(site[0], line) for line in range(site[1], max(site[1] - 3, 0), -1)]
+    return next((it for it in places if _PYTHONS_DIVISION.match(source(it))), None)
 
 
 def link_error(title: str, said: str, sources: Sources) -> ProgramError | Unsupported:

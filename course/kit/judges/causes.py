@@ -36,6 +36,8 @@ def with_cause(error: Exception, cause: str) -> Failure:
     lines = found.splitlines()
     if isinstance(error, km.KernelFailed):
         lines[1:] = (line for line in lines[1:] if line.startswith(_FACTS))
+        # Where an unwritten page ended up matters little, once it is known why nothing wrote it.
+        lines[0] = lines[0].partition(" That reaches")[0]
         lines = [line for line in lines if not line.startswith("  given out by")]
     return Failure("\n".join(lines) + last, cause)
 

@@ -16,6 +16,7 @@ RECURSION = (
     [
         ("reader", "uint32_t x = 1", "expected ';'"),
         ("reader", "uint32_t x = 7 // 2;", "begins a comment"),
+        ("reader", "\ncb_push_back(7 // 2, 1);\ncb_pop_front(0, 1);", "cb_push_back(7 // 2, 1)"),
         ("compute", "matmul_init(0, 1);", '#include "api/compute/matmul.h"'),
         ("compute", "get_write_ptr(0);", "the reader and the writer"),
         ("reader", "cb_push_back(0);", "no matching function"),
