@@ -84,7 +84,10 @@ def wrong_number(got, expected, arguments, cores, _):
     )
     if sender in cores:
         return f"{told} A sender inside the rectangle is not a receiver."
-    return f"{told} So it is beside the rectangle: to be inside, both row and column must fit."
+    return (
+        f"{told} So it is outside, and every core of the rectangle is a receiver. Take 1 away "
+        "only for a sender inside: both row and column must fit."
+    )
 
 
 def broken_handshakes(trace, suppliers):

@@ -16,7 +16,6 @@ RECURSION = (
     [
         ("reader", "uint32_t x = 1", "expected ';'"),
         ("reader", "uint32_t x = 7 // 2;", "begins a comment"),
-        ("reader", "\ncb_push_back(7 // 2, 1);\ncb_pop_front(0, 1);", "cb_push_back(7 // 2, 1)"),
         ("compute", "matmul_init(0, 1);", '#include "api/compute/matmul.h"'),
         ("compute", "get_write_ptr(0);", "the reader and the writer"),
         ("reader", "cb_push_back(0);", "no matching function"),
@@ -176,3 +175,16 @@ def test_an_untouched_stub_compiles_and_is_not_implemented(once):
     with pytest.raises(NotImplementedError) as gap:
         once(compute="KM_NOT_ATTEMPTED();")
     assert type(gap.value) is NotImplementedError
+
+
+def test_a_python_division_is_quoted_though_the_compiler_stops_a_line_later(tmp_path):
+    kernel = tmp_path / "reader.cpp"
+    kernel.write_text(
+        '#include "api/dataflow/dataflow_api.h"\nvoid kernel_main() {\n'
+        "    cb_push_back(7 // 2, 1);\n    cb_pop_front(0, 1);\n}\n"
+    )
+    with (
+        pytest.raises(km.ProgramError, match=r"line 3: .*\n.*begins a comment"),
+        km.Session() as it,
+    ):
+        it.load(km.Program("test", {"reader": kernel}))
