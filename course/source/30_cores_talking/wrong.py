@@ -8,7 +8,11 @@ ALL_FETCH = {"me == first": "True", "me != last": "False"}
 
 ANSWERS = [
     Wrong("talking-rectangle", "not a receiver", edits={" - inside": ""}),
-    Wrong("talking-rectangle", "beside", edits={" - inside": " - (corner <= sender <= last)"}),
+    Wrong(
+        "talking-rectangle",
+        "So it is outside",
+        edits={" - inside": " - (corner <= sender <= last)"},
+    ),
     Wrong("talking-rectangle", "different panels", edits={"return None": "pass"}),
     Wrong(
         "talking-early-signal",
@@ -29,7 +33,9 @@ ANSWERS = [
     Wrong("talking-chain", "need not start", edits={"me == first": "me == 0"}),
     Wrong("talking-rectangle", "are in one panel", edits={"(last % 12 < 6)": "(last % 12 < 5)"}),
     Wrong(
-        "talking-rectangle", "beside", edits={"corner // 12 <= sender // 12 <= last // 12 and ": ""}
+        "talking-rectangle",
+        "So it is outside",
+        edits={"corner // 12 <= sender // 12 <= last // 12 and ": ""},
     ),
     Wrong("talking-rectangle", "bottom right", edits={"12 * (down - 1)": "12 * (down - 2)"}),
     Wrong("talking-chain", "same semaphore", edits={"me + 1, arrived": "me + 1, ready"}),
