@@ -72,7 +72,7 @@ ANSWERS = [
     Wrong("build-planned", "was the host", code="matmul = lambda a, b: sliced.run(a, b).values"),
     Right("build-planned", code=FIRST_DESIGN),
     Wrong("build-bronze", "1 core multiplied", code=course_answer("build-slices")),
-    Wrong("build-bronze", "fidelity was LoFi", edits=LOFI),
+    Wrong("build-bronze", "the fidelity, LoFi", edits=LOFI),
     Right("build-bronze", code=FIRST_DESIGN),
     Wrong("build-silver", "Over budget", code=FIRST_DESIGN),
     Wrong("build-silver", "B was bfp4_b", edits={'"bfp8_b"': '"bfp4_b"'}),
