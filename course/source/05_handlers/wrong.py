@@ -9,7 +9,7 @@ ANSWERS = [
     Wrong("handlers-mower", "has no handler 'metres'", edits={', "metres": 5': ""}),
     Wrong("handlers-mower", "share a number", edits={'"metres": 5': '"metres": 4'}),
     Right("handlers-mower", edits={"4": "40", "5": "50"}),
-    Wrong("handlers-piggy-bank", "nothing was paid in", edits={"== PAY": '== "pay"'}),
+    Wrong("handlers-piggy-bank", "never equals a name", edits={"== PAY": '== "pay"'}),
     Wrong("handlers-piggy-bank", "tests for 3", edits={": BALANCE": ": 4"}),
     Wrong("handlers-piggy-bank", "set a result", edits={"core.result(taken)": ""}),
     Wrong("handlers-piggy-bank", "what is left", edits={"result(taken)": "result(pence)"}),
