@@ -57,7 +57,7 @@ class MatrixUnit(Part):
     def multiply_tiles(
         self, left: Given, right: Given, i: Given, j: Given, register: Given
     ) -> None:
-        transposed, _, _ = self._begin_matmul("matmul_tiles", None, 1, 1)
+        transposed, _, _ = self._begin_matmul("matmul_tiles", None, 1, 1, 1)
         a, b = self._unpacker.operand("srcb", left, i), self._unpacker.operand("srca", right, j)
         self._add_product(a, b, register, transposed)
         step = tile_step((a.page, b.page), (int(register),))
@@ -75,7 +75,7 @@ class MatrixUnit(Part):
         rt: Given,
         kt: Given,
     ) -> None:
-        transposed, ct, rt = self._begin_matmul("matmul_block", bool(transpose), ct, rt)
+        transposed, ct, rt = self._begin_matmul("matmul_block", bool(transpose), ct, rt, kt)
         try:
             lefts = [self._unpacker.operand("srcb", left, i + row * kt) for row in range(rt)]
         except KernelFault as fault:
@@ -225,11 +225,11 @@ class MatrixUnit(Part):
         self._pipeline.operate(call, "matrix", max(len(a.raw), len(b.raw)), cycles, step)
 
     def _begin_matmul(
-        self, call: str, transpose: bool | None, ct: Given, rt: Given
+        self, call: str, transpose: bool | None, ct: Given, rt: Given, kt: Given
     ) -> tuple[int, ...]:
         """The call's transpose, ct and rt, which must agree with the init's."""
         options = self._unit.begin("matrix", call, _MATMUL_INITS[call])
-        transposed, columns, rows = options
+        transposed, columns, rows, stride = options
         # tt-metal's matmul narrows a row's last block with no new init.
         fits = rt == rows and (ct == columns or (call == "matmul_block" and ct in range(columns)))
         if not (fits and ct and rt) or transpose not in (None, transposed):
@@ -240,6 +240,15 @@ class MatrixUnit(Part):
                 f"{rows} x {columns}{', transposed' if transposed else ''}.",
                 "the unit steps through the tiles as it was set up to: expect wrong numbers.",
                 "Give the init the same transpose, ct (columns) and rt (rows), each at least 1.",
+                also=[("last init", self._configuration.setups["matrix"].site)],
+            )
+        # tt-metal's llk_unpack_AB_matmul.h takes kt from the call only if ct is at least rt.
+        if rows > ct and kt != stride:
+            raise self._cpu.fault(
+                "no-init",
+                f"{call} is given kt = {kt}, but the unit was set up with kt = {stride}.",
+                "a block with more rows than columns uses the init's kt: expect wrong numbers.",
+                "Give the init the same kt, and call it again whenever kt changes.",
                 also=[("last init", self._configuration.setups["matrix"].site)],
             )
         return transposed, int(ct), rows

@@ -177,7 +177,7 @@ class Compute(Kernel):
         """Set up for `matmul_tiles`. With `transpose`, each right tile is transposed first."""
         self._enter()
         self._configuration.require_reverse()
-        self._unit.set_up("matrix", "matmul_init", (left, right), bool(transpose), 1, 1)
+        self._unit.set_up("matrix", "matmul_init", (left, right), bool(transpose), 1, 1, 1)
 
     def matmul_tiles(self, left: int, right: int, i: int, j: int, register: int) -> None:
         """register += left[i] @ right[j]"""
@@ -191,7 +191,7 @@ class Compute(Kernel):
         cpu = self._enter()
         sizes = [cpu.whole(size, "a block's size in tiles") for size in (ct, rt, kt)]
         self._configuration.require_reverse()
-        self._unit.set_up("matrix", "matmul_block_init", (left, right), bool(transpose), *sizes[:2])
+        self._unit.set_up("matrix", "matmul_block_init", (left, right), bool(transpose), *sizes)
 
     def matmul_block(
         self,

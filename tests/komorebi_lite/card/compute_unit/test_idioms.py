@@ -256,6 +256,17 @@ def test_a_last_block_may_be_narrower_than_its_init():
     assert (calculate(calls, TILES, order=km.SrcOrder.Reverse) == TILES[0] @ TILES[0]).all()
 
 
+def test_the_inits_kt_matters_only_to_a_block_with_more_rows_than_columns():
+    def block(ct, rt):
+        init = ("matmul_block_init", A, B, 0, ct, rt, 3)
+        calls = [init, ("matmul_block", A, B, 0, 0, 0, 0, ct, rt, 1)]
+        return calculate(calls, TILES, TILES, ct * rt, order=km.SrcOrder.Reverse)
+
+    assert (block(2, 2) == [left @ right for left in TILES for right in TILES]).all()
+    with pytest.raises(km.KernelFailed, match="given kt = 1, but the unit was set up with kt = 3"):
+        block(1, 2)
+
+
 def test_a_kernel_may_turn_to_a_matmul_by_setting_its_sources():
     calls = [("reconfig_data_format", B, A), ("matmul_init", A, B), ("matmul_tiles", A, B, 0, 1, 0)]
     assert (calculate(calls, TILES) == TILES[0] @ TILES[1]).all()

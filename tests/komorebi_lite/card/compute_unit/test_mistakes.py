@@ -68,7 +68,7 @@ def test_a_block_that_runs_past_the_last_register_is_refused():
         ("acquire acquire", "acquire", "commit"),
         ("acquire wait release", "wait", "commit"),
         ("acquire release", "release", "commit"),
-        ("acquire commit commit", "commit", "acquire"),
+        ("acquire commit commit", "commit", "wait, or a new tile_regs_acquire,"),
         ("acquire commit release", "release", "wait"),
         ("acquire commit wait acquire commit wait", "wait", "release"),
     ],
