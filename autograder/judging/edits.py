@@ -172,6 +172,10 @@ def _walk(node: ast.AST) -> Iterator[ast.AST]:
 def _blocks(block: list[ast.stmt]) -> Blocks:
     for at, this in enumerate(block):
         before, after = block[:at], block[at + 1 :]
+        # This comes before edits of the test, which would pass by making it always true.
+        if isinstance(this, ast.If):
+            words = "this test does not belong there: the lines under it must run every time."
+            yield this.lineno, Kind.VALUE, [*before, *this.body, *after], words
         if isinstance(this, ast.For | ast.While | ast.If):
             yield from _across(before, this, after)
             continue

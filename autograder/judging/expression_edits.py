@@ -157,6 +157,10 @@ def _of_forms(node: ast.expr) -> Found:
         case ast.IfExp(_, body, orelse):
             words = "the values before `if` and after `else` are in each other's place."
             yield Kind.FORM, changed(node, body=orelse, orelse=body), words
+            # These come before edits of the test, which would pass by making it never change.
+            for kept in (body, orelse):
+                words = f"the choice does not belong there: {_named(kept)} is right every time."
+                yield Kind.VALUE, kept, words
         case ast.Attribute(value, "T"):
             yield Kind.FORM, value, f"{_named(value)} should not be transposed."
         case ast.Attribute(attr=name):

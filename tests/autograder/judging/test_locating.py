@@ -47,6 +47,8 @@ def located(cell, judge=squares):
         ("k * k", "2 * k * k", "does not belong there"),
         ("total += k * k", "total += k * k\n        total += 1", "`total += 1`: this line must go"),
         ("        total +=", "    total +=", "outside the loop of line 3"),
+        ("k * k", "k * k if total else 0", "`k * k` is right every time"),
+        ("total +=", "if total: total +=", "must run every time"),
     ],
 )
 def test_the_line_is_quoted_though_some_edits_loop_for_ever(right, wrong, words):
