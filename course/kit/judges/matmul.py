@@ -59,9 +59,9 @@ def classic_mistakes(a: Matrix, b: Matrix, stride_advice: str = _STRIDE) -> dict
         "LEFT, which the matmul call is given first.": _joined(
             (rights[None] @ lefts[:, :, None]).sum(axis=1)
         ),
-        "The result is transposed, tile for tile: its tiles were made column by column, and "
+        "The result's tiles are in the wrong order: they were made column by column, and "
         "stored row by row.": _joined(read_by_columns),
-        "The result is transposed, tile for tile: its tiles were made row by row, and stored "
+        "The result's tiles are in the wrong order: they were made row by row, and stored "
         "column by column.": _joined(written_by_columns),
         "It holds only the last K step. Acquire the registers once, before the loop over K, and "
         "pack once, after it.": summed(lefts[:, -1:], rights[-1:]),

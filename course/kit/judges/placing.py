@@ -73,6 +73,15 @@ def how_it_was_left_out(replay: Replay, out: Stored, position: Position) -> str:
                 f"{found} Every core works on the same part. A core's rows and columns must count "
                 "from where its own share starts, not from 0."
             )
+        for axis, name in enumerate(("row", "column")):
+            wanted = {it for it in out.positions if it[axis] <= max(at[axis] for at in writers)}
+            if set(writers) == wanted:
+                return replay.look(
+                    f"{found} No core wrote past tile {name} {max(wanted)[axis]}. A core's {name}s "
+                    "must count from where its own share starts, not from 0. Follow the "
+                    f"{name} back from this line",
+                    "write",
+                )
         return (
             f"{found} So these cores take the same part, and another part is left out. Look at how "
             "a core turns its place, and its turn, into the number of its part."

@@ -64,14 +64,17 @@ class Recipes:
         self._trace = trace
         self._sources = {at: self._source_of(it) for at, it in trace.tensors.items()}
         self._slots: dict[tuple[int, ...], Made] = {}
-        self._registers: dict[int, dict[int, Made]] = {}
+        # A core's rounds that are not yet released: a packer that waits for room falls behind.
+        self._rounds: dict[int, list[dict[int, Made]]] = defaultdict(list)
         for span in trace.spans:
             if span.state == "transfer":
                 self._move(span, *span.subject)
             elif span.call == "tile_regs_acquire":
-                self._registers[span.core] = {}
-            elif isinstance(span.subject, TileStep) and span.core in self._registers:
-                self._compute(span, self._registers[span.core])
+                self._rounds[span.core].append({})
+            elif span.call == "tile_regs_release":
+                del self._rounds[span.core][:1]
+            elif isinstance(span.subject, TileStep) and (rounds := self._rounds[span.core]):
+                self._compute(span, rounds[0 if span.call == "pack_tile" else -1])
 
     def _source_of(self, tensor: km.Tensor) -> km.Tensor:
         """An earlier program's output, if the host carried its numbers over to this tensor."""

@@ -43,7 +43,8 @@ def unbalanced_step(error: Exception, sent: int, given: tuple[int, ...]) -> str:
         if index != OUT and pushed != popped:
             return (
                 f"For one strip, your step pushed {counted(pushed, 'page')} to {name} and popped "
-                f"{popped}. Pop every page that it pushes, or the next strip finds the old ones."
+                f"{popped}. Pop each page as soon as you have finished with it. If you do not, "
+                "the next call that reads that buffer finds the old page."
             )
     return ""
 

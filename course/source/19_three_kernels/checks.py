@@ -5,6 +5,7 @@ from autograder import Failure, exercise
 from course.given import moving, naive
 from course.given.moving import IN, OUT
 from course.kit import expect_tiles, expect_value, whole_numbers
+from course.kit.judges.causes import explained
 from course.kit.judges.moving import expect_moved, some_tiles
 from course.kit.judges.probes import Probes
 from course.kit.provenance import expect_own_host
@@ -167,6 +168,16 @@ def host(trial, through_card, shape, format, power):
     expect_tiles(result, matrix**power, unchanged)
 
 
+def past_the_grid(error, height, width):
+    if getattr(error, "rule", "") != "past-the-end":
+        return ""
+    return (
+        "A tile's page is its row times the width of its own tensor, plus its column. Here the "
+        f"source has {height} rows of {width} tiles, and the output has {width} rows of {height}: "
+        "the output's width is the source's height."
+    )
+
+
 @exercise(
     "pipeline-turn-grid",
     {
@@ -182,7 +193,8 @@ def turn(trial, reader, writer, height, width):
     count = height * width
     source, pages = some_tiles(trial, count), np.arange(count)
     kernels = {"reader": reader, "compute": moving.pass_on, "writer": writer}
-    outcome = moving.run(source, [(count, width)], **kernels)
+    with explained(trial, lambda error: past_the_grid(error, height, width)):
+        outcome = moving.run(source, [(count, width)], **kernels)
     suspects = {
         "Nothing moved. If both kernels follow the same order, it is a plain copy.": pages,
         "Width and height are swapped: `width` is the source's.": (

@@ -21,6 +21,7 @@ ANSWERS = [
         "Width and height",
         edits={COLUMNS: f"width = count // width\n        {COLUMNS}"},
     ),
+    Wrong("pipeline-turn-grid", "its own tensor", edits={"write_page(n,": "write_page(n * width,"}),
     Wrong("pipeline-turn-grid", "both consume", edits={"OUT": "IN"}),
     Wrong("pipeline-host", "are rows", edits={', "tile"': ""}),
     Wrong(

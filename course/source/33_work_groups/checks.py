@@ -120,8 +120,8 @@ def reads_of(m, k, n, rows, columns):
 
 
 READ_PROBES = {
-    "One item with K = 1 reads one number of A and one of B. Writes do not count. "
-    "There is 1 group, and it makes 1 + 1 reads.": (1, 1, 1, 1, 1),
+    "A group's reads are those of A plus those of B. Writes do not count. Here there is 1 "
+    "group, which reads 1 number of each: 1 + 1.": (1, 1, 1, 1, 1),
     "A row of A and a column of B each have K numbers.": (1, 5, 1, 1, 1),
     "One group reads `rows` rows of A, plus `columns` columns of B, each once. That "
     "is 3 × 5 + 4 × 5.": (3, 5, 4, 3, 4),

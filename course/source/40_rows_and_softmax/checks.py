@@ -211,7 +211,8 @@ def slip_in_softmax(outcome, tile):
         if reduction in shifted.parts():
             return (
                 "The powers were multiplied by the column that was subtracted before exp. They "
-                "need a second reduction, for their total."
+                "need a second reduction, for their total. A call reads the page at the front of "
+                "COLUMN, so pop the maxima before you send the totals there."
             )
         if reduction.inputs[0].call != "exp_tile":
             return f"The total must be of the powers, and not of these.{own_lines(reduction.site)}"

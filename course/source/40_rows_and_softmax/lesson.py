@@ -239,6 +239,7 @@ rows.run(unfinished, scores)
 #
 # The kernels here are steps for `rows.run`. Each must get its numbers from the matrix and vector
 # units, with `reduce_tile` to go along the rows, and must leave `WORK` and `COLUMN` empty.
+# `COLUMN` holds one tile: pop it before you send another there.
 #
 # ### Exercise 1 · Predict: what the padding takes
 #

@@ -69,6 +69,15 @@ ANSWERS = [
         edits={"core.cb_pop_front(COLUMN, 1)\n    core.cb_wait": "core.cb_wait"},
     ),
     Wrong(
+        "softmax-large-inputs",
+        "pop the maxima before",
+        edits={
+            "core.cb_pop_front(COLUMN, 1)\n    core.cb_wait": "core.cb_wait",
+            "core.cb_pop_front(COLUMN, 1)": "core.cb_pop_front(COLUMN, 1); "
+            "core.cb_wait_front(COLUMN, 1); core.cb_pop_front(COLUMN, 1)",
+        },
+    ),
+    Wrong(
         "softmax-padding",
         "Each score has the power",
         edits={"np.exp(scores).sum()": "np.sum(scores)"},
