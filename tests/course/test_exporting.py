@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from autograder import Right
 from autograder.lessons.rehearsal import answers_from, solution_texts
 from autograder.lessons.stubs import stub_of
 from course import COURSE
@@ -44,7 +45,8 @@ def test_the_folder_holds_the_students_cells_and_runs_in_a_terminal():
 
 
 def test_the_cpp_host_has_each_cores_words_and_data_whose_product_is_right():
-    multicast = runpy.run_path(str(LESSON.folder / "wrong.py"))["ANSWERS"][-1]
+    edits = runpy.run_path(str(LESSON.folder / "wrong.py"))["B_SHARED_DOWN_COLUMNS"]
+    multicast = Right("build-metal", edits=edits)
     folder = exported(multicast.applied_to(SOLVED))
     host = (folder / "matmul.cpp").read_text("utf-8")
     assert "writer2, CoreCoord{0, 3}, Words{20, address_of(tensor2), 15});" in host

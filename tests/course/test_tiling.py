@@ -152,8 +152,8 @@ def reader_by_columns(job, m, n, k):
     [
         (compute_of(order=(RIGHT, LEFT)), "tile 0 ", "operands are swapped"),
         (compute_of(first_step=2), "tile 0 ", "only the last K step"),
-        (reader_of(reader_by_columns), "tile 1 ", "result is transposed"),
-        ({"writer": writer_by_columns}, "tile 1 ", "result is transposed"),
+        (reader_of(reader_by_columns), "tile 1 ", "in the wrong order"),
+        ({"writer": writer_by_columns}, "tile 1 ", "in the wrong order"),
         (reader_of(lambda j, m, n, k: (m * j.Kt + k, k * j.Kt + n)), "tile 0 ", "Nt tiles wide"),
         (reader_of(lambda j, m, n, k: (m * j.Nt + k, k * j.Nt + n)), "page 15 ", "wrong stride"),
     ],
