@@ -91,12 +91,12 @@ km.views.tiles((4 * 32, 3 * 32), marks={"K step 1": [3, 4, 5]}, title="B's strip
 #
 # | Argument | Meaning |
 # |---|---|
-# | `ct`, `rt` | how many columns and rows of tiles the sub-block has. The columns come first |
-# | `i` | the position of the first tile of A. The other `rt - 1` are below it |
-# | `kt` | the stride of A's strip, which the call needs to find those |
-# | `j` | the position of the first tile of B. The other `ct - 1` follow it |
-# | `register` | the first of `rt * ct` registers, which hold the sums row by row |
+# | `i` | the position of the first tile of A. The sub-block's other tiles of A are below it |
+# | `j` | the position of the first tile of B. The others follow it |
+# | `register` | the first of the registers that hold the sums, row by row |
 # | `transpose` | 0 for us |
+# | `ct`, `rt` | how many columns and rows of tiles the sub-block has. The columns come first |
+# | `kt` | the stride of A's strip, which the call needs to find the tiles below `i` |
 #
 # Its init is `core.matmul_block_init(LEFT, RIGHT, transpose, ct, rt, kt)`. It takes the place of
 # `matmul_init`, after the same `compute_kernel_hw_startup`. Call it again whenever one of its
@@ -135,7 +135,8 @@ assert np.array_equal(small.values, a @ b) and small.trace.count("tile_products"
 #
 # We packed the registers backwards, and the result is still right. With `out_of_order_output=True`,
 # the third argument of `pack_tile` says *which* of the reserved pages gets the tile. So compute can
-# reserve a whole block of `OUT`, and put each sub-block's tiles in their places. The writer then
+# reserve a whole block of `OUT`, and put each sub-block's tiles in their places. A tile's page is
+# its row *in the block*, times the block's width, plus its column in the block. The writer then
 # receives the block row by row.
 #
 # ## Measure it

@@ -234,7 +234,8 @@ check("sharing-predict", tile_journeys)
 #    value of each. The host keeps the rectangle inside one panel, and gives every core in it some work.
 # 2. *The reader* finds its two teams. For each slice it reserves pages in both buffers, as before.
 # 3. The first core of a row fetches the slice of A. The first core of a column fetches the slice of
-#    B. Core 0 does both, and most cores do neither.
+#    B. Core 0 does both, and most cores do neither. A core that fetches waits at a read barrier
+#    before it sends.
 # 4. The reader does one handshake with its row, and then one with its column. In each it is either
 #    the sender or a receiver. Then it pushes both slices.
 #

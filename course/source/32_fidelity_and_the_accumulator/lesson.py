@@ -131,7 +131,8 @@ assert size_of_results(Precision("LoFi", wide=True)) < 0.99 < 1 < size_of_result
 #
 # With slices of K, **the partial sums in L1 are rounded too**: once for each slice, to the format of
 # their buffer. A wide accumulator does not help there. Longer slices mean fewer roundings. A
-# `"float32"` output buffer and tensor remove this error, but double the bytes that are written.
+# `"float32"` output buffer and tensor remove this error, but double the bytes that are written. Its
+# tiles take 4,096 bytes, and the kernels' calls stay the same.
 #
 # The largest source of error decides the result, so improve that one first. Explore the settings
 # here. You will need this control for exercise 2.
@@ -293,6 +294,7 @@ assert all(times[f"large {it}, fixed plan"] > 1.5 * times[f"large {it}, own plan
 # - One block for each core covers 40 rows. 45 / 40, rounded *up*, is 2, so each core has 2 *turns*.
 # - `km.partition` cuts the 45 rows into 10 × 2 parts, which have 3 or 2 rows.
 # - A core in row `y` takes parts `y` and `y + 10`. The columns are cut in the same way.
+# - It makes one block for each pair of a row part and a column part: two loops, one inside the other.
 #
 # **The writer can fetch too.** It has all the reader's calls and a NoC of its own, and it does nothing
 # until a block is finished. So it can bring one input while the reader brings the other. Its NoC runs
