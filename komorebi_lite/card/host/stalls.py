@@ -50,7 +50,7 @@ def explain(machine: Machine, job: Job) -> str:
     for number in sorted(job.bodies_left):
         core = machine.cores[number]
         states = [(c.site, c.finished, c.waiting_for and c.waiting_for.call) for c in _cpus(core)]
-        alike[_suspicion(core), *states].append(core)
+        alike[_suspicion(core), _headline(_culprit(core)), *states].append(core)
     groups = sorted(alike.values(), key=lambda cores: -_suspicion(cores[0]))
     slow = any(_is_busy(cpu) for cores in groups for cpu in _cpus(cores[0]))
     lines = [line for cores in groups[:_CAUSES_SHOWN] for line in _describe(cores, slow)]
