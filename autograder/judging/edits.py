@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -21,6 +21,7 @@ from autograder.judging.sorts import NUMBER
 _AT_HAND = {"command": ("command.first", "command.count"), "core": ("core.me()",)}
 _LEAVES = (ast.Name, ast.Constant)
 _NEIGHBOURS = 4
+_WORD = re.compile(r"[a-z]+|[-+*/%<>=&|]+")
 _ORDINALS = ("first", "second", "third", "fourth")
 
 Blocks = Iterator[tuple[int, Kind, list[ast.stmt], str]]
@@ -85,6 +86,7 @@ def _of_children(
             others = [*children[:at], new, *children[at + 1 :]]
             change = parent, field, others if children is value else new
             slip = re.sub(r" in `.*?`" if isinstance(child, _LEAVES) else "`.*?`", "", words)
+            slip += _words_changed(child, new) if kind == Kind.FORM else ""
             own, common = (
                 it.replace(quoted, which + quoted, 1).replace("the the ", "the ")
                 for it in (words, shared)
@@ -95,6 +97,12 @@ def _of_children(
                     child.lineno, kind, [change], own, common, _is_telling(kind, child, new, parent)
                 ),
             )
+
+
+def _words_changed(old: ast.expr, new: ast.expr) -> str:
+    """`sub` for `mul` is not the same slip as `mul` for `sub`: together they hide a wrong order."""
+    before, after = (Counter(_WORD.findall(ast.unparse(it))) for it in (old, new))
+    return f"{sorted(before - after)} {sorted(after - before)}"
 
 
 def _is_telling(kind: Kind, old: ast.expr, new: ast.expr, parent: ast.AST) -> bool:

@@ -178,8 +178,8 @@ class Exercise:
                     return False
             return True
 
-        if failed.is_guessed and self._is_chance(failed.case, failed.failure, answers, limits):
-            failed.failure.cause, failed.is_explained = "", False
+        if failed.is_guessed:
+            self._test_guess(failed, failed.failure, answers, limits)
         others = [(failed.case, _OTHER_SEEDS[0])]
         others += [(it, seed) for seed in (VISIBLE_SEED, *_OTHER_SEEDS[1:]) for it in self.cases]
         left = _CHECK_SECONDS - sum(it.seconds for it in attempt.trials)
@@ -192,20 +192,32 @@ class Exercise:
             min(left, _SEARCH_SECONDS_IF_EXPLAINED if failed.is_explained else _SEARCH_SECONDS),
         )
         gap = "\n" if "\n" in failed.failure.cause else " "
-        failed.failure.cause = cause = f"{failed.failure.cause}{gap}{line}".strip()
-        cases = attempt.verdict.cases
-        cases = tuple(replace(it, cause=cause) if it.name == failed.case else it for it in cases)
+        failed.failure.cause = f"{failed.failure.cause}{gap}{line}".strip()
+        told = Case(failed.case, False, str(failed.failure), failed.failure.cause)
+        cases = tuple(told if it.name == failed.case else it for it in attempt.verdict.cases)
         return replace(attempt, verdict=replace(attempt.verdict, cases=cases))
 
-    def _is_chance(
-        self, case: str, failure: Failure, answers: Sequence[Any], limits: Limits
-    ) -> bool:
-        """Whether the answer keeps failing this case on other values, and never in that way."""
-        trials = [self._trial(case, limits, seed) for seed in _OTHER_SEEDS]
+    def _test_guess(
+        self, failed: Trial, failure: Failure, answers: Sequence[Any], limits: Limits
+    ) -> None:
+        """Drop the guess if the case keeps failing on other values, and never in that way.
+
+        One of those failures takes its place, if the judge was sure of its cause.
+        """
+        trials = [self._trial(failed.case, limits, seed) for seed in _OTHER_SEEDS]
         for trial in trials:
-            self._try(trial, answers, self.cases[case])
+            self._try(trial, answers, self.cases[failed.case])
         causes = [_kind(it.failure.cause) for it in trials if it.failure]
-        return len(causes) > len(trials) / 2 and _kind(failure.cause) not in causes
+        if len(causes) <= len(trials) / 2 or _kind(failure.cause) in causes:
+            return
+        failure.cause, failed.is_explained = "", False
+        if sure := next((it for it in trials if it.is_explained and not it.is_guessed), None):
+            failed.failure, failed.picture, failed.printed = (
+                sure.failure,
+                sure.picture,
+                sure.printed,
+            )
+            failed.is_explained = True
 
     def _trial(self, case: str, limits: Limits | None, seed: int) -> Trial:
         number = list(self.cases).index(case)

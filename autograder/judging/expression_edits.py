@@ -138,9 +138,11 @@ def _named(node: ast.AST) -> str:
 def _of_forms(node: ast.expr) -> Found:
     match node:
         case ast.BinOp(op=op) | ast.BoolOp(op=op):
-            for other, sign in other_operators(op):
-                yield Kind.FORM, changed(node, op=other), _wrong_operator(sign, node)
             yield from _of_operands(node)
+            # `+ 1` in the place of `- 1` can pass where the 1 should go, so that is tried first.
+            is_step = isinstance(op, ast.Add | ast.Sub) and _text(node).endswith(" 1")
+            for other, sign in other_operators(op):
+                yield Kind(is_step), changed(node, op=other), _wrong_operator(sign, node)
         case ast.Compare(comparators=[ast.Constant(str())]):
             return
         case ast.Compare(ops=[test]):
@@ -174,6 +176,8 @@ def _of_forms(node: ast.expr) -> Found:
 
 
 def _wrong_operator(sign: str, node: ast.expr) -> str:
+    if isinstance(node, ast.BinOp) and _text(node).count(f" {sign.strip('`')} ") > 1:
+        sign = f"the {sign} before {_named(node.right)}"
     return f"{sign} is the wrong operator in {_named(node)}."
 
 

@@ -74,6 +74,36 @@ def test_a_guess_stays_only_if_it_fits_other_values_too(is_steady, cause):
     assert same.located(attempt, answers, {}).verdict.cases[0].cause == cause
 
 
+def test_a_chance_guess_gives_way_to_a_firm_cause_from_other_values():
+    drawn = []
+
+    @exercise("same", {"any": {}})
+    def same(trial, answer):
+        drawn.append(n := int(trial.rng.integers(1, 10**6)))
+        if n == drawn[0]:
+            raise Failure("First.", Guess("It is doubled."))
+        raise Failure("Later.", "It adds a fixed number.")
+
+    case = same.located(same.attempt([abs], {}), [abs], {}).verdict.cases[0]
+    assert (case.message, case.cause) == ("Later.", "It adds a fixed number.")
+
+
+def test_two_opposite_edits_are_not_one_slip():
+    @exercise("ends", {"any": {}})
+    def ends(trial, answer):
+        if answer(3, 8) != [3, 8]:
+            raise Failure("Wrong.")
+
+    cell = """def f(a, b):
+    low = min(a, b)
+    high = max(a, b)
+    ends = [high]
+    ends += [low]
+    return ends
+"""
+    assert "wrong call" not in located(cell, ends)
+
+
 def test_a_number_in_one_call_is_not_blamed_for_an_error_in_another():
     cell = """def f(n):
     room = []
