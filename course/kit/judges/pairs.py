@@ -26,12 +26,19 @@ PAIR_CASES = {
     "any number of turns": {"batches": None},
 }
 _ROUNDING = 2**-6
-_OPERATIONS = {
+_TRANSPOSED = "a transposing matmul_tiles"
+_OPERATIONS: dict[str, Callable[[Tiles, Tiles], Tiles]] = {
     "add_tiles": np.add,
     "sub_tiles": np.subtract,
     "mul_tiles": np.multiply,
     "matmul_tiles": np.matmul,
+    _TRANSPOSED: lambda a, b: a @ b.T,
 }
+_OPERANDS = "An operation takes two buffers, a tile's index in each, and a register."
+_TRANSPOSES = (
+    "The init's `transpose` turns the second tile over. It does not change which tile comes first: "
+    "the order of the buffers in matmul_tiles does."
+)
 
 
 def judge_pairs(
@@ -78,10 +85,9 @@ def _recognised(got: Tiles, wanted: Tiles, lefts: Tiles, rights: Tiles) -> str:
                     f"It belongs to pair {pair}, but was made from pair {other}. Pop a pair's "
                     "pages once in each turn, after they are used."
                 )
-            return (
-                f"It is {made}, and should be {_named(wanted[wrong], lefts[pair], rights[pair])}. "
-                "An operation takes two buffers, a tile's index in each, and a register."
-            )
+            due = _named(wanted[wrong], lefts[pair], rights[pair])
+            rule = _TRANSPOSES if _TRANSPOSED in made else _OPERANDS
+            return f"It is {made}, and should be {due}. {rule}"
     return ""
 
 

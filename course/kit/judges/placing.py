@@ -84,7 +84,7 @@ def how_it_was_left_out(replay: Replay, out: Stored, position: Position) -> str:
                 )
         return (
             f"{found} So these cores take the same part, and another part is left out. Look at how "
-            "a core turns its place, and its turn, into the number of its part."
+            "a core works out its own part from its place in the rectangle."
         )
     return ""
 

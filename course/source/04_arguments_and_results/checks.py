@@ -102,6 +102,11 @@ def wrong_fields(writer, commands):
                 "That is the lowest speed alone. Join all three fields with `|`. Python's `or` "
                 "joins no bits: it gives the first value that is not 0."
             )
+        if len(wrong) == 1 and word >> 24 == 1 != len(speeds):
+            return (
+                f"In that word {wrong[0]}. The count is the length of `command.args`. "
+                "`command.count` is something else: the number of cores in the group."
+            )
         if len(wrong) == 1 and word >> 24 != len(speeds):
             return (
                 f"In that word {wrong[0]}. The count is how many speeds the command has, all of "

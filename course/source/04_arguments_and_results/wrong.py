@@ -26,6 +26,7 @@ ANSWERS = [
     Wrong(
         "words-wind", "a real speed", edits={"command.args": "[it for it in command.args if it]"}
     ),
+    Wrong("words-wind", "number of cores", edits={"len(speeds)": "command.count"}),
     Wrong("words-wind", "in bits 12 to 23", edits={"<< 12": "<< 11"}),
     Wrong("words-month", "is not a day", edits={"args[1:]": "args"}),
     Wrong("words-month", "in the order in which", edits={"range(4)": "(3, 2, 1, 0)"}),

@@ -85,7 +85,8 @@ def extras_last(trial, answer, shares, remainder):
             suspects = {
                 "That gives the extras to the first ranks.": km.partition(items, rank, count),
                 "The start must allow for the extras of earlier ranks.": (rank * share, length),
-                "This rank should get one of the extra items.": (starts[rank], share),
+                f"This rank should get one of the extra items. The last {extra} ranks get them: "
+                f"rank {count} - {extra} itself, and all after it.": (starts[rank], share),
                 "The second number is a length, not an end.": starts[rank : rank + 2],
                 "Not all the earlier slices are as long as this one.": (rank * length, length),
             }

@@ -26,7 +26,8 @@ def two_results(trial, compute, batches):
         "mul_tiles added to the register that held the difference. Give it one of its own.": (
             lambda a, b: [a - b + a * b] * 2
         ),
-        "The product came first, and the difference should.": lambda a, b: [a * b, a - b],
+        "The product came first, and the difference should. Tiles leave in the order in which "
+        "their registers are packed.": lambda a, b: [a * b, a - b],
         "That is right minus left.": lambda a, b: [b - a, a * b],
     }
     judge_pairs(trial, compute, batches, lambda a, b: [a - b, a * b], suspects, [], LARGEST)

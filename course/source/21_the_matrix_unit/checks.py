@@ -40,7 +40,8 @@ def both_orders(trial, compute, batches):
             lambda a, b: [a @ b + b @ a] * 2
         ),
         "A × B came out twice. For B × A, swap the two buffers.": lambda a, b: [a @ b] * 2,
-        "B × A came first, and A × B should.": lambda a, b: [b @ a, a @ b],
+        "B × A came first, and A × B should. Tiles leave in the order in which their registers "
+        "are packed.": lambda a, b: [b @ a, a @ b],
     }
     judge_pairs(trial, compute, batches, lambda a, b: [a @ b, b @ a], suspects, **EXACT)
 

@@ -4,6 +4,8 @@ STARTUP = "core.compute_kernel_hw_startup(LEFT, LEFT, OUT, order=km.SrcOrder.Rev
 LOOP = "for command in core.commands():"
 INIT = "core.matmul_init(LEFT, LEFT)"
 
+TRANSPOSING = "core.matmul_init(LEFT, RIGHT, 1)"
+
 ANSWERS = [
     Wrong("matmul-one-tile", "That is B × A", edits={"0, 1, 0)": "1, 0, 0)"}),
     Wrong("matmul-one-tile", "multiplied by itself", edits={"0, 1, 0)": "0, 0, 0)"}),
@@ -22,6 +24,11 @@ ANSWERS = [
         "matmul-both-orders",
         "one register",
         edits={"0, 0, 1)": "0, 0, 0)", "pack_tile(1,": "pack_tile(0,"},
+    ),
+    Wrong(
+        "matmul-both-orders",
+        "turns the second tile over",
+        edits={"core.matmul_tiles(RIGHT, LEFT": f"{TRANSPOSING}; core.matmul_tiles(LEFT, RIGHT"},
     ),
     Wrong("matmul-both-orders", "came first", edits={"0, 0, 0)": "0, 0, 1)", "0, 1)": "0, 0)"}),
     Wrong("matmul-largest-exact", "as large as m", edits={"(m + 1) ** 2": "(m + 1)"}),

@@ -77,7 +77,8 @@ km.views.tiles((4 * 32, 3 * 32), marks={"K step 1": [3, 4, 5]}, title="B's strip
 # 2. **To keep a tile in L1, do not pop it.** Compute pops the strips when the whole block is finished.
 # 3. **Always reserve, push, wait for and pop the pages of a full block.** A block at the edge of the
 #    output may be smaller. Its loops and strides use its own size, and its spare pages stay unused.
-#    Then no strip runs past the end of its buffer, as in lesson 23.
+#    Then no strip runs past the end of its buffer, as in lesson 23. So a 3 × 2 block at the edge
+#    of 4 × 4 blocks still takes 16 pages of `OUT`. Its tiles lie in the first 6, with a stride of 2.
 #
 # ## Sub-blocks
 #

@@ -215,7 +215,10 @@ def slips_in_a_layer(a, b, bias, finish):
         "number 1 or 0, and never True. On a 1, call relu_tile on the sum's register.": (
             product + bias
         ),
-        "ReLU was applied, although `relu` is false.": relu(product + bias),
+        "ReLU was applied, although `relu` is false. The host must send the flag as a word, and "
+        "compute must test that same word, and call relu_tile only if it is not 0.": (
+            relu(product + bias)
+        ),
         "The bias is missing from the sum. Copy it into the register of the products.": finish(
             product
         ),
