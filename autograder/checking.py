@@ -63,7 +63,7 @@ def run_check(course: Course, exercise: str, answers: Sequence[Any], seed: int) 
     shown = {"text/html": panel(attempt), "text/plain": f"{verdict}\n{attempt.gap}".strip()}
     display({**shown, VERDICT_TYPE: verdict.as_json()}, raw=True)
     # The first failure is the simplest to read; of passes, the last is the most telling.
-    ranked = [trial for trial in attempt.trials if trial.failure] or attempt.trials[::-1]
+    ranked = [trial for trial in attempt.trials if trial.failure][:1] or attempt.trials[::-1]
     pictures = [trial.picture for trial in ranked if trial.picture]
     if pictures and not verdict.hidden:
         display(pictures[0]())

@@ -206,7 +206,8 @@ def _of_operands(node: ast.BinOp | ast.BoolOp) -> Found:
 
 def _outside(inner: ast.BinOp, outer: ast.BinOp) -> str:
     whole, first, second = map(_named, (outer, outer.right, inner.right))
-    return f"in {whole}, {first} must apply to {_named(inner.left)} alone, and not to {second}."
+    step = f"the step with {first} must be done to {_named(inner.left)} first"
+    return f"in {whole}, {step}, and the step with {second} after it. Check its parentheses."
 
 
 def _swapped(one: ast.expr, other: ast.expr) -> str:
