@@ -58,6 +58,10 @@ from komorebi_lite.numerics.tiles import TILE
 RUNNING_PROBLEM = "the running problem"
 """The case from whose saved costs the student's chart is drawn."""
 DRAM_BYTES = "bytes of DRAM traffic"
+_NOT_RUN = (
+    "If you wrote that call, it never ran: either a loop round it made no turns, or the program "
+    "does not name that kernel."
+)
 
 
 @dataclass(frozen=True)
@@ -200,10 +204,10 @@ def _expect_each_stage(run: Measured, tensors: Mapping[str, km.Tensor], slip: st
                 )
             raise Failure(f"No kernel read {name} from DRAM.", cause=slip or piece)
     if not run.count("tile_products"):
-        piece = "The first missing piece is in compute: matmul_tiles or matmul_block."
+        piece = f"The first missing piece is in compute: matmul_tiles or matmul_block. {_NOT_RUN}"
         raise Failure("The inputs were read, but the matrix unit multiplied no tiles.", piece)
     if not run.count("dram_write_bytes"):
-        piece = "The first missing piece is the writer: it must store each finished tile."
+        piece = f"The first missing piece is the writer's write of each finished tile. {_NOT_RUN}"
         raise Failure("Tiles were multiplied, but nothing was written to DRAM.", piece)
 
 

@@ -176,8 +176,8 @@ def _wrong_kt(replay: Replay) -> str:
         return ""
     given, stride = replay.wrong_kt
     return replay.look(
-        f"matmul_block was given kt = {given}, when the rows of A lay {stride} pages apart in the "
-        "buffer. kt is that stride, in the init too",
+        f"matmul_block was given kt = {given}, when the rows of A lay {counted(stride, 'page')} "
+        "apart in the buffer. kt is that stride, in the init too",
         "matmul",
     )
 

@@ -55,8 +55,9 @@ def classic_mistakes(a: Matrix, b: Matrix, stride_advice: str = _STRIDE) -> dict
     written_by_columns = product.reshape(Nt, Mt, TILE, TILE).swapaxes(0, 1)
     k_in_the_middle = (lefts[:, :, None] @ rights[None]).reshape(Mt, Nt, Kt, TILE, TILE)
     mistakes = {
-        "The operands are swapped: each tile of B was multiplied by a tile of A. A's tiles go in "
-        "LEFT, which the matmul call is given first.": _joined(
+        "The operands are swapped: each tile of B was multiplied by a tile of A. So one order "
+        "is reversed: the two addresses as the reader gets them, the buffers that it fills, or the "
+        "buffers in the matmul call, which takes A's first.": _joined(
             (rights[None] @ lefts[:, :, None]).sum(axis=1)
         ),
         "The result's tiles are in the wrong order: they were made column by column, and "

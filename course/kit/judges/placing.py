@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from course.kit.judges.replay import Pack, Position, Replay, Stored, Term, Write
-from komorebi_lite.engine.faults import folded
+from komorebi_lite.engine.faults import counted, folded
 from komorebi_lite.engine.sites import Site, source
 
 _SHOWN = 6
@@ -171,8 +171,9 @@ def _slip_in_packing(replay: Replay, packs: list[Pack], writes: list[Write], wri
             ours, theirs = packed[lower] - packed[upper], taken[lower] - taken[upper]
             if ours != theirs and min(ours, theirs) > 0:
                 return replay.look(
-                    f"In this block, compute puts the rows {ours} pages apart in the buffer, and "
-                    f"the writer takes them {theirs} apart. The two must use the same stride",
+                    f"In this block, compute puts the rows {counted(ours, 'page')} apart in the "
+                    f"buffer, and the writer takes them {theirs} apart. The two must use the same "
+                    "stride",
                     "pack",
                     "write",
                 )

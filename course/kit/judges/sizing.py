@@ -91,15 +91,19 @@ def slip_with_a_page(
     return (
         f"That tensor {f'holds {name}, and ' * bool(name)}is {down} x {across} tiles. So its "
         f"stride is {across}, and that page would be in row {row}, column {column}. Either the "
-        f"line uses another stride, or a loop runs past row {down - 1}."
+        f"line uses another stride, or a loop runs past row {down - 1} or column {across - 1}."
     )
+
+
+def text_of(trace: km.CardTrace) -> str:
+    """All of the cells and files whose lines the run called the card from."""
+    files = sorted({span.site[0] for span in trace.spans if span.site})
+    return "".join(line for file in files for line in linecache.getlines(file))
 
 
 def _words_by_name(trace: km.CardTrace) -> dict[str, int]:
     """The first command's words, by the names that the kernels unpack them into."""
-    files = sorted({span.site[0] for span in trace.spans if span.site})
-    text = "".join(line for file in files for line in linecache.getlines(file))
-    found = re.search(r"^ +(\w+(?:, \w+)+) = \w+\.args(?:\[:\d\])?$", text, re.MULTILINE)
+    found = re.search(r"^ +(\w+(?:, \w+)+) = \w+\.args(?:\[:\d\])?$", text_of(trace), re.M)
     words = trace.commands[0].args if trace.commands else ()
     return dict(zip(found[1].split(", "), words, strict=False)) if found else {}
 

@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import linecache
 import re
 from contextlib import suppress
 from itertools import takewhile
@@ -12,6 +11,7 @@ import numpy as np
 import komorebi_lite as km
 from course.given.measuring import Measured
 from course.kit.judges.matmul import as_tiles
+from course.kit.judges.sizing import text_of
 from course.kit.judges.teams import slip_in_a_team
 from course.kit.judges.tensors import Matrix
 from komorebi_lite.card.grid import COLUMNS, ROWS
@@ -132,9 +132,7 @@ def uncovered(run: Measured, expected: Matrix) -> str:
     """For a run that made too few products, and left some of the output unwritten."""
     first, count = run.event.group
     if count == 1:
-        files = {span.site[0] for span in run.trace.spans if span.site}
-        is_shared = any(".me()" in line for file in files for line in linecache.getlines(file))
-        return is_shared * (
+        return (".me()" in text_of(run.trace)) * (
             f"The kernels share out the work by core.me(), but the command went to core {first} "
             "alone. Give submit a group that holds every core with a share."
         )
@@ -156,9 +154,15 @@ def uncovered(run: Measured, expected: Matrix) -> str:
         )
     if lost := _remainder_lost(run, expected, across):
         return f"{reached} {lost}"
+    if paired := re.search(r"\bfor .* in zip\(.*", text_of(run.trace)):
+        return (
+            f"{reached} Some blocks are never made. `zip` pairs the first with the first, and so "
+            "on, but a core needs every pair of a row part and a column part. If this line lists "
+            f"its blocks, use two loops: `{paired[0].strip()}`"
+        )
     return (
         f"{reached} Either the group leaves out a core that has a share, or the shares do not "
-        "cover the output. A share ends at its start plus its length."
+        "cover the output, or a core's blocks do not cover its share."
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import komorebi_lite as km
 from autograder import Failure, Trial
 from course.given.matmul import Precision, tile_counts
+from course.given.measuring import Measured
 from course.kit.judges.builds import (
     RUNNING_PROBLEM,
     Built,
@@ -20,7 +21,7 @@ from course.kit.judges.lineage import OPENING
 from course.kit.judges.losses import largest_loss
 from course.kit.judges.matmul import operands
 from course.kit.judges.tensors import Matrix, off_by
-from komorebi_lite.card.grid import panel_of
+from komorebi_lite.card.grid import COLUMNS, panel_of
 from komorebi_lite.engine.faults import counted
 from komorebi_lite.numerics.tiles import TILE
 
@@ -138,7 +139,7 @@ def expect_each_tile_once(trial: Trial, built: Built) -> None:
             raise Failure(
                 f"The average tile of {name} left DRAM {built.times_read(name):.2g} times, and "
                 f"should leave once. {counted(len(readers), 'core')} read {name}.",
-                cause="In each team only one core may fetch. It multicasts to the others.",
+                cause=_why_read_again(built.run, name, readers),
             )
     calls = ("noc_async_write_multicast", "noc_async_write_multicast_loopback_src")
     if not any(map(built.run.calls, calls)):
@@ -147,6 +148,22 @@ def expect_each_tile_once(trial: Trial, built: Built) -> None:
             cause="This exercise asks for one write that reaches a whole team.",
         )
     trial.show(lambda: km.views.card(built.run.event, show="traffic"))
+
+
+def _why_read_again(run: Measured, name: str, readers: Sequence[int]) -> str:
+    teams = [divmod(core, COLUMNS)[name == "B"] for core in readers]
+    if len(set(teams)) < len(teams):
+        return "In each team only one core may fetch. It multicasts to the others."
+    found = f"That is one core in each {'column' if name == 'B' else 'row'}, as it should be."
+    if (writes := run.count("dram_writes")) > len(run.trace.origins):
+        return (
+            f"{found} But the output's {len(run.trace.origins):,} tiles took {writes:,} writes, so "
+            "some were made twice. A block must stop at the end of its core's own share."
+        )
+    return (
+        f"{found} But it fetches some tiles more than once. Either its share is cut into several "
+        "blocks, which each fetch again, or it fetches past the edge of its block or slice."
+    )
 
 
 def expect_both_panels(built: Built) -> None:

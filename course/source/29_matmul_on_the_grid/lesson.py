@@ -280,8 +280,9 @@ check("grid-tune", choose_split)
 #    are ready for lesson 31.
 # 2. The command's group runs from core 0 to the last core of the rectangle, and includes that core.
 # 3. *Each kernel* finds its core's share of the output, and cuts that share into blocks, where before
-#    it cut the whole output. A core beside the rectangle has no blocks. Pages in DRAM are still
-#    numbered in the *whole* matrices, with the strides `Kt` and `Nt`.
+#    it cut the whole output. A block stops at the end of its share. A core beside the rectangle has
+#    no blocks. Pages in DRAM are still numbered in the *whole* matrices, with the strides `Kt`
+#    and `Nt`.
 
 
 # %% answer="build-grid"

@@ -46,6 +46,11 @@ ROWS_OF_FOUR = {"range(height), 2": "range(height), 1", "range(width), 2": "rang
 LOFI = {'"HiFi2"': '"LoFi"'}
 
 ANSWERS = [
+    Wrong(
+        "build-planned",
+        "use two loops",
+        edits={"rows in tall for columns in wide": "rows, columns in zip(tall, wide)"},
+    ),
     Wrong("precision-passes", "7 bits of the left", edits={"<= 7": "<= 5", "<= 5": "<= 7"}),
     Wrong("precision-passes", "until the third pass", edits={'"HiFi3"': '"HiFi2"'}),
     Wrong("precision-passes", "only if both", edits={'"HiFi3"': '"HiFi4"'}),

@@ -67,8 +67,9 @@ def faults_in_window(reader):
             "loop goes over the rows."
         )
     return bool(is_narrow) * (
-        f"Small page numbers are right, but page {pages[15, 15]} became {far}. A variable on the "
-        "way has 8 bits, and drops the higher ones. Give it a type that holds any page number."
+        f"The check also tried windows of one tile. Page {near} came out right, but page "
+        f"{pages[15, 15]} became {far}. A variable on the way has 8 bits, and drops the higher "
+        "ones. Give it a type that holds any page number."
     )
 
 
@@ -233,15 +234,23 @@ def slip_in_porting(error):
 
 
 def slip_in_source(trace, Mt, Kt, Nt):
-    """For a failed run on one core: a size that got another value, or a loop's extra turn."""
-    if not trace.program.runs_once or len(trace.cores) != 1:
+    """For a failed run: the example's kernel, a loop's head, or a size that got another value."""
+    if not trace.program.runs_once or not trace.cores:
         return ""
     program, sizes = trace.program.on(trace.cores[0]), {"Mt": Mt, "Kt": Kt, "Nt": Nt}
     for role, kernel in program.kernels.items():
         if not isinstance(kernel, CppKernel):
             continue
         text = re.sub(r"//.*", "", kernel.text.decode(errors="replace"))
-        words = list(program.args(role))
+        # The example's writer can store a product too.
+        if kernel.path.stem in ("pair_reader", "pair_compute") and "matmul" not in text:
+            return (
+                f"The host still launches `{kernel.path.stem}`, from the example that subtracts. "
+                f"Give it your own {role} kernel, `my_{role}`."
+            )
+        if slip := slip_in_a_loop(text):
+            return f"The {role} kernel's loop {slip}"
+        words = list(program.args(role)) if len(trace.cores) == 1 else []
         for name, place in re.findall(r"\b([MKN]t)\s*=\s*get_arg_val<\w+>\((\d+)\)", text):
             if int(place) < len(words) and (sent := words[int(place)]) != sizes[name]:
                 order = "The host's list and the kernel's get_arg_val numbers must be in one order"
@@ -251,10 +260,23 @@ def slip_in_source(trace, Mt, Kt, Nt):
                     f"The {role} kernel takes its runtime argument {place} as {name}, which is "
                     f"{sizes[name]} here. But the host sent {sent} in that place. {rule}."
                 )
-        if loop := re.search(r"for \([^;]*= 0;\s*\w+ <= [\w *]+;[^)]*\)", text):
+    return ""
+
+
+def slip_in_a_loop(text):
+    for loop in re.finditer(r"for \(\w+ (\w+) = (\w+);\s*(\w+) (<=?) ([^;]+);([^)]*)\)", text):
+        name, start, tested, comparison, end, step = loop.groups()
+        if tested != name or name not in re.findall(r"\w+", step):
+            return f"`{loop[0]}` declares `{name}`, so it must test `{name}` and step `{name}`."
+        if (start, comparison) == ("0", "<=") and "-" not in end:
             return (
-                f"The {role} kernel's loop `{loop[0]}` has one turn too many. A loop that starts "
-                "at 0 stops before its count, with `<`."
+                f"`{loop[0]}` has one turn too many. A loop that starts at 0 stops before its "
+                "count, with `<`."
+            )
+        is_index = name in ("m", "k") or (name == "n" and "Nt + n" in text)
+        if is_index and end in {"Mt", "Kt", "Nt"} - {due := f"{name.upper()}t"}:
+            return (
+                f"`{loop[0]}` counts `{name}` up to {end}. The tiles in that direction are {due}."
             )
     return ""
 
