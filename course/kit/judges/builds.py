@@ -5,6 +5,7 @@ Nothing here knows the answer's buffers, words or loops, so any sound design pas
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from autograder import Failure, Trial
 from course.given import ladder
 from course.given.measuring import Measured
 from course.kit.compare import expect_tiles
-from course.kit.judges.causes import with_cause
+from course.kit.judges.causes import explained, with_cause
 from course.kit.judges.inputs import (
     as_stored,
     holders_of,
@@ -41,6 +42,7 @@ from course.kit.judges.slips import (
     slip_with_sums,
     swapped_arguments,
     uncovered,
+    unequal_counts,
 )
 from course.kit.judges.tensors import Matrix, holds_upright, values_of
 from course.kit.judges.waiting import what_it_waited_for
@@ -165,11 +167,16 @@ def judge_program(
         _explain(Built(run, inputs, tensors), expected, products, tolerance, suspects(), sizes)
     out = _output(run, result)
     for trace in run.traces:
-        expect_clean(trace)
+        with explained(trial, partial(_left_in_a_buffer, trace)):
+            expect_clean(trace)
     expect_through(next(it for it in run.traces[::-1] if out in written_by(it)), out, "matmul")
     if (made := run.count("tile_products")) < products:
         raise Failure(f"The card made {made:,} tile products, and this needs {products:,}.")
     return Built(run, inputs, {**tensors, "out": out})
+
+
+def _left_in_a_buffer(trace: km.CardTrace, error: Exception) -> str:
+    return unequal_counts(trace) if "pushed and never popped" in str(error) else ""
 
 
 def _is_near(got: Any, expected: Matrix, tolerance: ArrayLike) -> bool:
@@ -196,7 +203,7 @@ def _expect_a_run(loads: Sequence[Loaded], run: Measured) -> None:
 def _expect_each_stage(run: Measured, tensors: Mapping[str, km.Tensor], slip: str) -> None:
     for name, tensor in tensors.items():
         if not run.count("dram_read_bytes", subject=tensor.address):
-            piece = "The first missing piece is in the reader: it must fetch that input's tiles."
+            piece = f"The first missing piece is in the reader: the read of that input. {_NOT_RUN}"
             if run.trace.calls("cb_reserve_back", actor="reader"):
                 piece = (
                     "The reader reserved pages, but no read of that input ran. If the call is "

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from collections import defaultdict
 from contextlib import suppress
 from itertools import takewhile
 
@@ -14,11 +15,14 @@ from course.kit.judges.matmul import as_tiles
 from course.kit.judges.sizing import text_of
 from course.kit.judges.teams import slip_in_a_team
 from course.kit.judges.tensors import Matrix
+from course.kit.provenance import own_lines
 from komorebi_lite.card.grid import COLUMNS, ROWS
 from komorebi_lite.engine.faults import counted
 from komorebi_lite.engine.sites import quote, source
 
 _FIRST_SLICE = "Turn pack_reconfig_l1_acc off for the first slice of every block."
+
+_GIVEN_UP_BY = {"cb_wait_front": "cb_pop_front", "cb_reserve_back": "cb_push_back"}
 
 
 def slip_with_sums(run: Measured, expected: Matrix) -> str:
@@ -60,7 +64,27 @@ def slip_behind(error: Exception, trace: km.CardTrace) -> str:
         )
     if isinstance(error, km.CommandTimeout) and (pops := slip_with_pops(trace)):
         return pops
-    return slip_in_a_team(error, said, trace)
+    is_hung = isinstance(error, km.CommandTimeout)
+    return slip_in_a_team(error, said, trace) or (unequal_counts(trace) if is_hung else "")
+
+
+def unequal_counts(trace: km.CardTrace) -> str:
+    """A kernel took some pages of a buffer, gave up fewer in one call, and went on."""
+    calls = defaultdict(list)
+    for it in trace.spans:
+        if it.state == "work" and it.call in (*_GIVEN_UP_BY, *_GIVEN_UP_BY.values()):
+            is_front = it.call.endswith("front")
+            calls[it.core, it.actor, it.subject, is_front].append(it)
+    for own in calls.values():
+        for took, gave, *after in (own[at : at + 3] for at in range(len(own) - 1)):
+            is_all = _GIVEN_UP_BY.get(took.call) == gave.call not in (it.call for it in after)
+            if is_all and gave.amount < took.amount:
+                return (
+                    f"{took.call} was given {took.amount} pages of buffer {took.subject}, and the "
+                    f"{gave.call} after it only {gave.amount}. The two counts must be equal."
+                    f"{own_lines(took.site, gave.site)}"
+                )
+    return ""
 
 
 def slip_with_pops(trace: km.CardTrace) -> str:
@@ -100,6 +124,7 @@ def _rank_outside(group: int, rank: int, count: int, core: int) -> str:
     row, column = divmod(core, COLUMNS)
     down, across = (it + 1 for it in divmod(group - 1, COLUMNS))
     ways = []
+    too_tall = f"either the group has a row too many (use {COLUMNS} * (down - 1) + across), or "
     if rank == column and count == down != across:
         ways.append(
             f"That is its column, but {count} is the number of cores down. divmod(core.me(), "
@@ -108,7 +133,8 @@ def _rank_outside(group: int, rank: int, count: int, core: int) -> str:
     elif rank == row and count == across != down:
         ways.append(
             f"That is its row, and the host sent the command to {down} rows of {count} cores. So "
-            "down and across are exchanged: in this call, or in the order of the command's words."
+            + too_tall * (down == count + 1)
+            + "down and across are exchanged: in this call, or in the order of the command's words."
         )
     elif rank == column:
         ways.append(

@@ -52,15 +52,22 @@ def _pushed_empty(core: int, buffer: int, trace: km.CardTrace) -> str:
 
 
 def _team_of_one(error: IndexError) -> str:
-    """A list of cores holds only the kernel's own, and the line wants its second."""
-    for frame, _ in list(traceback.walk_tb(error.__traceback__))[-1:]:
-        lists = [it for it in frame.f_locals.values() if isinstance(it, list | range | tuple)]
-        text = "".join(linecache.getlines(frame.f_code.co_filename))
-        if "multicast" in text and any(len(it) <= 1 for it in lists):
-            return (
-                "Here a team has only one core, so there is no receiver to look up. A team of one "
-                "fetches, and skips the handshake and the multicast."
-            )
+    """The line looks up a core in a list that has one or none."""
+    for frame, number in list(traceback.walk_tb(error.__traceback__))[-1:]:
+        file = frame.f_code.co_filename
+        line, text = linecache.getline(file, number), "".join(linecache.getlines(file))
+        for name in re.findall(r"(\w+)\[", line) if "multicast" in text else ():
+            if isinstance(cores := frame.f_locals.get(name), list | range | tuple) and not cores:
+                return (
+                    f"`{name}` is empty. If it is a team, look at where it starts and ends: both "
+                    "are core numbers. If it is the receivers, a team of one has none: it fetches, "
+                    "and skips the handshake and the multicast."
+                )
+            if isinstance(cores, list | range | tuple) and len(cores) == 1:
+                return (
+                    "Here a team has only one core, so there is no receiver to look up. A team of "
+                    "one fetches, and skips the handshake and the multicast."
+                )
     return ""
 
 

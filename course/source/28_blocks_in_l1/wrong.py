@@ -108,6 +108,8 @@ ROWS_FIRST = {
 }
 
 ANSWERS = [
+    Wrong("build-slices", "must be equal", edits={"pop_front(LEFT, HEIGHT * ": "pop_front(LEFT, "}),
+    Wrong("build-blocks", "must be equal", edits={"pop_front(OUT, HEIGHT * ": "pop_front(OUT, "}),
     Wrong("blocks-predict-reads", "round up", edits={ROUNDED_UP: "Mt // height, Nt // width"}),
     Wrong(
         "blocks-predict-reads",

@@ -62,6 +62,7 @@ ANSWERS = [
     Right("build-grid", code=DEALT_OUT),
     Wrong("build-grid", "That is its column", edits={"y, x = divmod(me": "x, y = divmod(me"}),
     Wrong("build-grid", "went to core 0 alone", edits={"12 * (down - 1) + across": "1"}),
+    Wrong("build-grid", "a row too many", edits={"12 * (down - 1) + across": "12 * down + across"}),
     Wrong("build-grid", "past tile column", edits={"part(Nt, x, across)": "part(Nt, 0, across)"}),
     Wrong("grid-anywhere", "its column is outside", edits={"down and 0 <=": "down or 0 <="}),
 ]

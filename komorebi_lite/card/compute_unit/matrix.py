@@ -275,8 +275,9 @@ def _with_tiles_taken(
         stride = f", kt = {step} apart: kt is the number of pages in a row of the block in L1"
         fault.add_note(
             f"This call takes tiles {tiles} of that buffer: {size} = {count} of them, from "
-            f"{index} = {first}{stride * (index == 'i' and count > 1)}. `{index}` counts "
-            "from the front of the buffer, so from the start of the present block or slice, and "
-            "not of the whole matrix."
+            f"{index} = {first}{stride * (index == 'i' and count > 1)}. Either the wait is missing "
+            f"or asks for too few pages, or the call reaches too far. `{index}` counts from the "
+            "front of the buffer, so from the start of the present block or slice, and not of the "
+            "whole matrix."
         )
     return fault
