@@ -34,6 +34,7 @@ from course.kit.judges.sizing import (
     slip_with_padding,
     slip_with_shape,
     slip_with_words,
+    swapped_addresses,
 )
 from course.kit.judges.slips import (
     slip_behind,
@@ -260,6 +261,7 @@ def _explain(
         slip = slip_with_words(built.run.trace, built.inputs) or _slip_with_width(built, expected)
         slip = (
             slip
+            or swapped_addresses(built.run.trace, {n: [it] for n, it in built.tensors.items()})
             or slip_with_padding(built.tensors, built.inputs)
             or slip_with_pops(built.run.trace)
         )

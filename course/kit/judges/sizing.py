@@ -63,7 +63,7 @@ def slip_with_a_page(
     """For a page number past the end of its tensor."""
     if not (found := re.search(r"page ([\d,]+) is past the end of (.*), which", str(error))):
         return ""
-    if words := slip_with_words(load.trace, inputs):
+    if words := slip_with_words(load.trace, inputs) or swapped_addresses(load.trace, holders):
         return words
     tensor = next((it for it in load.tensors if it.label == found[2]), None)
     if not tensor or len(tensor.shape) != 2:
@@ -91,7 +91,24 @@ def slip_with_a_page(
     return (
         f"That tensor {f'holds {name}, and ' * bool(name)}is {down} x {across} tiles. So its "
         f"stride is {across}, and that page would be in row {row}, column {column}. Either the "
-        f"line uses another stride, or a loop runs past row {down - 1} or column {across - 1}."
+        "line's formula is wrong, as with another stride, or "
+        f"a loop runs past row {down - 1} or column {across - 1}."
+    )
+
+
+def swapped_addresses(trace: km.CardTrace, holders: Mapping[str, Sequence[km.Tensor]]) -> str:
+    """The word that the kernels name after A holds B's address, and the other way round."""
+    words = _words_by_name(trace)
+
+    def misnamed(name: str, held: str) -> str:
+        addresses = [it.address for it in holders.get(held, ())]
+        found = (it for it, word in words.items() if word in addresses)
+        return next((it for it in found if name in it.lower().split("_")), "")
+
+    first, second = misnamed("a", "B"), misnamed("b", "A")
+    return bool(first and second) * (
+        f"The kernels' word `{first}` holds the address of B, and `{second}` that of A. The host "
+        "must send the two addresses in the order in which the kernels take them."
     )
 
 

@@ -58,6 +58,7 @@ def matmul(a, b):
 """
 
 ANSWERS = [
+    Wrong("build-first", "holds the address of B", edits={"A.address, B.": "B.address, A."}),
     Wrong("whole-predict-pages", "B's stride", edits={"k * Nt": "k * Kt"}),
     Wrong("whole-predict-pages", "A's stride", edits={"m * Kt": "m * Nt"}),
     Wrong("whole-predict-pages", "output is Nt tiles wide", edits={"page, Nt)": "page, Mt)"}),

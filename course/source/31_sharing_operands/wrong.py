@@ -13,6 +13,8 @@ ANSWERS = [
     Wrong("build-multicast", "only one core may fetch", code=course_answer("build-grid")),
     Wrong("build-multicast", "several blocks", edits={"min(Nt, 6)": "min(Nt, 2)"}),
     Wrong("build-multicast", "`team` is empty", edits={"12 * y + across)": "across)"}),
+    Wrong("build-multicast", "address of B", edits={"A.address, B.": "B.address, A."}),
+    Wrong("build-multicast", "a spare page", edits={"first + place *": "first + 2 * place *"}),
     Wrong("build-multicast", "tile of B left DRAM", edits={"y == 0": "True", SHARE_B: ""}),
     Wrong("build-multicast", "calls yourself", code="share = hand_round"),
     Wrong("build-multicast", "a pair of its own", edits={"(2, 3)": "(0, 1)"}),

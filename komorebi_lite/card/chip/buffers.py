@@ -122,6 +122,11 @@ class CircularBuffer(Region):
         if self.producer.actor == "compute":
             what += " Compute pushed it without packing a tile into it."
             advice = "Compute must call pack_tile once for each page of the result."
+            if self.writes:
+                advice = (
+                    "Other pages were packed. So either a pack is missing or goes to another page, "
+                    "or this line takes a spare page: both must count the pages in the same way."
+                )
         elif verb == "loads from":
             advice = (
                 f"The {self.producer.actor} pushed this page without filling it. To store a "
