@@ -8,6 +8,10 @@ from autograder import Failure
 from komorebi_lite.card.trace import Place
 
 _SHOWN = 16
+_OTHER_TENSOR = (
+    "The next tile does have that page number, but not in that tensor. An accessor reaches the "
+    "tensor whose address it was made from."
+)
 _HANDED_ON = {"reader": "cb_push_back", "writer": "cb_pop_front"}
 
 
@@ -42,6 +46,9 @@ def following_pages(
             is_shown &= error.trace.calls(_HANDED_ON[role]) == len(moved)
         if not (is_shown or moved != due[: len(moved)]):
             raise
+        if moved == due[: len(moved)] and len(moved) < len(due):
+            if f"page {due[len(moved)]:,} is past the end" in str(error):
+                rule = _OTHER_TENSOR
         if moved == due[:1] and isinstance(error, km.CommandTimeout):
             rule = if_only_one or rule
         told = f"The {role} moved the pages {moved[:_SHOWN]}, and should move {due[:_SHOWN]}. "

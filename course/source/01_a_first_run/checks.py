@@ -115,12 +115,12 @@ def what_it_does(tile, steps):
 
 WAIT_PROBES = {
     "This worker works from cycle 0 to `finish`, so the gaps before and after its one"
-    " stretch are both 0. A wait is a gap: it begins where the last stretch ended, so"
-    " remember each stretch's end.": ([(0, 10)], 10),
+    " stretch are both 0. A wait is a gap: it runs from each stretch's end to the next"
+    " start, or to `finish`.": ([(0, 10)], 10),
     "A wait lasts from the end of one stretch to the start of the next.": ([(0, 10), (15, 22)], 22),
     "The wait from cycle 0 to the first stretch counts too.": ([(7, 10)], 10),
     "The wait from the end of the last stretch to `finish` counts too.": ([(0, 10), (11, 14)], 20),
-    "Go through all the stretches, and remember the end of each.": (
+    "Every gap counts, and each begins at the end of the stretch just before it.": (
         [(0, 10), (12, 20), (29, 33)],
         33,
     ),

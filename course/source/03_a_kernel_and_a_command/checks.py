@@ -91,7 +91,8 @@ def raffle(trial, answer, misses):
             if len(draws) > count:
                 raise Failure(
                     f"The draws went on after {drum[count]}, which is divisible by 7.",
-                    cause="Submit one command, wait for it, and test its result before the next.",
+                    cause="The loop must end at a number whose `% 7` is 0. Either its test misses "
+                    "that number, or another command is submitted before the test.",
                 )
             draws.append(drum[len(draws)])
             core.result(draws[-1])
@@ -110,17 +111,23 @@ def raffle(trial, answer, misses):
         suspects["Those are handles. The number drawn is `run.wait(handle).result`."] = handles
         if not draws:
             cause = "`submit` gives only a handle. The number is in `run.wait(handle).result`."
+            if not np.size(got) or got is None:
+                cause = "Either the loop ends before its first draw, or nothing waits for a draw."
             raise Failure("No command has run on the card.", cause=cause)
         if draws[-1] % 7 and np.array_equal(got, draws):
             raise Failure(
                 f"The draws were {draws}, and stopped there. 7 does not divide {draws[-1]}.",
-                cause="Draw until the newest number wins. `n % 7` is then 0, which is false.",
+                cause="Draw until the newest number wins: `n % 7` is then 0, which is false. "
+                "Either the test is wrong, or a `return` or `break` runs without it.",
             )
         suspects["Return all the numbers drawn, not only the last."] = drum[count : count + 1]
         suspects["The first number drawn belongs in the list too."] = drum[1 : count + 1]
         expect_value(got, drum[: count + 1], "raffle", suspects)
         if not stops:
-            raise Failure("The kernel is still waiting for commands.", cause="Stop the run.")
+            raise Failure(
+                "The kernel is still waiting for commands.",
+                cause="Stop the run, before the function returns.",
+            )
 
 
 def broken_growth(results):
@@ -138,8 +145,13 @@ def yeast(trial, writer, days):
     for _ in range(int(trial.rng.integers(*days)) - 2):
         weights.append(weights[-2] + weights[-1])
     suspects = {
-        "The variables start again at each command. Set them above the loop.": [2] * len(weights),
-        "It is a day ahead. Report first, then move on.": [*weights[1:], sum(weights[-2:])],
+        "The weight never grows. Either the variables start again at each command, and belong "
+        "above the loop, or nothing inside the loop changes them.": [2] * len(weights),
+        "It is a day ahead: the first result is 2. Either the weights move on before the report, "
+        "or the later weight is reported, or they start a day too late.": [
+            *weights[1:],
+            sum(weights[-2:]),
+        ],
     }
     try:
         events = ask(writer, *[()] * len(weights))

@@ -44,4 +44,6 @@ ANSWERS = [
     ),
     Wrong("kernel-raffle", "7 does not divide", edits={"drawn[-1] % 7": "drawn[-1] % 7 == 0"}),
     Wrong("kernel-yeast", "the start is not", edits={"= 2, 3": "= 1, 1"}),
+    Wrong("kernel-raffle", "before its first draw", edits={"not drawn or": "drawn and"}),
+    Wrong("kernel-raffle", "its test misses", edits={"% 7": "!= 7"}),
 ]

@@ -99,8 +99,9 @@ def wrong_fields(writer, commands):
         wrong = [f"{it} is {got}, not {due}" for it, (got, due) in fields.items() if got != due]
         if word == min(speeds) != 0:
             return (
-                "That is the lowest speed alone. Join all three fields with `|`. Python's `or` "
-                "joins no bits: it gives the first value that is not 0."
+                "That is the lowest speed alone. Either the other two fields are not shifted "
+                "left, with `<<`, or they are not joined to it with `|`. Python's `or` and `and` "
+                "join no bits: they choose one side."
             )
         if len(wrong) == 1 and word >> 24 == 1 != len(speeds):
             return (
@@ -171,22 +172,29 @@ def broken_spell(to_words, writer):
 
     if got := spell(sunny_on([])):
         return (
-            f"A month with no sun gives {got}, not 0. Count from 0, and take the days only from "
-            "the words after `a0`: `a0` is not a day."
+            f"A month with no sun gives {got}, not 0. Either a word that holds no days is read "
+            "(`a0` is not a day), or the count does not start from 0, or a day with fewer than "
+            "`a0` hours is counted."
         )
     alone = [spell(sunny_on([day])) for day in range(31)]
     if lost := [day for day, got in enumerate(alone) if not got]:
         return (
-            f"A month whose only sunny day is one of {lost} gives 0, not 1. Each day needs bits "
-            "of its own, which a later day does not overwrite. The kernel must read every day, "
-            "and keep its longest spell."
+            f"A month whose only sunny day is one of {lost} gives 0, not 1. Either the host "
+            "loses that day (each needs bits that later days do not overwrite), or the kernel "
+            "does not read those bits, or it does not keep its longest spell."
         )
     if max(alone) > 1:
         return (
-            f"A month with one sunny day gives {max(alone)}. Mask each day's bits from those of "
-            "the other days, with a mask exactly as wide as one day's field. Read each day once."
+            f"A month with one sunny day gives {max(alone)}. Either that day is read more than "
+            "once, or its bits are seen in other days. A mask is exactly as wide as one day's "
+            "field, and each day's shift is a whole field more."
         )
     if split := [day for day in range(30) if spell(sunny_on([day, day + 1])) != 2]:
+        if len(split) == 30:
+            return (
+                "Each day is found alone, but no two days in a row make a spell of 2. A sunny "
+                "day adds 1 to the spell so far, and only a dull day sets it back to 0."
+            )
         return (
             f"Each day is found alone, but days {split[0]} and {split[0] + 1} do not make a spell "
             "of 2. The kernel must unpack the days in the order in which the host packed them, "

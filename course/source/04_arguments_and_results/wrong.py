@@ -31,4 +31,6 @@ ANSWERS = [
     Wrong("words-month", "is not a day", edits={"args[1:]": "args"}),
     Wrong("words-month", "in the order in which", edits={"range(4)": "(3, 2, 1, 0)"}),
     Wrong("words-month", "overwrite", edits={"|=": "="}),
+    Wrong("words-month", "adds 1 to the spell", edits={"spell + 1": "1"}),
+    Wrong("words-wind", "not shifted left", edits={"<<": ">>"}),
 ]

@@ -12,6 +12,7 @@ from course.kit.judges.causes import explained
 from course.kit.judges.commands import unanswered
 
 ERROR = 0xFFFFFFFF
+WHERE = "`where` reports x and y. Only `drive` changes them, and a turn changes only dx and dy."
 
 
 class Step(NamedTuple):
@@ -41,7 +42,7 @@ def converse(trial, writer, handlers, script):
         for step in script:
             name = step.name if step.name in handlers else f"handler {step.name}"
             said.append(" ".join([name, *map(str, step.words)]))
-            with explained(trial, partial(why_it_broke, step)):
+            with explained(trial, partial(why_it_broke, writer, handlers, script[: len(said)])):
                 event = next(events)
             if step.expected not in (None, event.result):
                 break
@@ -62,12 +63,20 @@ def converse(trial, writer, handlers, script):
     expect_value(event.result, step.expected, question, suspects)
 
 
-def why_it_broke(step, error):
+def why_it_broke(writer, handlers, script, error):
+    step = script[-1]
     if "has returned" in getattr(error, "explanation", ""):
         return (
             f"The kernel left its loop during `{step.name}`. `return` and `break` end the kernel, "
             "and send nothing. Report with `core.result(word)`, and skip with `continue`."
         )
+    if isinstance(error, IndexError) and step.expected == ERROR:
+        if ERROR in results_set(writer, handlers, script):
+            return (
+                "ERROR was reported, which is right, and then the kernel went on to use the pile. "
+                "`core.result` does not end the turn: skip the rest of it, as `continue` would."
+            )
+        return f"{step.rule} The kernel used the pile before it had reported ERROR."
     return step.rule * (isinstance(error, IndexError) or "the result -" in str(error))
 
 
@@ -88,8 +97,8 @@ def misnumbered(writer, handlers, script):
     return ""
 
 
-def overwritten(writer, handlers, script):
-    """Whether the last command did set the right result, and then set another."""
+def results_set(writer, handlers, script):
+    """Every word that the last command gave to `core.result`, even if it then failed."""
     words = []
 
     def watched(core):
@@ -98,13 +107,18 @@ def overwritten(writer, handlers, script):
         writer(core)
 
     with suppress(Exception):
-        for _ in events_of(watched, handlers, script):
-            last, words[:] = words.copy(), []
-        if script[-1].expected in last[:-1]:
-            return (
-                "The right result was set, and then a later `core.result` in the same turn "
-                "replaced it. The host gets the last word: skip that call, as `continue` would."
-            )
+        for done, _ in enumerate(events_of(watched, handlers, script), start=1):
+            if done < len(script):
+                words.clear()
+    return words
+
+
+def overwritten(writer, handlers, script):
+    if script[-1].expected in results_set(writer, handlers, script)[:-1]:
+        return (
+            "The right result was set, and then a later `core.result` in the same turn "
+            "replaced it. The host gets the last word: skip that call, as `continue` would."
+        )
     return ""
 
 
@@ -142,7 +156,7 @@ def mower(trial, writer, handlers, turns):
         script += [
             Step(turn, []),
             Step("drive", [metres]),
-            Step("where", [], x << 16 | y, "A turn changes dx and dy, and nothing else.", suspects),
+            Step("where", [], x << 16 | y, WHERE, suspects),
             Step("metres", [], driven, "`metres` reports `driven`, the sum of all the drives."),
         ]
     converse(trial, writer, handlers, script)
@@ -197,15 +211,20 @@ def calculator(trial, writer, handlers, keys):
             pile.append(int(trial.rng.integers(3, 99)))
             never_popped.append(pile[-1])
             suspects = {"That is the bottom of the pile. The top is the last item.": pile[0]}
+            suspects[
+                "`push` reached the line that reports ERROR. Either its number has no branch, or "
+                "a test that is meant for other commands is made for `push` too."
+            ] = ERROR
             rule = "`push` puts `a0` on top of the pile, and then reports that top number."
             script.append(Step(key, pile[-1:], pile[-1], rule, suspects))
         elif key == "unknown":
-            rule = "An unknown number needs an `else` that reports ERROR."
-            script.append(Step(unknown, [], ERROR, rule))
+            rule = "For a number that is not in the dictionary, the result is ERROR, 0xFFFFFFFF."
+            silent = "Nothing was reported. An unknown number needs an `else` that reports ERROR."
+            script.append(Step(unknown, [], ERROR, rule, {silent: 0}))
         elif len(pile) < 2:
             rule = (
-                f"`{key}` needs two numbers, and the pile has {len(pile)}. Test its length before "
-                "you take any, and report ERROR if it is less than 2."
+                f"`{key}` needs two numbers, and the pile has {len(pile)}. With fewer than 2, "
+                "it takes none, and its result is ERROR, 0xFFFFFFFF."
             )
             script.append(Step(key, [], ERROR, rule))
         else:
@@ -216,11 +235,15 @@ def calculator(trial, writer, handlers, keys):
             top, below = pile.pop(), pile.pop()
             pile.append(top + below if key == "add" else top * below)
             never_popped.append((sum if key == "add" else math.prod)(never_popped[-2:]))
-            short = "Either the pile is made anew for each command, or 2 counts as too few."
+            short = "the pile is made anew for each command"
             if len(script) > 3:
-                short = "The last sum or product was not put back on the pile."
+                short = "the last sum or product was not put back on the pile"
             if any(step.expected == ERROR for step in script):
-                short = "A command that reports ERROR must leave the pile alone."
+                short = "a command that reported ERROR did not leave the pile alone"
+            short = (
+                f"`{key}` has two numbers to take here. Either {short}, or the tests send `{key}` "
+                f"with a pile of {len(pile) + 1} to the line that reports ERROR."
+            )
             suspects = {
                 "`add` and `multiply` must take their two numbers off the pile.": never_popped[-1],
                 short: ERROR,

@@ -30,4 +30,15 @@ ANSWERS = [
     Wrong("handlers-mower", "one assignment", edits={"dx, dy = dy, -dx": "dx = dy; dy = -dx"}),
     Wrong("handlers-piggy-bank", "lower the balance", edits={"pence -= taken": ""}),
     Wrong("handlers-calculator", "replaced it", edits={"continue": "if not pile: continue"}),
+    Wrong("handlers-calculator", "does not end the turn", edits={"continue": "pass"}),
+    Wrong(
+        "handlers-calculator",
+        "meant for other commands",
+        edits={"elif command.handler == 2": "if command.handler == 2"},
+    ),
+    Wrong(
+        "handlers-calculator",
+        "send `multiply` with a pile of 2",
+        edits={"3 and len(pile) >= 2": "3 and len(pile) > 2"},
+    ),
 ]

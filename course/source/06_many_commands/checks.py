@@ -10,6 +10,7 @@ MOST_COMMANDS = 5000
 DISTANCES = range(31, 90, 8)
 NEEDED_TESTS = sum(distance + 1 for distance in DISTANCES)
 WAIT_MICROSECONDS = 120
+REPEATED = "One search tests the same numbers again. Each batch starts where the last one stopped."
 
 
 def least_divisor(number):
@@ -75,8 +76,10 @@ def bill(trial, answer, rests):
         expect_value(got, commands * submit + waits * wait, question, suspects)
 
 
-def batch_advice(trial, tests, microseconds):
+def batch_advice(trial, tests, repeats, microseconds):
     made = f"The searches made {tests:,} tests, and {NEEDED_TESTS} are needed."
+    if repeats > NEEDED_TESTS / 10:
+        return f"{made} {REPEATED}"
     if microseconds < 1.1 * (trial.limits or {}).get("µs", 0):
         return (
             "That is close. A batch that ends just before a prime needs a whole batch more, so "
@@ -84,21 +87,29 @@ def batch_advice(trial, tests, microseconds):
         )
     if microseconds > 0.6 * WAIT_MICROSECONDS * tests and tests > NEEDED_TESTS:
         return "There was a wait for every test. Give `wait` the batch's handles as one list."
+    if tests == NEEDED_TESTS:
+        return (
+            "The host waits too often: once for every test. Either a batch is one test, or the "
+            "wait comes before the whole batch has been submitted."
+        )
     if tests > 1.5 * NEEDED_TESTS:
         return f"{made} Too many tests are wasted: the batch is too large."
-    return f"{made} The host waits too often: the batch is too small."
+    return f"{made} The host waits too often: too few tests share each wait."
 
 
 @exercise("commands-next-prime", {"eight searches": {}})
 def next_prime(trial, answer):
-    tested = []
+    tested, repeats = [], 0
 
     # Every test is free here, so that the budget does not depend on which numbers are drawn.
     def tester(core):
         for command in core.commands():
             tested.append(command.a0)
             if len(tested) > MOST_COMMANDS:
-                raise Failure(f"Over {MOST_COMMANDS:,} tests were sent.", cause="Far too many.")
+                cause = "Either the batch is far too large, or the search goes on past a prime."
+                if len(set(tested[-1000:])) < 500:
+                    cause = REPEATED
+                raise Failure(f"Over {MOST_COMMANDS:,} tests were sent.", cause)
             core.result(int(least_divisor(command.a0) is None))
 
     with km.Session() as session:
@@ -110,7 +121,8 @@ def next_prime(trial, answer):
             expect_value(answer(run, start), prime, f"next_prime(run, {start})")
             if prime not in tested[before:]:
                 raise Failure(f"The card never tested {prime}.", cause="Let it do the testing.")
-        advice = batch_advice(trial, len(tested), run.microseconds)
+            repeats += len(tested[before:]) - len(set(tested[before:]))
+        advice = batch_advice(trial, len(tested), repeats, run.microseconds)
         trial.budget(round(run.microseconds), "µs", slack=0.12, advice=advice)
 
 
@@ -141,9 +153,9 @@ FULLER = Probes(
         Probe(
             (100, 170),
             [101, 103, 107, 109, 113, 127, 131, 137, 139, 149, 151, 157, 163, 167],
-            "One command is right, and several are not. A bit counts from its own command's first "
-            "number, each result starts from 0, and each command starts where the last one "
-            "stopped.",
+            "A short range is right, and a long one is not. A bit counts from its own command's "
+            "first number, each result starts from 0, the host reads all of its bits, and each "
+            "command starts where the last one stopped.",
         ),
     ],
     through=on_a_new_run,
@@ -172,5 +184,8 @@ def fuller(trial, writer, host, count):
     expect_spun(run.trace, 10 * sum(tries), "Let the kernel try every number, with is_prime.")
     if any(event.group != (0, 1) for event in run.trace.events):
         raise Failure("A command went to other cores than core 0.", cause="Give `group=(0, 1)`.")
-    advice = f"It sent {len(run.trace.events):,} commands. Fill each one, and wait only once."
+    sent = len(run.trace.events)
+    advice = f"It sent {sent:,} commands. Fill each one: a result has 32 bits. One wait is enough."
+    if sent <= math.ceil(count / 30):
+        advice = f"{sent} commands are few enough. Submit them all first, and wait only once."
     trial.budget(microseconds, "µs", limit=200 + count // 4, advice=advice)

@@ -43,4 +43,6 @@ ANSWERS = [
         "should give",
         edits={"math.ceil(commands / batch)": "(commands // batch + commands % batch // 2)"},
     ),
+    Wrong("commands-next-prime", "same numbers again", edits={"start += batch": "start += 1"}),
+    Wrong("commands-next-prime", "same numbers again", edits={"start += batch": "pass"}),
 ]

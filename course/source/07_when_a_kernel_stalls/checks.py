@@ -10,8 +10,9 @@ from course.kit.judges.causes import explained
 from course.kit.judges.commands import expect_spun, judge_results, unanswered
 
 NO_DINERS = (
-    "With no diners the kernel still reaches the division. Neither `core.result` nor `pass` ends "
-    "the turn: go on to the next command with `continue`, or put the division under `else`."
+    "With no diners the kernel still reaches the division. Either no test for 0 diners comes "
+    "before it, or the turn goes on after that test: `continue` ends a turn, and `core.result` "
+    "and `pass` do not."
 )
 
 
@@ -55,8 +56,8 @@ def never_ends(error, slabs):
     if slabs > 900:
         return f"{told} Each try must halve the distance from `low` to `high`, until it is 1."
     return (
-        f"{told} Once `low` and `high` are 1 apart, `middle` is `low` and a try changes nothing. "
-        "The loop's condition must be false by then."
+        f"{told} Either the loop's condition is still true when `low` and `high` are 1 apart, "
+        "where a try changes nothing, or a try does not move one of them to halfway between them."
     )
 
 
@@ -76,9 +77,10 @@ def patio(trial, writer, sides, spare):
         "A square that uses every slab does fit. Here it was taken as too large.": (
             lambda slabs: math.isqrt(max(slabs - 1, 0))
         ),
-        "One too short. Go on until `low` and `high` are 1 apart, and set `high` only to a side "
-        "that was tried and does not fit.": lambda slabs: math.isqrt(slabs) - 1,
-        "The search never began: its condition is false at the start.": lambda _: 0,
+        "One too short. The result is `low`, once `low` and `high` are 1 apart. `high` may be set "
+        "only to a side that was tried and does not fit.": lambda slabs: math.isqrt(slabs) - 1,
+        "That is where `low` starts. Either the loop's condition is false at the start, or a side "
+        "that fits does not become `low`.": lambda _: 0,
     }
     with explained(trial, lambda error: never_ends(error, commands[0][0])):
         events = judge_results(writer, [*commands, (1,), (0,)], math.isqrt, suspects)
@@ -135,7 +137,7 @@ def wrong_time(spun, times, both):
         + 500 * len(times),
         "It stops one step of 500 too soon.": sum(max(time - 500, 0) for time in times),
         "It spins once, for 500, whatever the command asks for.": 500 * len(times),
-        "It never reaches its `core.spin`.": 0,
+        "Either it never reaches a `core.spin`, or it gives that call 0 cycles.": 0,
     }
     general = "Its spins for one command must add up to exactly that command's word."
     return next((cause for cause, value in suspects.items() if value == spun), general)

@@ -28,4 +28,6 @@ ANSWERS = [
     Wrong("stalls-launderette", "other word", edits={DRY: "core.spin(command.a0)"}),
     Wrong("stalls-bill", "still reaches", edits={"continue": "core.result(0)"}),
     Wrong("stalls-bill", "at most one", edits={ROUNDED_UP: "pence // diners + pence % diners"}),
+    Wrong("stalls-bill", "no test for 0 diners", edits={"diners == 0": "pence == 0"}),
+    Wrong("stalls-patio", "does not become `low`", edits={"<= slabs": "<= low"}),
 ]

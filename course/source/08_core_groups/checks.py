@@ -87,8 +87,8 @@ def wrong_countdown(events):
     if any(event.result for event in events):
         return RANKS
     return (
-        "Every core reported 0. WORK must store the number, and COLLECT is another command: the "
-        "variable must keep its value until then."
+        "Every core reported 0. Either WORK does not store the number in the variable that is "
+        "reported, or that variable is set to 0 again before COLLECT, which is another command."
     )
 
 
@@ -137,9 +137,25 @@ def wrong_deal(writer, group, words):
             "No core ran hailstone_steps. Either the branch for WORK is not taken, or its range is "
             "empty: `a1` is how many numbers there are, not where they stop."
         )
+    spun = [trace.cycles("work", "spin", first + rank) for rank in range(count)]
+    stop = start + numbers
+    # The largest steps of two different deals are often the same. Their total work is not.
+    deals = {
+        "That deals by the core's number, not its rank.": (start + first, 1, count),
+        "Every core starts at `a0`. A core's first number is `a0` plus its rank.": (
+            start,
+            0,
+            count,
+        ),
+        "A core's numbers are `command.count` apart.": (start, 1, 1),
+    }
+    for cause, (base, lead, apart) in deals.items():
+        hands = (range(base + lead * rank, stop, apart) for rank in range(count))
+        if spun == [100 * sum(map(steps, hand)) for hand in hands]:
+            return cause
     for rank in range(count):
-        dealt = list(range(start + rank, start + numbers, count))
-        if trace.cycles("work", "spin", first + rank) != 100 * sum(map(steps, dealt)):
+        dealt = list(range(start + rank, stop, count))
+        if spun[rank] != 100 * sum(map(steps, dealt)):
             return (
                 f"Rank {rank} worked on {counted(trace.calls('spin', first + rank), 'number')}, "
                 f"and should work on exactly {dealt}. They start at `a0` plus the rank, "
@@ -147,8 +163,8 @@ def wrong_deal(writer, group, words):
             )
     if not any(tally.words):
         return (
-            "Each core worked on the right numbers, but its result is lost before it is reported. "
-            "COLLECT is another command: the variable must keep its value from WORK until then."
+            "Each core worked on the right numbers, and reported 0. Either the largest of their "
+            "steps is never stored, or it is lost before COLLECT, which is another command."
         )
     return (
         "Each core worked on the right numbers. It must keep the largest of their steps: not the "
@@ -187,15 +203,9 @@ def deal(trial, writer, count, numbers, is_followed=False):
     def most(*bounds):
         return max(map(steps, range(*bounds)), default=0)
 
-    suspects = {
-        "That deals by the core's number, not its rank.": lambda r: most(
-            start + first + r, stop, count
-        ),
-        "A core's numbers are `command.count` apart.": lambda r: most(start + r, stop),
-    }
     job = writer, (first, count), (start, numbers)
     with followed_up(trial, lambda: wrong_deal(*job)):
-        event = judge_shares(trial, *job, lambda r: most(start + r, stop, count), suspects)
+        event = judge_shares(trial, *job, lambda r: most(start + r, stop, count), {})
     work = 100 * sum(map(steps, range(start, stop)))
     expect_spun(event.trace, work, "Count the steps with hailstone_steps, which pays for them.")
     if event.trace.cycles("work", "spin") > work:

@@ -34,4 +34,6 @@ ANSWERS = [
         "starts again from 0",
         edits={"most = max((": "most = max(most, max((", "default=0)": "default=0))"},
     ),
+    Wrong("groups-deal", "never stored", edits={"most = max(": "best = max("}),
+    Wrong("groups-deal", "Every core starts at `a0`", edits={"a0 + rank": "a0"}),
 ]

@@ -2,7 +2,7 @@ from itertools import accumulate
 from numbers import Integral
 
 import komorebi_lite as km
-from autograder import Failure, exercise
+from autograder import Clue, Failure, exercise
 from course.given.commands import WORK, work_and_collect
 from course.kit import expect_value
 from course.kit.judges.causes import followed_up
@@ -96,7 +96,8 @@ def extras_last(trial, answer, shares, remainder):
 
 def wrong_pages(writer, group, words):
     """The spin shows how many pages the cores took."""
-    taken = work_and_collect(writer, group, words).event.trace.cycles("work", "spin") // 100
+    tally = work_and_collect(writer, group, words)
+    taken = tally.event.trace.cycles("work", "spin") // 100
     if not taken:
         return (
             "No core took a page. Either the branch for WORK is not taken, or its range is empty: "
@@ -107,10 +108,27 @@ def wrong_pages(writer, group, words):
             f"The cores took {taken:,} pages, and there are {pages}: the last minus the first, "
             "plus 1. Partition that many, and take exactly `share.len` on each core."
         )
-    return (
-        "The number of pages is right, but they are not the right pages. `share.start` counts "
-        "from 0, and item 0 is the first page."
+    if not any(tally.words):
+        return (
+            "The number of pages is right, and every core reported 0. Either no figure 7 is ever "
+            "counted, or the count is lost before COLLECT, which is another command."
+        )
+    return Clue(
+        "The number of pages is right. Either they are not the right pages (item 0 is the first "
+        "page), or the result is not the count of every figure 7 on them."
     )
+
+
+def miscounted(writer):
+    """On these pages, each wrong way to count gives a number that no wrong slice gives."""
+    (got,) = work_and_collect(writer, (0, 1), (765, 777)).words
+    causes = {
+        13: "That is one for each page. Every figure 7 counts, so page 777 has three.",
+        3: "That is the count of one page alone. The counts of all the pages add up.",
+        2: "That is the pages that end in 7. A 7 counts in every place of the number.",
+    }
+    told = f"One core with the pages 765 to 777 gave {got}, but should give 23."
+    return f"{told} {causes[got]}" if got in causes else ""
 
 
 @exercise(
@@ -140,8 +158,12 @@ def sevens(trial, writer, count, pages):
         "A slice's start counts from 0, and the pages do not.": counted(pages, 0, 0),
     }
     words = (start, start + pages - 1)
-    with followed_up(trial, lambda: wrong_pages(writer, group, words)):
-        event = judge_shares(trial, writer, group, words, counted(pages, start, 0), suspects)
+    try:
+        with followed_up(trial, lambda: wrong_pages(writer, group, words)):
+            event = judge_shares(trial, writer, group, words, counted(pages, start, 0), suspects)
+    except Failure as failure:
+        failure.cause = (trial.explains and miscounted(writer)) or failure.cause
+        raise
     expect_spun(event.trace, 100 * pages, "Keep the spin, which pays for each page.")
 
 
@@ -168,7 +190,7 @@ def party(trial, cut, counts):
             elif len(slices[-1]) == start and rank > 1:
                 cause += " The second number is a length, not an end."
             else:
-                cause += " Make each length the next start minus this one, both rounded alike."
+                cause += " Each length is the next start minus this one, both rounded alike."
             raise Failure(
                 f"{question} starts at guest {start}, but the next guest in line is {end}.", cause
             )

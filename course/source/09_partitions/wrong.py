@@ -30,4 +30,10 @@ ANSWERS = [
         edits={"last_page - first_page": "last_page"},
     ),
     Wrong("partition-party", "must be shorter", edits={"** 0.5": "** 0.9"}),
+    Wrong(
+        "partition-sevens", "one for each page", edits={'str(page).count("7")': '"7" in str(page)'}
+    ),
+    Wrong("partition-sevens", "end in 7", edits={'str(page).count("7")': "page % 10 == 7"}),
+    Wrong("partition-sevens", "one page alone", edits={"sum(": "max("}),
+    Wrong("partition-sevens", "lost before COLLECT", edits={"found = sum": "total = sum"}),
 ]

@@ -204,7 +204,11 @@ def encode(trial, encode_block, largest):
         got = encode_block(list(values), bits)
         if not isinstance(got, tuple | list) or len(got) != 2:
             raise Failure(f"{question} gave {got!r}.", cause="Return a pair: (step, counts).")
-        suspects = {"The power of two must be greater than the largest magnitude.": step / 2}
+        half = (
+            "That is half the step. The power of two must be greater than the largest magnitude, "
+            "and the step is that power divided by 2**bits."
+        )
+        suspects = {half: step / 2}
         if largest < 0:
             cause = "The step follows the largest magnitude, which may be a negative number's."
             suspects[cause] = 2.0 ** (math.frexp(max(values))[1] - bits)

@@ -65,11 +65,12 @@ def add(x, y):
     if not (isinstance(x, Partial) and isinstance(y, Partial)):
         stranger = y if isinstance(x, Partial) else x
         causes = {
-            "add takes two numbers, not a list. Return a list's only number, not the list.": (
+            "add takes two numbers, not a list. Either a part of the list was not summed first, "
+            "or a list of one was returned in place of its only number.": (
                 isinstance(stranger, list | tuple)
             ),
             "Is a `return` missing?": stranger is None,
-            "Start from the numbers themselves, not from zero.": (
+            "Start from the numbers themselves, not from zero or from an index.": (
                 isinstance(stranger, int | float) and stranger == 0
             ),
         }

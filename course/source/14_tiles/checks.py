@@ -1,4 +1,5 @@
 import math
+from itertools import permutations
 
 import numpy as np
 
@@ -222,7 +223,10 @@ def tilized(trial, tilize, faces):
     if got.shape != expected.shape:
         cause = f"It should be one flat run of {matrix.size} numbers."
         if got.ndim > 1:
-            cause += " `append` adds a whole face as one item; `extend` adds its numbers."
+            cause += (
+                " Either a face is not made flat, or it is added as one item: `append` does "
+                "that, and `extend` adds its numbers."
+            )
         elif not got.ndim:
             cause += " Is a `return` missing?"
         raise Failure(
@@ -243,6 +247,25 @@ def tilized(trial, tilize, faces):
         )
 
 
+def wrong_axes(got, matrix, side, face):
+    (rows, columns), faces = matrix.shape, side // face
+    axes = rows // side, columns // side, faces, faces, face, face
+    stored = stored_order(matrix, side, face).reshape(axes)
+    if not any(
+        (stored.transpose(it).ravel() == got.ravel()).all() for it in permutations(range(6))
+    ):
+        return Clue(
+            "No order of the six stored axes gives that. They are the tile's row and column, the "
+            "face's row and column, and the row and column in the face."
+        )
+    if all(set(line) in map(set, matrix) for line in got):
+        return "The right axes are together, but each three must go from coarse to fine."
+    return (
+        "A row of the result mixes several rows: an axis that counts rows comes too late. The "
+        "three that count rows come before the three that count columns."
+    )
+
+
 @exercise("tiles-untilize", SHAPES)
 def untilized(trial, untilize, faces):
     matrix, side, face = some_matrix(trial, faces)
@@ -251,12 +274,9 @@ def untilized(trial, untilize, faces):
         raise Failure(f"The result has shape {got.shape}, but should have {matrix.shape}.")
     if (wrong := np.argwhere(got != matrix)).size:
         row, column = wrong[0]
-        rows_whole = all(set(line) in map(set, matrix) for line in got)
         home = [f"row {r}, column {c}" for r, c in np.argwhere(matrix == got[row, column])]
         raise Failure(
             f"With side {side} and face {face}, row {row}, column {column} holds the number that "
             f"belongs at {home[0] if home else 'no place'}.",
-            cause="The right axes are together, but each three must go from coarse to fine."
-            if rows_whole
-            else "A row of the result mixes several rows: an axis that counts rows comes too late.",
+            cause=wrong_axes(got, matrix, side, face) if trial.explains else "",
         )

@@ -26,4 +26,9 @@ ANSWERS = [
         "tiles-tilize", "(rows, columns)", edits={"shape[0]": "shape[1]", "shape[1]": "shape[0]"}
     ),
     Wrong("tiles-tilize", "one flat run", edits={"matrix.shape[1]": "len(matrix) + 1"}),
+    Wrong(
+        "tiles-untilize",
+        "six stored axes",
+        edits={"rows // side, columns // side": "columns // side, rows // side"},
+    ),
 ]

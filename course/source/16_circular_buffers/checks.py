@@ -44,8 +44,8 @@ POINTERS = Probes(
         Probe(
             (0, 64, 4, [("push", 3), ("wait", 2), ("pop", 2)]),
             (192, 128),
-            'A "pop", under that name, moves the read pointer by its pages. A "wait" moves '
-            "nothing.",
+            'A "pop", under that name, moves the read pointer by `page_bytes` for each of its '
+            'pages. A "wait" moves nothing.',
         ),
         Probe(
             (0, 64, 4, [("push", 1), ("push", 1), ("pop", 1), ("pop", 1)]),

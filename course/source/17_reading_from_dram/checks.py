@@ -71,7 +71,8 @@ def pair(trial, reader, counts):
         outcome,
         source,
         [first + n for k, first in commands for n in range(k)],
-        rule="A pair is two pages in a row. The first goes to `address`, the second one tile on.",
+        rule="A pair is two pages in a row. The first goes to `address`, the second one tile on. "
+        "The first pair starts at page `first`, and each later one two pages on.",
         own=["reader"],
     )
     trial.budget(

@@ -22,4 +22,9 @@ ANSWERS = [
     Wrong("read-column", "Take `count` tiles", edits={"range(count)": "range(count - 1)"}),
     Wrong("read-playlist", "a view of one word", edits={', "uint32", count': ""}),
     Wrong("read-repair-pair", "does not move until", edits={"core.get_tile_size(IN)": "0"}),
+    Wrong(
+        "read-playlist",
+        "not in that tensor",
+        edits={"accessor(source_address)": "accessor(list_address)"},
+    ),
 ]

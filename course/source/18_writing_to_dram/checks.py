@@ -4,6 +4,7 @@ from itertools import accumulate
 import komorebi_lite as km
 from autograder import Failure, exercise
 from course.given import moving
+from course.kit.judges.causes import with_cause
 from course.kit.judges.moving import expect_moved, some_tiles
 from course.kit.judges.paging import following_pages, pages_moved
 from course.kit.judges.turns import counting
@@ -11,12 +12,14 @@ from komorebi_lite.engine.faults import folded
 
 
 @contextmanager
-def explaining_addresses(rule):
+def explaining_addresses(rule, offsets=""):
     try:
         yield
     except km.KernelFault as fault:
         if fault.rule == "past-the-end":
             raise Failure.of(fault, rule) from None
+        if offsets and 'past the end of buffer "in"' in str(fault):
+            raise with_cause(fault, offsets) from None
         if "The two must agree" in str(fault):
             cause = "Addresses count bytes. The next tile is `core.get_tile_size(IN)` bytes on."
             raise Failure.of(fault, cause) from None
@@ -106,7 +109,11 @@ def board(trial, writer, rows, columns):
         rows, columns = trial.rng.integers(2, 10, 2).tolist()
     source, tiles = some_tiles(trial, 2), range(rows * columns)
     rule = "Write every square: a row of the board is `columns` pages, and there are `rows` rows."
-    with explaining_addresses(rule):
+    offsets = (
+        "The buffer holds only two tiles. Every square comes from the read pointer itself, or from "
+        "exactly one tile further on, which is `core.get_tile_size(IN)` bytes."
+    )
+    with explaining_addresses(rule, offsets):
         outcome = moving.run(source, [(2, rows, columns)], (32 * len(tiles), 32), writer=writer)
     expect_all_written(outcome, len(tiles), rule)
     colours = [sum(divmod(page, columns)) % 2 for page in tiles]

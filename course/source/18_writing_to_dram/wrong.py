@@ -22,4 +22,5 @@ ANSWERS = [
     Wrong("write-reversed", "count down", edits={"first + count - 1 - n": "first - n"}),
     Wrong("write-chessboard", "is `columns` pages", edits={"row * columns": "row * rows"}),
     Wrong("write-chessboard", "its row plus its column", edits={"(row + column)": "row"}),
+    Wrong("write-chessboard", "only two tiles", edits={" % 2": ""}),
 ]
