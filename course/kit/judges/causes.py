@@ -44,10 +44,10 @@ def with_cause(error: Exception, cause: str) -> Failure:
 
 @contextmanager
 def followed_up(trial: Trial, diagnose: Callable[[], str]) -> Iterator[None]:
-    """Add the diagnosis to a failure whose cause is so far only a `Clue`."""
+    """Add the diagnosis to a failure whose cause is so far only a `Clue`. It may be one too."""
     try:
         yield
     except Failure as failure:
         if trial.explains and isinstance(failure.cause, Clue) and (found := diagnose()):
-            failure.cause = f"{failure.cause} {found}".strip()
+            failure.cause = type(found)(f"{failure.cause} {found}".strip())
         raise

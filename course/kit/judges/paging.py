@@ -46,9 +46,9 @@ def following_pages(
             is_shown &= error.trace.calls(_HANDED_ON[role]) == len(moved)
         if not (is_shown or moved != due[: len(moved)]):
             raise
-        if moved == due[: len(moved)] and len(moved) < len(due):
-            if f"page {due[len(moved)]:,} is past the end" in str(error):
-                rule = _OTHER_TENSOR
+        is_on_course = moved == due[: len(moved)] and len(moved) < len(due)
+        if is_on_course and f"page {due[len(moved)]:,} is past the end" in str(error):
+            rule = _OTHER_TENSOR
         if moved == due[:1] and isinstance(error, km.CommandTimeout):
             rule = if_only_one or rule
         told = f"The {role} moved the pages {moved[:_SHOWN]}, and should move {due[:_SHOWN]}. "
