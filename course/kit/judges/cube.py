@@ -50,6 +50,7 @@ def expect_product(
 def _slips(products: list[tuple[int, Product]], shape: tuple[int, ...]) -> Iterator[str]:
     if not products:
         yield "No product was asked for. Bind A and B, and then call `iterate_all`."
+        return
     steps: dict[tuple[range, ...], list[range]] = {}
     made = np.zeros(shape, bool)
     for core, (_, a, b, target, _) in products:
@@ -69,13 +70,28 @@ def _slips(products: list[tuple[int, Product]], shape: tuple[int, ...]) -> Itera
         made[rows.start : rows.stop, columns.start : columns.stop] = True
     if not made.all():
         rows_left, columns_left = (np.flatnonzero((~made).any(axis=it)) for it in (1, 0))
+        sizes = {f"{len(rows)} x {len(columns)}" for rows, columns in steps}
         yield (
             f"No product was made for {folded('row', rows_left)}, {folded('column', columns_left)}"
-            f". The requests must cover all {shape[0]} x {shape[1]} results. Take the sizes from "
-            "the tensors' `.shape`, and look at where each share or loop starts and ends."
+            f". The requests must cover all {shape[0]} x {shape[1]} results, and yours cover "
+            f"{counted(len(steps), 'part')} of {' or '.join(sorted(sizes))}. "
+            + _too_little(products[0][1].matmul.tiling, next(iter(steps)))
         )
-    if products and not any(it.atomic for _, it in products) and len(steps) < len(products):
+    if not any(it.atomic for _, it in products) and len(steps) < len(products):
         yield "A later product replaced an earlier one. Parts of K must be added, atomically."
+
+
+def _too_little(tiling: cube.Tiling, part: tuple[range, ...]) -> str:
+    for axis, side in zip("mn", part, strict=True):
+        if 2 * len(side) == getattr(tiling, f"single_core_{axis}"):
+            return (
+                f"A part is half of the tiling's single_core_{axis}. That size is already one "
+                "core's share, so do not halve it."
+            )
+    return (
+        "Take the sizes from the tensors' `.shape`, and look at where each share or loop starts "
+        "and ends."
+    )
 
 
 def short_of_slots(tiling: cube.Tiling, name: str) -> str:

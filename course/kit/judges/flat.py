@@ -10,8 +10,9 @@ import numpy as np
 import komorebi_lite as km
 from autograder import Trial
 from course.kit.judges.causes import explained
+from course.kit.provenance import own_lines
 from komorebi_lite import workgroups as wg
-from komorebi_lite.engine.sites import quote
+from komorebi_lite.engine.sites import Site, quote
 from komorebi_lite.engine.trace import Span
 from komorebi_lite.workgroups.launch import item_name
 
@@ -84,6 +85,7 @@ class _Run:
         self.uses: dict[str, list[_Use]] = {name: [] for name in _AXES}
         self.tiles: dict[tuple[Place, str], dict[int, dict[Any, Span | None]]] = defaultdict(dict)
         """By group and tile, then by the barriers passed: the read that each slot was given."""
+        self._filled_at: dict[str, Site | None] = {}
         for item in self.accesses:
             self._follow(item)
         self.is_followed = all(any(it.span for it in self.uses[name]) for name in "ab")
@@ -103,6 +105,7 @@ class _Run:
             elif is_write:
                 loads[name[0], phase] = read = held.pop(name[0], None)
                 self.tiles[self._group(item), name].setdefault(phase, {})[index] = read
+                self._filled_at.setdefault(name, span.site)
         for name in "ab":
             spans = (span for (it, _), span in loads.items() if it == name)
             self.uses[name] += (_Use(item, turn, span) for turn, span in enumerate(spans))
@@ -287,7 +290,9 @@ class _Run:
                     yield (
                         f"{_did(item, span)}, which holds a number from {line} {place[axis]} of "
                         f"{name.upper()}. It needs {line} {item[axis]}. The sum walks along a row "
-                        "of A's tile and down a column of B's, as they were stored."
+                        "of A's tile and down a column of B's, as they were stored. So this index "
+                        "and the slot's index where the tile is filled must have the same order:"
+                        f"{own_lines(self._filled_at[tile])}"
                     )
         for name, steps in along.items():
             if sorted(steps) != list(range(self.size["k"])):

@@ -7,6 +7,7 @@ from course.given.moving import IN, OUT
 from course.kit import expect_tiles, expect_value, whole_numbers
 from course.kit.judges.causes import explained
 from course.kit.judges.moving import expect_moved, some_tiles
+from course.kit.judges.paging import pages_moved
 from course.kit.judges.probes import Probes
 from course.kit.provenance import expect_own_host
 
@@ -171,10 +172,18 @@ def host(trial, through_card, shape, format, power):
 def past_the_grid(error, height, width):
     if getattr(error, "rule", "") != "past-the-end":
         return ""
+    is_read = "reader:" in str(error).partition("\n")[0]
+    role, buffer = ("reader", IN) if is_read else ("writer", OUT)
+    moved, count = pages_moved(error.trace, role, buffer), height * width
+    if sorted(moved) == list(range(count)):
+        return f"The {role} had already moved all {count} tiles, so its loops have too many turns."
+    shape = f"The source has {height} rows of {width} tiles"
+    if not is_read:
+        shape += f", so the output has {width} rows of {height}: its width is the source's height"
     return (
-        "A tile's page is its row times the width of its own tensor, plus its column. Here the "
-        f"source has {height} rows of {width} tiles, and the output has {width} rows of {height}: "
-        "the output's width is the source's height."
+        f"Before this, the {role} moved the pages {moved[:16]}. {shape}. A tile's page is its row "
+        "times the width of its own tensor, plus its column. Compare that with this line's "
+        "stride, and with the counts of the loops around it."
     )
 
 

@@ -40,4 +40,9 @@ ANSWERS = [
         "replaces the input",
         edits={"out.address": "source.address", "out.read()": "source.read()"},
     ),
+    Wrong(
+        "pipeline-turn-grid",
+        "reader moved the pages [0, 3]",
+        edits={"column, count,": "column, count + 1,"},
+    ),
 ]

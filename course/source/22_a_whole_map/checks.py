@@ -1,4 +1,4 @@
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -70,16 +70,47 @@ def wrong_share(error, kernels, tiles, group, idle):
 def wrong_count(trace, tiles, group):
     """The first core whose compute kernel wants more or fewer tiles than its reader sends."""
     first, count = group
-    stuck = {
-        (it.core, it.actor) for it in trace.spans if it.state == "stuck" and it.call[:2] == "cb"
-    }
-    for core in range(first, first + count):
-        if any(at == core for at, _ in stuck):
-            share = len(maps.stretch(tiles, core - first, count))
+    for core, stuck in stuck_on_buffers(trace).items():
+        share = len(maps.stretch(tiles, core - first, count))
+        made = calls_on(trace, core, "compute", "pack_tile")
+        if made == share if "compute" in stuck else made < share:
             return (
                 f"The reader of rank {core - first} sends {share} tiles, and your loop takes "
-                f"{'more' if (core, 'compute') in stuck else 'fewer'}. Ranks below `extra` have "
-                "`each + 1` tiles, and all the others have `each`."
+                f"{'more' if made == share else 'fewer'}. Ranks below `extra` have `each + 1` "
+                "tiles, and all the others have `each`."
+            )
+    return ""
+
+
+def stuck_on_buffers(trace):
+    """The kernels that wait on a buffer for ever, by core."""
+    stuck = defaultdict(set)
+    for span in (it for it in trace.spans if it.state == "stuck" and it.call[:2] == "cb"):
+        stuck[span.core].add(span.actor)
+    return dict(sorted(stuck.items()))
+
+
+def calls_on(trace, core, *call):
+    return sum(
+        (it.core, it.state, it.actor, it.call) == (core, "work", *call) for it in trace.spans
+    )
+
+
+def short_read(trace, tiles, group):
+    """The first reader that ended before it had fetched its whole share."""
+    first, count = group
+    fetched = Counter(
+        it.core
+        for it in trace.spans
+        if it.state == "transfer" and it.subject[0].holder == trace.commands[0].args[1]
+    )
+    for core, stuck in stuck_on_buffers(trace).items():
+        mine = maps.stretch(tiles, core - first, count)
+        if "reader" not in stuck and fetched[core] < len(mine):
+            return (
+                f"The reader of core {core} ended after {fetched[core]} of its {len(mine)} tiles. "
+                f"Its loop must take `length` pages, counted from `start`: here {mine[0]} to "
+                f"{mine[-1]}. So a `range` of them stops at start + length."
             )
     return ""
 
@@ -191,7 +222,8 @@ def one_matrix(trial, reader, compute, tiles, group):
             "Its reader must read nothing, and its compute kernel must not wait for W or pop it. "
             "Skip the command in both."
         )
-        cause = wrong_reads(trace, tiles, group) or wrong_share(error, kernels, tiles, group, idle)
+        cause = wrong_reads(trace, tiles, group) or short_read(trace, tiles, group)
+        cause = cause or wrong_share(error, kernels, tiles, group, idle)
         return cause or wrong_use_of_w(error, trace, tiles, group)
 
     with explained(trial, slip):

@@ -41,4 +41,6 @@ ANSWERS = [
     Wrong("map-repair-count", "takes more", edits={"< extra": "<= extra"}),
     Wrong("map-whole-rows", "tiles // width rows", edits={"tiles // width": "width"}),
     Wrong("map-whole-rows", "start + length", edits={"(first_row + rows)": "rows"}),
+    Wrong("map-one-matrix", "stops at start + length", edits={"start + length": "length"}),
+    Wrong("map-repair-count", "takes fewer", edits={"each + 1 if": "each if"}),
 ]

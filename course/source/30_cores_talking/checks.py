@@ -68,8 +68,18 @@ def wrong_number(got, expected, arguments, cores, _):
         return "Return five numbers in one flat tuple. `km.noc_xy` gives two of them at a time."
     if tuple(got[:2]) == expected[1::-1] != expected[:2]:
         return "x comes before y, as `km.noc_xy` gives them."
-    if tuple(got[:2]) != expected[:2]:
+    if tuple(got[:2]) in (divmod(corner, 12), divmod(corner, 12)[::-1]):
         return "A multicast needs NoC coordinates, not columns and rows. Use `km.noc_xy(core)`."
+    if tuple(got[:4]) == (*expected[2:4], *expected[:2]):
+        return "The two corners are exchanged. The top left one comes first."
+    if tuple(got[:4]) == (*expected[:4:2], *expected[1:4:2]) != expected[:4]:
+        return "The order is x0, y0, x1, y1: both numbers of one corner, and then the other's."
+    if tuple(got[:2]) != expected[:2]:
+        is_senders = tuple(got[:2]) == km.noc_xy(sender)
+        return (
+            "Those are the sender's coordinates. " * is_senders
+            + f"(x0, y0) is `km.noc_xy` of the top left core, which is `corner`: here {corner}."
+        )
     if tuple(got[2:4]) != expected[2:4]:
         return (
             f"(x1, y1) is `km.noc_xy` of the bottom right core, here {cores[-1]}. That is down − 1 "

@@ -49,4 +49,10 @@ ANSWERS = [
         "never sets it back",
         edits={"core.noc_semaphore_set(arrived, 0)": ""},
     ),
+    Wrong("talking-rectangle", "sender's coordinates", edits={"xy(corner)": "xy(sender)"}),
+    Wrong(
+        "talking-rectangle",
+        "corners are exchanged",
+        edits={"xy(corner), *km.noc_xy(last)": "xy(last), *km.noc_xy(corner)"},
+    ),
 ]

@@ -45,4 +45,5 @@ ANSWERS = [
     Wrong("groups-tiled", "down a column of B", edits={"b_tile[s, c]": "b_tile[c, s]"}),
     Wrong("groups-tiled", "not the local id", edits={"a[i, ": "a[r, "}),
     Wrong("groups-tiled", "all 4 steps", edits={"range(ts)": "range(ts - 1)"}),
+    Wrong("groups-tiled", "a_tile[c, r] =", edits={"a_tile[r, c]": "a_tile[c, r]"}),
 ]

@@ -16,6 +16,23 @@ def shapes(*sizes):
     return {" × ".join(map(str, each)): {"sizes": each} for each in sizes} | {"another shape": {}}
 
 
+def wrong_sums(row, out, size):
+    if np.isnan(out).any():
+        return (
+            "No race is left, but a group stored nothing in its place. After the loop, item 0 of "
+            "each group stores `slots[0]` in `out`, at the group's number."
+        )
+    if np.array_equal(out, row[::size]):
+        return (
+            "No race is left, but each result is only its group's first number. Nothing was added."
+        )
+    return (
+        "No race is left, but the sums have changed. Each item first puts its own number of `row` "
+        "in its slot. In each turn, every item below `half` adds the slot that is `half` further "
+        "on. Then `half` is halved, and the last turn has 1. The sum is then in slot 0."
+    )
+
+
 @exercise(
     "races-halves", {"groups of 8": {"size": 8}, "groups of 32": {"size": 32}, "another size": {}}
 )
@@ -24,11 +41,7 @@ def halves(trial, kernel, size=None):
     row, out = whole_numbers(trial.rng, (groups * size,), 99), np.full(groups, np.nan)
     slots = wg.local_accessor(size)
     launch = wg.parallel_for(wg.nd_range(len(row), size), kernel, row=row, out=out, slots=slots)
-    changed = (
-        "No race is left, but the arithmetic has changed. In each turn, every item below `half` "
-        "adds the slot that is `half` further on. Then `half` is halved, and the last turn has 1."
-    )
-    expect_elements(out, row.reshape(groups, size).sum(axis=1), {changed: out})
+    expect_elements(out, row.reshape(groups, size).sum(axis=1), {wrong_sums(row, out, size): out})
     if not launch.local_reads or launch.global_reads > len(row):
         raise Failure("Each item should fetch one number, and share it through `slots`.")
     if size == 8:

@@ -49,4 +49,5 @@ ANSWERS = [
     Wrong("races-any-shape", "must still load", edits={"i < m and s": "i < m and j < n and s"}),
     Wrong("races-any-shape", "own row against k", edits={"start + r < k": "start + c < k"}),
     Wrong("races-any-shape", "own column against n", edits={"i < m and j < n:": "i < m:"}),
+    Wrong("races-halves", "stored nothing", edits={"if me == 0:": "if me == half - 1:"}),
 ]

@@ -27,4 +27,5 @@ ANSWERS = [
     Wrong("cube-transfers", "deep x across", edits={"= deep * across": "= deep"}),
     Wrong("cube-two-cores", "cut along K", edits={"b_t[mine, :]": "b_t[:, mine]"}),
     Wrong("cube-two-cores", "Cut the target", edits={"c[:, mine]": "c"}),
+    Wrong("cube-two-cores", "do not halve", edits={"c.shape[1] // 2": "tiling.single_core_n // 2"}),
 ]

@@ -135,6 +135,11 @@ def wrong_products(run, count):
             f"The parts of `a` that were multiplied start at rows {tops[:12]}. It holds {count} "
             f"matrices, each with as many rows as `best`, so they start at rows {wanted}."
         )
+    if [it.atomic for it in asked] == [None] + ["max"] * (count - 1):
+        return (
+            f"The rows of `a` and the atomics are right. The first product is {asked[0].a.tensor} "
+            f"by {asked[0].b.tensor}. Each must take all of `b`, untransposed, and fill `best`."
+        )
     return (
         f"The products were stored with atomic = {[it.atomic for it in asked]}. The first must "
         "overwrite `best`, and each later one must keep the larger value."

@@ -162,8 +162,8 @@ class Core:
             advice = (
                 f"It is just past the end of {last.label}, which has {last.pages:,} x "
                 f"{last.page_bytes:,} bytes. So what is added to the buffer's pointer is too "
-                "large. An address does not wrap round: take the pointer again after each reserve "
-                "or wait."
+                "large. Look at the offset: it counts bytes, from 0 again after each reserve or "
+                "wait. Take the pointer again each time too, since an address does not wrap round."
             )
         return cpu.fault(
             "stray-address",

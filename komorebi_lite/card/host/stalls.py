@@ -18,7 +18,8 @@ from komorebi_lite.engine.sites import Site, listing, notebook_call
 _CORES_NAMED = 4
 _CAUSES_SHOWN = 3
 _EITHER_END = (
-    " Either the kernel that should has left it out, or this core has no work and must not wait.",
+    " Either the kernel that should has left it out or has a loop of 0 turns, or this core has no "
+    "work and must not wait.",
     " Either its consumer never waits on it, or it is too small for what comes before that.",
 )
 
