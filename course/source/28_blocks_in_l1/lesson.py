@@ -429,7 +429,8 @@ km.views.slices(256, 768, 256)
 # The packer can add a slice's result to the partial sum. After `core.pack_reconfig_l1_acc(True)`,
 # `pack_tile` *adds* the register to the tile that is already in the page. After
 # `core.pack_reconfig_l1_acc(False)` it replaces that tile, as usual. The setting stays until you
-# change it. There are three rules.
+# change it. You may change it between two rounds, or inside one, before `pack_tile`. There are three
+# rules.
 #
 # 1. Reserve the output's pages before the first slice, and push them only after the last. Until
 #    then they belong to compute, and the writer cannot see them.

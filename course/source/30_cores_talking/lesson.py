@@ -147,7 +147,8 @@ km.views.timeline(pair.event)
 #
 # The same handshake works for many receivers. Every receiver adds 1 to `READY`, and the sender waits for the
 # full count. Then it multicasts the tile. To say "arrived" to everyone, it sets its own `ARRIVED`
-# to 1, and `noc_semaphore_set_multicast` copies that word over each of theirs.
+# to 1, and `noc_semaphore_set_multicast` copies that word over each of theirs. Each receiver sets its
+# own copy back to 0. The sender never waits for its own `ARRIVED`, so that one may stay at 1.
 
 
 # %%

@@ -130,10 +130,44 @@ assert size_of_results(Precision("LoFi", wide=True)) < 0.99 < 1 < size_of_result
 # does not grow with K: it is the flat line in the chart.
 #
 # With slices of K, **the partial sums in L1 are rounded too**: once for each slice, to the format of
-# their buffer. A wide accumulator does not help there. Longer slices mean fewer roundings. A
-# `"float32"` output buffer and tensor remove this error, but double the bytes that are written. Its
-# tiles take 4,096 bytes, and the kernels' calls stay the same.
-#
+# their buffer. A wide accumulator does not help there. Longer slices mean fewer roundings. At
+# K = 8,192, with a bfloat16 buffer, slices of 4 tiles give an error of about 1%, and slices of 16
+# tiles about 0.5%. A `"float32"` output buffer and tensor remove this error, but double the bytes that
+# are written. Its tiles take 4,096 bytes, and the kernels' calls stay the same.
+
+# %% role="claims"
+from course.given import naive
+
+
+def error_in_slices(length, Kt=256):
+    def compute(core):
+        core.compute_kernel_hw_startup(LEFT, RIGHT, OUT, order=km.SrcOrder.Reverse)
+        core.matmul_init(LEFT, RIGHT)
+        for _command in core.commands():
+            core.cb_reserve_back(OUT, 1)
+            for k in range(0, Kt, length):
+                core.tile_regs_acquire()
+                for _ in range(length):
+                    core.cb_wait_front(LEFT, 1)
+                    core.cb_wait_front(RIGHT, 1)
+                    core.matmul_tiles(LEFT, RIGHT, 0, 0, 0)
+                    core.cb_pop_front(LEFT, 1)
+                    core.cb_pop_front(RIGHT, 1)
+                core.tile_regs_commit()
+                core.tile_regs_wait()
+                core.pack_reconfig_l1_acc(k > 0)
+                core.pack_tile(0, OUT, 0, out_of_order_output=True)
+                core.tile_regs_release()
+            core.cb_push_back(OUT, 1)
+
+    a, b = np.random.default_rng(32).normal(size=(2, 32, 32 * Kt))
+    card = naive.run(a, b.T, compute=compute, precision=Precision(wide=True)).values
+    return 100 * np.linalg.norm(card - a @ b.T) / np.linalg.norm(a @ b.T)
+
+
+assert 0.9 < error_in_slices(4) < 1.1 and 0.45 < error_in_slices(16) < 0.55
+
+# %% [markdown]
 # The largest source of error decides the result, so improve that one first. Explore the settings
 # here. You will need this control for exercise 2.
 
