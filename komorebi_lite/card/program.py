@@ -360,5 +360,6 @@ def _handlers(given: Mapping[str, int] | str | os.PathLike[str]) -> dict[str, in
         }
     for name, number in given.items():
         if number not in HANDLER_NUMBERS:
-            raise ValueError(f"handler {name!r} is {number}: not in 1..239")
+            nop = ". Number the handlers from 1, since 0 is kept for NOP" * (number == 0)
+            raise ValueError(f"handler {name!r} is {number}: not in 1..239{nop}")
     return dict(given)

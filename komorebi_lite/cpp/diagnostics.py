@@ -17,6 +17,13 @@ _ERRORS_SHOWN = 3
 _REMARK = re.compile(r"^(.+?):(\d+):\d+: (?:fatal )?(error|warning|note): (.*)$", re.MULTILINE)
 _UNDEFINED = re.compile(r"undefined symbol: (.*)\n(?:>>> referenced by (.+?):(\d+))?")
 _PYTHONS_DIVISION = re.compile(r"[^;/]*[\w)\]] ?//.*[;{]$")
+_IN_PLAIN_WORDS = {
+    "pointer to integer conversion": "That is the pointer itself. Put `*` in front of it to read "
+    "the word that it points to.",
+    "indirection requires pointer operand": "`*` reads through a pointer, and this is a number. "
+    "Cast an address first: reinterpret_cast<volatile uint32_t*>(address).",
+    "with const-qualified type": "A `const` variable never changes. Declare it without `const`.",
+}
 _NO_DIVISION = "A card's CPUs cannot divide floats or 64-bit numbers, or take square roots."
 
 
@@ -66,7 +73,8 @@ def compile_error(title: str, said: str, sources: Sources) -> ProgramError:
         if site and not lack and (division := _pythons_division(site)):
             site, text = division, "In C++, // begins a comment. Divide whole numbers with /."
         lines += [f"  {quote(site)}"] if site else []
-        lines += [f"    {it}" for it in ([lack] if lack else [text, advice_on(text)]) if it]
+        plain = (words for error, words in _IN_PLAIN_WORDS.items() if error in text)
+        lines += [f"    {it}" for it in ([lack] if lack else [text, advice_on(text), *plain]) if it]
     if len(errors) > _ERRORS_SHOWN:
         more = "`komorebi-lite check FILE` lists all that it lacks."
         lines.append(more if is_ours else "There are more errors, which may follow from these.")

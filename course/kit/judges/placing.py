@@ -73,9 +73,10 @@ def how_it_was_left_out(replay: Replay, out: Stored, position: Position) -> str:
                 f"{found} Every core works on the same part. A core's rows and columns must count "
                 "from where its own share starts, not from 0."
             )
+        firsts = {it.slot.core: it.position for it in reversed(replay.writes)}
         for axis, name in enumerate(("row", "column")):
             wanted = {it for it in out.positions if it[axis] <= max(at[axis] for at in writers)}
-            if set(writers) == wanted:
+            if set(writers) == wanted and not any(it[axis] for it in firsts.values()):
                 return replay.look(
                     f"{found} No core wrote past tile {name} {max(wanted)[axis]}. A core's {name}s "
                     "must count from where its own share starts, not from 0. Follow the "
@@ -84,7 +85,8 @@ def how_it_was_left_out(replay: Replay, out: Stored, position: Position) -> str:
                 )
         return (
             f"{found} So these cores take the same part, and another part is left out. Look at how "
-            "a core works out its own part from its place in the rectangle."
+            "a core works out its own part from its place in the rectangle. If it takes several "
+            "parts in turn, each turn must skip the parts of the other rows or columns of cores."
         )
     return ""
 

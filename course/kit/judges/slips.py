@@ -237,7 +237,7 @@ def slip_with_loops(trace: km.CardTrace, expected: Matrix, products: int) -> str
         return ""
     return (
         f"The output has {counted(pages, 'tile')}, and every one was already written. So the "
-        f"{stuck[0].actor} kernel's loop has too many turns. It waits at {quote(stuck[0].site)}"
+        f"{stuck[0].actor} kernel's loop has too many turns. It waits at\n  {quote(stuck[0].site)}"
     )
 
 

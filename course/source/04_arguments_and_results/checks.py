@@ -59,6 +59,8 @@ def signed(trial, answer, sign):
         for value in [sign * int(trial.rng.integers(2, 100))] if sign else [half - 1, -half]:
             reading = value % 2**bits
             suspects = {
+                "This is the first reading whose top bit is 1: exactly 2**(bits - 1). It is "
+                "negative too, so your test must include it.": reading if value == -half else None,
                 "Its top bit is 1, so it stands for a negative number.": reading,
                 "One out: the reading of all ones stands for −1.": reading - 2**bits + 1,
                 "Only the upper half of the readings are negative.": reading - 2**bits,

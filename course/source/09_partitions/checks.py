@@ -155,7 +155,8 @@ def sevens(trial, writer, count, pages):
         "The last page is left out: both ends are included.": counted(pages - 1, start, 0),
         "Each core also counts the page after its slice.": counted(pages, start, 1),
         "The slices overlap, and cut up one page too few.": counted(pages - 1, start, 1),
-        "A slice's start counts from 0, and the pages do not.": counted(pages, 0, 0),
+        "A slice's start counts from 0, and the pages do not. Add the first page's number to "
+        "it.": counted(pages, 0, 0),
     }
     words = (start, start + pages - 1)
     try:

@@ -90,4 +90,9 @@ ANSWERS = [
         "from the partial sums",
         edits={"max(2, min(Kt // 4, 32 // (height + width)))": "1"},
     ),
+    Wrong(
+        "build-planned",
+        "each turn must skip",
+        edits={"range(rank, pieces, count)": "range(rank, rank + pieces // count)"},
+    ),
 ]

@@ -89,7 +89,7 @@ from komorebi_lite.scripts import run_script
 # | `page = 3` | `uint32_t page = 3;` is an unsigned word of 32 bits. `auto` lets C++ choose the type |
 # | `for k in range(n):` | `for (uint32_t k = 0; k < n; ++k) { ... }` |
 # | `core.cb_push_back(...)` | `cb_push_back(...)` |
-# | `f(x, order=km.SrcOrder.Reverse)` | `f<SrcOrder::Reverse>(x)` |
+# | `core.compute_kernel_hw_startup(a, b, out, order=km.SrcOrder.Reverse)` | `compute_kernel_hw_startup<SrcOrder::Reverse>(a, b, out);` |
 # | `a // b` | `a / b`, since `//` begins a comment |
 #
 # `const` marks a value that never changes. `constexpr` marks one that is known before the kernel runs.

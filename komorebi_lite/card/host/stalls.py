@@ -220,9 +220,9 @@ def _unmatched_call(cpu: Cpu) -> list[tuple[str, Site | None]]:
     if _waits_on(cpu, CircularBuffer) and (other := _other_end(cpu)):
         call, ring, _ = cpu.waiting_for
         if call == "cb_reserve_back" and ring.waited > ring.popped:
-            return [(f"{other.actor}'s wait with no pop after it", ring.wait_site)]
+            return [(f"{other.actor}'s wait for more than it popped", ring.wait_site)]
         if call == "cb_wait_front" and ring.reserved > ring.pushed:
-            return [(f"{other.actor}'s reserve with no push after it", ring.reserve_site)]
+            return [(f"{other.actor}'s reserve of more than it pushed", ring.reserve_site)]
         if other.waiting_for and other.waiting_for.subject is None:
             if call == "cb_wait_front":
                 return [(f"{other.actor}'s last reserve", ring.reserve_site)]

@@ -16,6 +16,9 @@ RECURSION = (
     [
         ("reader", "uint32_t x = 1", "expected ';'"),
         ("reader", "uint32_t x = 7 // 2;", "begins a comment"),
+        ("reader", "uint32_t x = 0; x += reinterpret_cast<uint32_t*>(x);", "Put `*` in front"),
+        ("reader", "uint32_t x = 0; x += *x;", "Cast an address"),
+        ("reader", "const uint32_t x = 0; x += 4;", "without `const`"),
         ("compute", "matmul_init(0, 1);", '#include "api/compute/matmul.h"'),
         ("compute", "get_write_ptr(0);", "the reader and the writer"),
         ("reader", "cb_push_back(0);", "no matching function"),
