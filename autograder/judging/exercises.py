@@ -23,6 +23,7 @@ from autograder.judging.stopwatch import seconds_used
 from autograder.judging.verdict import FAILED, NOT_ATTEMPTED, PASSED, Case, Cost, Verdict, proof_of
 
 VISIBLE_SEED = 0
+_STILL_A_GAP = "An answer is still `...`. Replace it, or run its cell again if that has changed."
 _PRINTED_CHARACTERS = 4000
 # A slower case leaves no time to try edits of the answer.
 _SEARCHED_SECONDS = 1.0
@@ -136,7 +137,7 @@ class Exercise:
         """Judge the answers on each case, with values drawn from the seed."""
         trials: list[Trial] = []
         status = NOT_ATTEMPTED if any(answer is ... for answer in answers) else PASSED
-        gap = "An answer is still `...`. Replace it." if status == NOT_ATTEMPTED else ""
+        gap = _STILL_A_GAP if status == NOT_ATTEMPTED else ""
         for name, settings in self.cases.items():
             is_late = sum(it.seconds for it in trials) > _SECONDS_AFTER_A_FAILURE
             if status == NOT_ATTEMPTED or (status == FAILED and (to_first_failure or is_late)):

@@ -228,7 +228,8 @@ class Execution:
                 "alignment",
                 f"{verb} {size} bytes at address {address:#x}, which is not a multiple of {size}.",
                 "the CPU rounds the address down, and gets other bytes.",
-                "An address counts bytes, and a pointer counts elements: cast first, then index.",
+                f"An address counts bytes, so it must move by {size} for each element. A pointer "
+                "counts elements, and moves by 1.",
             )
 
     def _crash(self) -> KernelFault:

@@ -151,11 +151,17 @@ FULLER = Probes(
             "others. The host looks at one bit at a time, and counts them from the same end.",
         ),
         Probe(
-            (100, 170),
-            [101, 103, 107, 109, 113, 127, 131, 137, 139, 149, 151, 157, 163, 167],
+            (102, 170),
+            [103, 107, 109, 113, 127, 131, 137, 139, 149, 151, 157, 163, 167],
             "A short range is right, and a long one is not. A bit counts from its own command's "
             "first number, each result starts from 0, the host reads all of its bits, and each "
             "command starts where the last one stopped.",
+        ),
+        Probe(
+            (100, 132),
+            [101, 103, 107, 109, 113, 127, 131],
+            "Another long range is right, and here 131 is the 32nd number. A result has 32 bits, "
+            "numbered 0 to 31. The kernel must set bit 31 too, and the host must read it.",
         ),
     ],
     through=on_a_new_run,

@@ -45,4 +45,5 @@ ANSWERS = [
     ),
     Wrong("commands-next-prime", "same numbers again", edits={"start += batch": "start += 1"}),
     Wrong("commands-next-prime", "same numbers again", edits={"start += batch": "pass"}),
+    Wrong("commands-fuller", "set bit 31 too", edits={"in range(32) if": "in range(31) if"}),
 ]

@@ -215,7 +215,8 @@ def encode(trial, encode_block, largest):
         expect_value(got[0], step, f"For the step, {question}", suspects)
         nearest, most = [round(value / step) for value in values], 2**bits - 1
         suspects = {
-            f"A count of {most + 1} does not fit in {bits} bits.": nearest,
+            f"A count of {max(nearest, key=abs)} does not fit in {bits} bits and a sign. Hold the "
+            f"counts between {-most} and {most}, on both sides.": nearest,
             "The counts were cut towards zero, not rounded.": [int(v / step) for v in values],
         }
         counts = [max(-most, min(most, count)) for count in nearest]

@@ -184,8 +184,8 @@ def one_leaves(core, job, rows, columns):
 run_shared(ladder.A, ladder.B, read=one_leaves)
 
 # %% [markdown]
-# The message is long, but its first line is enough. The sender still waits for five receivers, so the whole row stops. All members of a team must
-# agree on who is in it.
+# This message is long, and here its first line is enough. The sender still waits for five receivers,
+# so the whole row stops. All members of a team must agree on who is in it.
 #
 # Half the card is still idle. A card can multicast across the gap between the panels, but Komorebi
 # keeps each multicast inside one panel, and so does this course. The matmul itself may use both

@@ -129,4 +129,9 @@ ANSWERS = [
         "build-metal", "writer kernel ended after 0", edits={"[Mt * Nt, out.": "[0, Mt * Nt, out."}
     ),
     Wrong("build-metal", "compute kernel ended after 3", edits={"[Mt * Nt, Kt]": "[Mt, Kt]"}),
+    Wrong(
+        "build-metal",
+        "runtime arguments are",
+        edits={"Mt * Nt, out.buffer_address()": "out.buffer_address(), Mt * Nt"},
+    ),
 ]

@@ -17,6 +17,11 @@ from komorebi_lite.engine.faults import KernelFault
 from komorebi_lite.engine.ordering import Whisper
 from komorebi_lite.engine.sites import Site
 
+_FRONT_PAGE = (
+    "That page has been pushed, and is at the front. So this address is from get_read_ptr, or from "
+    "a get_write_ptr before the last push. "
+)
+
 
 class _Handover:
     """The time of a push or pop, and what that kernel knew."""
@@ -301,7 +306,7 @@ class CircularBuffer(Region):
                 if writing and not self.is_reserved(slot):
                     hint = self._hint_on_size(size, pieces[0][0] != slot)
                     if self.full_pages and not from_front:
-                        hint += "That is the front page, which get_read_ptr gives to the consumer. "
+                        hint += _FRONT_PAGE
                     raise self._not_reserved(cpu, f"writes to page {slot} of", hint)
             elif self.producer is None and self.consumer is None and cpu in self.scratch_users:
                 pass

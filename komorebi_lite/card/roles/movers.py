@@ -64,8 +64,8 @@ class Mover(Kernel):
             if tensor and tensor.address == address:
                 return Accessor(cpu, self._noc.noc, tensor)
         given = f" This command's words are {cpu.command.args}." if cpu.command else ""
-        if self._core.program.runs_once:
-            given = f" This kernel's runtime arguments are {[*self._core.program.args(cpu.actor)]}."
+        if own := list(self._core.program.args(cpu.actor)):
+            given += f" This kernel's runtime arguments are {own}."
         raise cpu.fault(
             "stray-address",
             f"no tensor starts at address {address}.",
