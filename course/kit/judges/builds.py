@@ -236,12 +236,18 @@ def _expect_an_array(run: Measured, inputs: Mapping[str, Matrix], expected: Matr
 def _expect_no_twins(run: Measured) -> None:
     cores = len(run.cores)
     pages = sum(len(trace.origins) for trace in run.traces)
-    if cores > 1 and run.count("dram_writes") >= cores * pages:
+    if cores > 1 and run.count("dram_writes") >= cores * pages and _start_alike(run.trace):
         raise Failure(
             f"Each of {cores} cores made the whole product.",
             cause="A command with no group goes to every core. Either send it to one core, with "
             "group=(0, 1), or let each kernel choose its own part of the output from core.me().",
         )
+
+
+def _start_alike(trace: km.CardTrace) -> bool:
+    """Whether the first page that each core wrote to DRAM is the same one."""
+    moves = ((it.core, it.subject[1][0]) for it in trace.spans[::-1] if it.state == "transfer")
+    return len({*{core: end.page for core, end in moves if end.memory == "dram"}.values()}) <= 1
 
 
 def _explain(

@@ -1,7 +1,7 @@
 """Why a matmul's right sums ended in the wrong pages of the output."""
 
 import ast
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
@@ -79,8 +79,8 @@ def how_it_was_left_out(replay: Replay, out: Stored, position: Position) -> str:
             if set(writers) == wanted and not any(it[axis] for it in firsts.values()):
                 return replay.look(
                     f"{found} No core wrote past tile {name} {max(wanted)[axis]}. A core's {name}s "
-                    "must count from where its own share starts, not from 0. Follow the "
-                    f"{name} back from this line",
+                    "must count from where its own share starts, not from 0. Either every share "
+                    "is made to start at 0, or the start is lost on its way to this line",
                     "write",
                 )
         return (
@@ -88,6 +88,14 @@ def how_it_was_left_out(replay: Replay, out: Stored, position: Position) -> str:
             "a core works out its own part from its place in the rectangle. If it takes several "
             "parts in turn, each turn must skip the parts of the other rows or columns of cores."
         )
+    for (core, tile), times in Counter((it.slot.core, it.position) for it in replay.writes).items():
+        made = {made_for(it.terms) for it in replay.writes if it.position == tile}
+        if times > 1 and made == {tile}:
+            return (
+                f"Core {core} made and stored output tile {tile} {times} times, and no core made "
+                f"{position}. So it takes the same block again. Each turn of a core's loop over "
+                "its blocks must move on to another block."
+            )
     return ""
 
 

@@ -144,7 +144,10 @@ def _rank_outside(group: int, rank: int, count: int, core: int) -> str:
             * (rank == count)
         )
     elif rank == row:
-        ways.append("The row is a rank among the cores down, and the column among those across.")
+        ways.append(
+            f"That is its row, and the host sent the command to {down} rows of cores. So the count "
+            f"must be {down}, or a multiple of it if each row takes several parts."
+        )
     if rank != row and any(rank == core // across for across in range(2, COLUMNS)):
         ways.append(
             f"Dividing its number by your rectangle's width could give {rank}. But core numbers "
@@ -167,6 +170,8 @@ def uncovered(run: Measured, expected: Matrix) -> str:
     across = len({core % COLUMNS for core in run.cores})
     down = count // across
     is_cut_off = max(run.cores) // COLUMNS == last // COLUMNS < down - 1 < ROWS
+    rows, columns = as_tiles(expected).shape[:2]
+    is_cut_off &= all(page // columns < rows - 1 for _, page in run.trace.origins)
     if is_cut_off and across > 1 and count == down * across:
         return (
             f"{reached} That is {down} x {across} cores, but core numbers wrap at {COLUMNS}, so "
@@ -186,10 +191,27 @@ def uncovered(run: Measured, expected: Matrix) -> str:
             "on, but a core needs every pair of a row part and a column part. If this line lists "
             f"its blocks, use two loops: `{paired[0].strip()}`"
         )
+    if short := _ends_early(run, expected):
+        return f"{reached} {short}"
     return (
         f"{reached} Either the group leaves out a core that has a share, or the shares do not "
         "cover the output, or a core's blocks do not cover its share."
     )
+
+
+def _ends_early(run: Measured, expected: Matrix) -> str:
+    """The tiles that were written are whole rows from the top, or whole columns from the left."""
+    shape = as_tiles(expected).shape[:2]
+    written = {divmod(page, shape[1]) for _, page in run.trace.origins}
+    for axis, (name, size) in enumerate((("row", "Mt"), ("column", "Nt"))):
+        end = 1 + max((it[axis] for it in written), default=-1)
+        if written == {it for it in np.ndindex(shape) if it[axis] < end}:
+            return (
+                f"The blocks cover the first {counted(end, f'tile {name}')}, and {size} is "
+                f"{shape[axis]}. So the {name}s are not all shared out. Look at the size that is "
+                "cut into shares, at each core's count of blocks, and at the command's group."
+            )
+    return ""
 
 
 def _remainder_lost(run: Measured, expected: Matrix, across: int) -> str:

@@ -25,7 +25,8 @@ def slip_in_a_team(error: Exception, said: str, trace: km.CardTrace) -> str:
     sends = [it for it in sends if it.subject[1][0].memory == "buffer"]
     if isinstance(error, km.CommandTimeout):
         return (
-            _nobody_signals(said, trace)
+            _out_of_line(trace)
+            or _nobody_signals(said, trace)
             or _left_early(trace, sends)
             or _too_few_signals(said, trace)
         )
@@ -73,6 +74,23 @@ def _team_of_one(error: IndexError) -> str:
 
 def _transfers(trace: km.CardTrace) -> Iterator[Span]:
     return (span for span in trace.spans if span.state == "transfer")
+
+
+def _out_of_line(trace: km.CardTrace) -> str:
+    """A signal or a tile for one core, which shares no strip with its sender."""
+    for span in _transfers(trace):
+        start, ends = span.subject
+        if len(ends) > 1 or "dram" in (start.memory, ends[0].memory):
+            continue
+        ours, theirs = divmod(span.core, COLUMNS), divmod(ends[0].where, COLUMNS)
+        if ours[0] != theirs[0] and ours[1] != theirs[1]:
+            return (
+                f"Core {span.core}, at (row, column) {ours}, sent to core {ends[0].where}, at "
+                f"{theirs}. They share no row or column, so they are not in one team. Look at "
+                f"how that core's number is worked out: it is {COLUMNS} * row + column, however "
+                "wide your rectangle is."
+            )
+    return ""
 
 
 def _nobody_signals(said: str, trace: km.CardTrace) -> str:

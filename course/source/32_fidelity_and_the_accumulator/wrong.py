@@ -95,4 +95,19 @@ ANSWERS = [
         "each turn must skip",
         edits={"range(rank, pieces, count)": "range(rank, rank + pieces // count)"},
     ),
+    Wrong(
+        "build-planned",
+        "same block again",
+        edits={"range(rank, pieces, count)": "[rank] * (pieces // count)"},
+    ),
+    Wrong(
+        "build-planned",
+        "columns are not all shared out",
+        edits={"turns(Nt, w": "turns(min(Mt, Nt), w"},
+    ),
+    Wrong(
+        "build-planned",
+        "share no row or column",
+        edits={"core_noc(sender": "core_noc(0"},
+    ),
 ]
