@@ -96,12 +96,14 @@ def _of_numbers(got: float, expected: float) -> str:
 def _of_sequences(got: list[Any], expected: list[Any]) -> str:
     if not got:
         return "It is empty: nothing was put in it."
+    if isinstance(got[0], km.Event) and expected and isinstance(expected[0], Real):
+        return "It holds events. The number that the kernel sent is `event.result`."
     if len(got) != len(expected):
         return _of_lengths(got, expected)
     if got == expected[::-1]:
         return "The two values are swapped." if len(got) == 2 else "The order is reversed."
     if sorted(map(repr, got)) == sorted(map(repr, expected)):
-        return "The values are right, but their order is not."
+        return "It holds the same values, in another order."
     pairs = list(zip(got, expected, strict=True))
     if len(got) > 2 and all(isinstance(it, Real) for it in got + expected):
         if len(set(got)) == 1 < len(set(expected)):

@@ -302,7 +302,10 @@ def _kernels(name: str, kernels: Mapping[str, Any] | str | os.PathLike[str]) -> 
                 "calling it, or the path of a C++ file."
             )
         if inspect.isgeneratorfunction(kernel) or inspect.iscoroutinefunction(kernel):
-            raise ProgramError(f"{name}: the {role} kernel is a plain function: no yield or async")
+            raise ProgramError(
+                f"{name}: the {role} kernel must be a plain function, with no yield or async. A "
+                "mover sends a number to the host with core.result."
+            )
     return dict(kernels)
 
 

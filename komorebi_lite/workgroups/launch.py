@@ -1,8 +1,9 @@
 """Running a kernel once for each work-item."""
 
 import itertools
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -18,7 +19,7 @@ from komorebi_lite.engine.faults import (
     counted,
 )
 from komorebi_lite.engine.scheduler import Engine, Task
-from komorebi_lite.engine.sites import Site, caller, learner_frames
+from komorebi_lite.engine.sites import Site, caller, learner_frames, quote, source
 from komorebi_lite.engine.trace import Trace
 from komorebi_lite.workgroups.items import Item, NdItem
 from komorebi_lite.workgroups.memory import Accessor
@@ -200,5 +201,23 @@ class _Group:
                 for at, names in places.items()
             ],
             hardware="Some GPUs hang here, and others carry on without the missing items.",
-            advice="Put the access under the `if`, and leave the barrier outside it.",
+            advice=_advice_on_divergence(places),
         )
+
+
+def _advice_on_divergence(places: Collection[Site | None]) -> str:
+    rule = "Every item must reach every barrier, even one that has nothing to do."
+    if None not in places:
+        return f"{rule} These wait at different lines, so take the barrier out of the branches."
+    for file, line in filter(None, places):
+        above = [(file, it) for it in range(line - 1, 0, -1)]
+        for site in itertools.takewhile(lambda it: not source(it).startswith("def "), above):
+            if re.search(r"(^|: )(return|continue|break)\b", source(site)):
+                return (
+                    f"{rule} So no item may leave before one. Remove this, and put only the "
+                    f"accesses that such an item must not make under an `if`:\n  {quote(site)}"
+                )
+    return (
+        f"{rule} So a barrier may not be under an `if` that only some items pass, and a loop "
+        "that holds one must make the same number of turns in every item."
+    )

@@ -188,8 +188,8 @@ def uncovered(run: Measured, expected: Matrix) -> str:
     if paired := re.search(r"\bfor .* in zip\(.*", text_of(run.trace)):
         return (
             f"{reached} Some blocks are never made. `zip` pairs the first with the first, and so "
-            "on, but a core needs every pair of a row part and a column part. If this line lists "
-            f"its blocks, use two loops: `{paired[0].strip()}`"
+            "on, but a core needs every pair of a row part and a column part. If `"
+            f"{paired[0].strip(' ]')}` lists its blocks, use two loops in its place."
         )
     if short := _ends_early(run, expected):
         return f"{reached} {short}"

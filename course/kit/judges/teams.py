@@ -193,8 +193,8 @@ def _sent_less(trace: km.CardTrace, sends: list[Span]) -> str:
         if send.amount < sum(fetched):
             return (
                 f"Core {core} fetched {sum(fetched):,} bytes into buffer {buffer}, and then "
-                f"multicast only {send.amount:,}. The size is this slice's number of tiles, times "
-                f"the bytes in a tile. Here that is {len(fetched)} tiles: count the rows and "
+                f"multicast only {send.amount:,} bytes. The size is the bytes in a tile, times the "
+                f"slice's number of tiles. That number is {len(fetched)} here: count the rows and "
                 f"columns of this buffer's own input.{own_lines(send.site)}"
             )
     return ""

@@ -46,4 +46,9 @@ ANSWERS = [
     Wrong("kernel-yeast", "the start is not", edits={"= 2, 3": "= 1, 1"}),
     Wrong("kernel-raffle", "before its first draw", edits={"not drawn or": "drawn and"}),
     Wrong("kernel-raffle", "its test misses", edits={"% 7": "!= 7"}),
+    Wrong(
+        "kernel-raffle",
+        "holds events",
+        edits={"(handle).result": "(handle)", "drawn[-1]": "drawn[-1].result"},
+    ),
 ]

@@ -105,6 +105,12 @@ def wrong_fields(writer, commands):
                 "left, with `<<`, or they are not joined to it with `|`. Python's `or` and `and` "
                 "join no bits: they choose one side."
             )
+        for shift in set(range(28)) - {24}:
+            if word == (len(speeds) << shift) + (max(speeds) << 12) + min(speeds):
+                return (
+                    f"The count is shifted by {shift} bits. It has two fields of 12 bits below it, "
+                    "so it starts at bit 24."
+                )
         if len(wrong) == 1 and word >> 24 == 1 != len(speeds):
             return (
                 f"In that word {wrong[0]}. The count is the length of `command.args`. "

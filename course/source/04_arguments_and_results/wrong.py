@@ -33,4 +33,5 @@ ANSWERS = [
     Wrong("words-month", "overwrite", edits={"|=": "="}),
     Wrong("words-month", "adds 1 to the spell", edits={"spell + 1": "1"}),
     Wrong("words-wind", "not shifted left", edits={"<<": ">>"}),
+    Wrong("words-wind", "shifted by 20", edits={"<< 24) |": "<< 20) +", ") | min": ") + min"}),
 ]

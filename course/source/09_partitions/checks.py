@@ -100,8 +100,9 @@ def wrong_pages(writer, group, words):
     taken = tally.event.trace.cycles("work", "spin") // 100
     if not taken:
         return (
-            "No core took a page. Either the branch for WORK is not taken, or its range is empty: "
-            "the first page must be added to both ends of a share."
+            "No core took a page. Either the branch for WORK is not taken, or its range is empty. "
+            "The range starts at the first page plus `share.start`. `share.len` is a length, so "
+            "it ends at that start plus `share.len`."
         )
     if taken != (pages := words[1] - words[0] + 1):
         return (

@@ -36,4 +36,5 @@ ANSWERS = [
     Wrong("partition-sevens", "end in 7", edits={'str(page).count("7")': "page % 10 == 7"}),
     Wrong("partition-sevens", "one page alone", edits={"sum(": "max("}),
     Wrong("partition-sevens", "lost before COLLECT", edits={"found = sum": "total = sum"}),
+    Wrong("partition-sevens", "is a length", edits={"start + share.len": "share.len"}),
 ]

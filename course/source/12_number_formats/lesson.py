@@ -257,7 +257,7 @@ check("format-encode-block", encode_block)
 # ## New words
 #
 # - **exponent**: the part of a floating-point number that says which power of two it is near.
-# - **significand**: the part that holds its digits. Their number is the format's significant bits.
+# - **significand**: the part of a floating-point number that holds its digits. Their number is the format's significant bits.
 # - **bfloat16**: the top half of a float32: the same range, with 8 significant bits.
 # - **block float**: a format in which 16 neighbours share one exponent, such as `bfp8_b`.
 #

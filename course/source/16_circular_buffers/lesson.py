@@ -272,6 +272,6 @@ check("buffer-hailstones", hailstones)
 #
 # - **circular buffer**: a ring of pages in L1, through which one kernel hands data to another.
 # - **producer**: the kernel that reserves, fills and pushes a buffer's pages.
-# - **consumer**: the kernel that waits for them, reads them and pops them.
+# - **consumer**: the kernel that waits for a buffer's pages, reads them and pops them.
 #
 # In [lesson 17](17_reading_from_dram.ipynb) the pages hold tiles from DRAM.

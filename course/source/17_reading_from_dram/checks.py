@@ -115,4 +115,8 @@ def playlist(trial, reader, counts):
         raise Failure(outcome.trace.notes[0], "Push only the `count` tiles. Never push LIST.")
     in_order = [page for count in counts for page in range(count)]
     suspects = {"That is the place in the list, not the page number found there.": in_order}
+    for narrow in ("uint16", "uint8"):
+        words = f'The list was read as "{narrow}", so some pages are 0. Its numbers are "uint32".'
+        pieces = (it[0].astype("<u4").view(narrow)[: it.size] for it in lists.values())
+        suspects[words] = np.hstack(list(pieces))
     expect_moved(trial, outcome, source, wanted, suspects, own=["reader"])

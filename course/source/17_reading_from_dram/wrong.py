@@ -27,4 +27,5 @@ ANSWERS = [
         "not in that tensor",
         edits={"accessor(source_address)": "accessor(list_address)"},
     ),
+    Wrong("read-playlist", "was read as", edits={'"uint32", count': '"uint16", count'}),
 ]

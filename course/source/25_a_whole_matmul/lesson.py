@@ -217,7 +217,8 @@ check("whole-predict-pages", pairs_for)
 #
 # 1. *The host* counts the tiles. It puts A, B and an output of zeros in DRAM, as bfloat16 in the
 #    layout `"tile"`. It makes a program with three kernels and three small buffers. It sends one
-#    command, for handler 1, to one core, with six words: the three sizes *in tiles*, and the three tensors' addresses.
+#    command to one core, with six words: the three sizes *in tiles*, and the three tensors' addresses.
+#    A program with no `handlers` takes a handler's number, as in `run.submit(1, ...)`.
 #    It waits, stops the run, and reads the output.
 # 2. *The reader* goes through the output's tiles in order. For each one it sends the `Kt` pairs of
 #    tiles that you listed in exercise 1.

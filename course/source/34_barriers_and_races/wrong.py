@@ -7,7 +7,7 @@ ANSWERS = [
     Wrong("races-halves", "Race", edits={BARRIER: ""}),
     Wrong(
         "races-halves",
-        "same barrier",
+        "may not be under an `if`",
         edits={BARRIER: "", "if me < half:": "if me < half:\n            item.barrier()"},
     ),
     Wrong("races-halves", "Race", edits={BARRIER: "", "half //= 2": "half //= 2; item.barrier()"}),
@@ -30,7 +30,7 @@ ANSWERS = [
     Wrong("races-any-shape", "partial tile", edits={"0, k, TS": "0, k // TS * TS, TS"}),
     Wrong(
         "races-any-shape",
-        "same barrier",
+        "no item may leave",
         edits={"total = 0.0": "total = 0.0\n    if i >= m or j >= n:\n        return"},
     ),
     Wrong(

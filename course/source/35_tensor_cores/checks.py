@@ -142,7 +142,7 @@ def one_step(trial, answer, bits, signed=False, zeros=False, negative=False):
 @exercise(
     "tensor-warps",
     {
-        "square": {"sizes": (32, 48, 32)},
+        "a square result": {"sizes": (32, 48, 32)},
         "wide": {"sizes": (32, 64, 48)},
         "tall": {"sizes": (64, 32, 16)},
         "another shape": {},

@@ -171,7 +171,7 @@ def two_layers(trial, strip, tiles=None):
     suspects = {
         "That is h, the result of the first layer alone.": relu(first),
         "The second layer multiplied x again. Its left tiles are in SPARE.": first,
-        "The second layer has no ReLU.": relu(y),
+        "ReLU was applied to the second layer too, which must not have it.": relu(y),
         "The first layer's ReLU is missing.": first @ w + bias,
         "The second layer's bias is missing.": y - bias,
     }

@@ -354,12 +354,14 @@ check("metal-repair-by-printing", window_reader)  # noqa: F821
 # If you port a faster design, you will need these too:
 #
 # - **A core's number, share and NoC position** become runtime arguments. On the host,
-#   `device.worker_core_from_logical_core(core)` gives a position's `.x` and `.y`.
+#   `device.worker_core_from_logical_core(core)` gives a position's `.x` and `.y`. In the kernel,
+#   `get_noc_addr(x, y, address)` takes the place of `core.core_noc`.
 # - **A tile's size** is `get_tile_size(LEFT)`.
 # - **Each semaphore** needs a `ttnn.SemaphoreDescriptor(id=0, core_ranges=cores, initial_value=0)`.
 # - **`noc_semaphore_wait` and `noc_semaphore_set`** take a pointer, `(volatile uint32_t*)address`, as in
 #   exercise 3.
-# - **The fidelity** goes in `ttnn.ComputeConfigDescriptor(math_fidelity=ttnn.MathFidelity.LoFi)`.
+# - **The fidelity** goes in `ttnn.ComputeConfigDescriptor(math_fidelity=ttnn.MathFidelity.LoFi)`. So does
+#   `fp32_dest_acc_en=True`, for the wide accumulator.
 # - **A tensor in `"bfp8_b"`** is `to_card(device, a, ttnn.bfloat8_b)`. Its page is 1,088 bytes.
 # - **`out_of_order_output=True`** is written `pack_tile<true>(d, OUT, i)`.
 

@@ -289,7 +289,7 @@ def _note_leftover_pages(machine: Machine) -> None:
             machine.note(
                 f"The run stopped with {counted(first.full_pages, 'page')} left in "
                 f"{first.label} on {folded('core', left)}: pushed and "
-                "never popped. Another command would have taken them for its own."
+                "never popped. Another command would have taken that data for its own."
                 + (f"\nLast waited on at {quote(first.wait_site)}" if first.waits else "")
             )
 

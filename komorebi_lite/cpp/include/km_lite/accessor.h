@@ -21,8 +21,8 @@ template <uint32_t Offset, uint32_t CommonOffset = 0> struct TensorAccessorArgs 
     static_assert(
         Offset + 2 <= km_lite::compile_arg_count,
         "the host's compile-time arguments for this kernel lack this tensor's two words. Each "
-        "tensor adds its own to that list: tensor.accessor_args(), or "
-        "ttnn.TensorAccessorArgs(tensor).get_compile_time_args()");
+        "tensor adds its own to that list: "
+        "ttnn.TensorAccessorArgs(tensor).get_compile_time_args(), or tensor.accessor_args()");
 
     static constexpr bool is_dram = get_compile_time_arg_val(Offset) == 2, is_sharded = false;
     static constexpr uint32_t AlignedPageSize = get_compile_time_arg_val(Offset + 1);
