@@ -222,7 +222,11 @@ def one_matrix(trial, reader, compute, tiles, group):
             "Its reader must read nothing, and its compute kernel must not wait for W or pop it. "
             "Skip the command in both."
         )
-        cause = wrong_reads(trace, tiles, group) or short_read(trace, tiles, group)
+        # A fault stops every kernel where it is, so only a timeout shows that a reader ended.
+        has_stalled = isinstance(error, km.CommandTimeout)
+        cause = wrong_reads(trace, tiles, group) or (
+            has_stalled and short_read(trace, tiles, group)
+        )
         cause = cause or wrong_share(error, kernels, tiles, group, idle)
         return cause or wrong_use_of_w(error, trace, tiles, group)
 

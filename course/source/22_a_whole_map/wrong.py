@@ -38,6 +38,11 @@ ANSWERS = [
             "core.tile_regs_acq": "core.cb_wait_front(RIGHT, 1); core.tile_regs_acq",
         },
     ),
+    Wrong(
+        "map-one-matrix",
+        "popped before",
+        edits={"core.cb_pop_front(RIGHT": "    core.cb_pop_front(RIGHT"},
+    ),
     Wrong("map-repair-count", "takes more", edits={"< extra": "<= extra"}),
     Wrong("map-whole-rows", "tiles // width rows", edits={"tiles // width": "width"}),
     Wrong("map-whole-rows", "start + length", edits={"(first_row + rows)": "rows"}),
