@@ -91,9 +91,9 @@ for label in (16, 1600, 1616):
 assert [in_memory.tolist().index(n) for n in (16, 1600, 1616, 320)] == [256, 512, 768, 308]
 
 # %% [markdown]
-# The tile itself is cut into smaller squares. A tile is cut into four **faces** of 16 × 16, since
-# the hardware works through a tile 16 numbers across. The faces come in the order top left, top
-# right, bottom left, bottom right, and each is stored row after row.
+# A tile is stored as four **faces**, which are squares of 16 × 16, since the hardware works through
+# a tile 16 numbers across. The faces come in the order top left, top right, bottom left, bottom
+# right, and each is stored row after row.
 
 # %%
 km.views.tile(show="faces")

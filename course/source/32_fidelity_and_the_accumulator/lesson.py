@@ -330,6 +330,9 @@ assert all(times[f"large {it}, fixed plan"] > 1.5 * times[f"large {it}, own plan
 # - A core in row `y` takes parts `y` and `y + 10`. The columns are cut in the same way.
 # - It makes one block for each pair of a row part and a column part: two loops, one inside the other.
 #
+# Make each buffer large enough for the largest part. No part may be empty, so a small product must
+# use fewer cores.
+#
 # **The writer can fetch too.** It has all the reader's calls and a NoC of its own, and it does nothing
 # until a block is finished. So it can bring one input while the reader brings the other. Its NoC runs
 # the other way, so make the team's *last* core the sender, and give the rectangle's corners in the

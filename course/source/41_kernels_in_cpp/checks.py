@@ -1,5 +1,6 @@
 import re
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -27,6 +28,10 @@ IN_TTNNS_WORDS = {
 def require_cpp(kernel):
     if not isinstance(kernel, CppKernel):
         raise Failure("This is not a C++ kernel.", cause="Write it in a `%%kernel` cell.")
+
+
+def code_of(kernel):
+    return re.sub(r"//.*", "", kernel.text.decode(errors="replace"))
 
 
 def faults_in_window(reader):
@@ -116,7 +121,7 @@ ADDED_TO_THE_VALUE = {
 }
 
 
-def slip_with_pointer(error):
+def slip_with_pointer(error, writer):
     """A word's address left the page, on the first page or only on a later one."""
     if getattr(error, "rule", "") not in ("not-waited", "stray-address", "past-the-end"):
         return ""
@@ -129,6 +134,8 @@ def slip_with_pointer(error):
             "which wraps round after two pages. So ask get_read_ptr for each page, after its wait, "
             "and count the words from there."
         )
+    if slip := slip_in_a_loop(code_of(writer)):
+        return f"The loop {slip}"
     return (
         "The loop left the first page, which has words 0 to `a1` - 1, of 4 bytes each. So it has "
         "too many turns, or its step is too long. An address counts bytes, and moves by 4 for each "
@@ -145,7 +152,7 @@ def repair_pointer(trial, writer, counts, words):
     counts = counts or trial.rng.integers((3, 1), (9, 5)).tolist()
     words = words or 16 * int(trial.rng.integers(2, 6))
     rows = trial.rng.integers(0, 2**32, (max(counts), words))
-    with explained(trial, slip_with_pointer), km.Session() as session:
+    with explained(trial, partial(slip_with_pointer, writer=writer)), km.Session() as session:
         tensor = session.tensor(rows, "uint32")
         buffer = km.Buffer(0, "uint32", tensor.page_bytes, pages=2)
         run = session.load(km.Program("sum", {"reader": send_rows, "writer": writer}, [buffer]))
@@ -241,7 +248,7 @@ def slip_in_source(trace, Mt, Kt, Nt):
     for role, kernel in program.kernels.items():
         if not isinstance(kernel, CppKernel):
             continue
-        text = re.sub(r"//.*", "", kernel.text.decode(errors="replace"))
+        text = code_of(kernel)
         # The example's writer can store a product too.
         if kernel.path.stem in ("pair_reader", "pair_compute") and "matmul" not in text:
             return (

@@ -93,6 +93,7 @@ ANSWERS = [
     Wrong("cpp-repair-pointer", "single bytes", edits={WORD: "*(volatile uint8_t*)(address + i)"}),
     Wrong("cpp-repair-pointer", "moves by 4", edits={"4 * i": "32 * i"}),
     Wrong("cpp-repair-pointer", "first 15 of", edits={"i < command.a1": "i < command.a1 - 1"}),
+    Wrong("cpp-repair-pointer", "one turn too many", edits={"i < command": "i <= command"}),
     Right("cpp-repair-pointer", edits={WORD: "km::l1(address)[i]"}),
     Wrong("build-metal", "argument 1 as Kt", edits={"[Mt * Nt, Kt]": "[Kt, Mt * Nt]"}),
     Wrong("build-metal", "Komorebi's way", code=IN_PYTHON),

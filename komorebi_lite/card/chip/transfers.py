@@ -222,8 +222,9 @@ class NocInterface:
                 "argument",
                 "a transfer of 0 bytes.",
                 "it may never be answered.",
-                "Its size is 0, as it is for a core or a team whose part has no tiles. Skip the "
-                "transfer then, or divide the work into fewer parts.",
+                "Its size is 0, as it is for a core or a team whose part has no tiles. Check "
+                "the sizes that the parts are cut from. If an empty part is right, skip its "
+                "transfer, or divide the work into fewer parts.",
             )
         if isinstance(far, InDram):
             other, cycles = far.offset, costs.DRAM_ISSUE
