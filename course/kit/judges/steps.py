@@ -130,6 +130,25 @@ def expect_several_cores(built: Built) -> None:
         )
 
 
+def expect_shares_apart(built: Built) -> None:
+    """No two cores write the same tile. With several commands that can be a sum, and is allowed."""
+    out, trace = built.tensors["out"], built.run.trace
+    if len(trace.events) != 1:
+        return
+    writers: dict[int, int] = {}
+    for span in (it for it in trace.spans if it.state == "transfer"):
+        end = span.subject[1][0]
+        is_tile = (end.memory, end.holder, span.amount) == ("dram", out.address, out.page_bytes)
+        if is_tile and (first := writers.setdefault(end.page, span.core)) != span.core:
+            tile = divmod(end.page, tile_counts(*built.inputs.values())[2])
+            raise Failure(
+                f"The product is right, but cores {min(first, span.core)} and "
+                f"{max(first, span.core)} both made the output's tile {tile}.",
+                cause="Their shares overlap, so work is done twice. Each share must end where the "
+                "next begins, and each block must stop at the end of its core's own share.",
+            )
+
+
 def expect_each_tile_once(trial: Trial, built: Built) -> None:
     expect_several_cores(built)
     for name in built.inputs:

@@ -12,7 +12,13 @@ from course.kit.judges.builds import RUNNING_PROBLEM
 from course.kit.judges.causes import explained
 from course.kit.judges.matmul import judge_product, random_shape
 from course.kit.judges.probes import Probe, Probes
-from course.kit.judges.steps import expect_several_cores, judge_step, ragged_shape, two_counts
+from course.kit.judges.steps import (
+    expect_several_cores,
+    expect_shares_apart,
+    judge_step,
+    ragged_shape,
+    two_counts,
+)
 
 Partition = type(km.partition(1, 0, 1))
 SPLIT_RULES = {
@@ -270,6 +276,7 @@ def tune(trial, choose_split, tiles):
 )
 def build_grid(trial, matmul, tiles, timed):
     built = judge_step(trial, matmul, tiles)
+    expect_shares_apart(built)
     if timed:
         expect_several_cores(built)
         built.within(trial, slack=0.6)

@@ -270,8 +270,9 @@ check("grid-tune", choose_split)
 # Make your `matmul(a, b)` use a rectangle of cores.
 #
 # **What it must do.** It is still right for any shape, even one with fewer tiles than the card has
-# cores. Three cases have a budget of cycles, and their outputs do not divide evenly among the cores.
-# The budgets are generous: any sensible rectangle meets them.
+# cores. Each output tile is made by only one core. Three cases have a budget of cycles, and their
+# outputs do not divide evenly among the cores. The budgets are generous: any sensible rectangle meets
+# them.
 #
 # **A plan.** Your loops over slices and sub-blocks do not change.
 #

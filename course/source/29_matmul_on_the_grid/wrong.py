@@ -64,5 +64,10 @@ ANSWERS = [
     Wrong("build-grid", "went to core 0 alone", edits={"12 * (down - 1) + across": "1"}),
     Wrong("build-grid", "a row too many", edits={"12 * (down - 1) + across": "12 * down + across"}),
     Wrong("build-grid", "past tile column", edits={"part(Nt, x, across)": "part(Nt, 0, across)"}),
+    Wrong(
+        "build-grid",
+        "shares overlap",
+        edits={"range(start, start + size)": "range(start, min(tiles, start + 4))"},
+    ),
     Wrong("grid-anywhere", "its column is outside", edits={"down and 0 <=": "down or 0 <="}),
 ]
