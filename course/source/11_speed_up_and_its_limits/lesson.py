@@ -153,8 +153,8 @@ km.views.explore(best_possible, times_the_work=[1, 3, 10, 100])
 #
 # ## A mistake on purpose
 #
-# We waited for each measurement before we started the next, which lesson 6 told us never to do. Let
-# us be efficient, and submit them together.
+# We waited for each measurement before we started the next, and lesson 6 showed how slow that is.
+# Let us be efficient, and submit them together.
 
 # %%
 with km.Session() as session:

@@ -64,6 +64,7 @@ ANSWERS = [
     Wrong("whole-predict-pages", "output is Nt tiles wide", edits={"page, Nt)": "page, Mt)"}),
     Wrong("whole-predict-pages", "go down column n", edits={"k * Nt + n": "n * Kt + k"}),
     Wrong("whole-predict-pages", "row m = ", edits={"page, Nt)": "page, Kt)"}),
+    Wrong("build-first", "from its own buffer", edits={"write_ptr(RIGHT)": "write_ptr(LEFT)"}),
     Wrong("build-first", "piece is the host", code="def matmul(a, b): return a @ b"),
     Wrong("build-first", "was the host", code="def matmul(a, b): return run_matmul(a, b).values"),
     Wrong("build-first", "calls yourself", code="from course.given.naive import reader"),

@@ -131,9 +131,9 @@ assert size_of_results(Precision("LoFi", wide=True)) < 0.99 < 1 < size_of_result
 #
 # With slices of K, **the partial sums in L1 are rounded too**: once for each slice, to the format of
 # their buffer. A wide accumulator does not help there. Longer slices mean fewer roundings. At
-# K = 8,192, with a bfloat16 buffer, slices of 4 tiles give an error of about 1%, and slices of 16
-# tiles about 0.5%. A `"float32"` output buffer and tensor remove this error, but double the bytes that
-# are written. Its tiles take 4,096 bytes, and the kernels' calls stay the same.
+# K = 8,192, with a wide accumulator and a bfloat16 buffer, slices of 4 tiles give an error of about
+# 1%, and slices of 16 tiles about 0.5%. A `"float32"` output buffer and tensor remove this error, but
+# double the bytes that are written. Its tiles take 4,096 bytes, and the kernels' calls stay the same.
 
 # %% role="claims"
 from course.given import naive

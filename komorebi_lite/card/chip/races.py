@@ -187,7 +187,8 @@ class Region:
             )
             if earlier.kind == kind == "read":
                 advice = (
-                    "Two reads are landing in the same place: give each its own page. "
+                    "Two reads are landing in the same place: give each its own page. If they are "
+                    "for two buffers, take each address from its own buffer. If they are for one: "
                     "get_write_ptr does not move until the push, so add a page's bytes to it for "
                     "each further page."
                 )

@@ -166,7 +166,8 @@ class Kernel:
         if cpu.whole(index, "an index") >= len(words):
             raise cpu.fault(
                 "no-argument",
-                f"reads word {index} of its {kind}, but was given {counted(len(words), 'word')}.",
+                f"reads word {index} of its {kind}, but was given {counted(len(words), 'word')}."
+                + f" They count from 0, so the last is word {len(words) - 1}." * bool(len(words)),
                 "it gets whatever was left in that place.",
                 f"The kernel runs on core {cpu.core} too. Give that core its words, or leave it "
                 "out of the kernel's cores: a range of cores includes both of its corners."
