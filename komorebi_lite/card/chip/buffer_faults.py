@@ -32,7 +32,8 @@ def too_many_pages(cpu: Cpu, label: str, count: int, pages: int) -> KernelFault:
         "too-many-pages",
         f"asks for {count:,} pages of {label}, which has {pages:,}: this can never succeed.",
         "it hangs.",
-        "Give the buffer more pages, or work in smaller blocks.",
+        "Check the count in this call. If it is right, give the buffer more pages, or work in "
+        "smaller blocks.",
     )
 
 

@@ -341,6 +341,6 @@ def _to_a_result(word: Any) -> str:
             "to be negative, send its low 32 bits: `& 0xFFFFFFFF`."
         )
     return (
-        f"It needs {int(word).bit_length()} bits. Put less in one result; or, if it is meant to "
-        "wrap round, keep the low 32 bits with `& 0xFFFFFFFF`."
+        f"It needs {int(word).bit_length()} bits, so look first at the arithmetic that made it. "
+        "Only if it is meant to wrap round, keep the low 32 bits with `& 0xFFFFFFFF`."
     )
