@@ -105,7 +105,8 @@ def _unread(replay: Replay, a: Stored, b: Stored) -> str:
                 start = "slice" if part == "k" else "block"
                 return replay.look(
                     f"{name}'s {folded(f'tile {field}', lines)} never left DRAM. So the page "
-                    f"number's {field} does not reach them: its loop stops early, or it leaves out "
+                    f"number's {field} does not reach them. Look at which variable gives the "
+                    f"{field}, and how far its loop goes. If you use {start}s, it must include "
                     f"where the {start} starts",
                     name,
                 )

@@ -166,7 +166,7 @@ def _slip_in_packing(replay: Replay, packs: list[Pack], writes: list[Write], wri
         rounds[it.round].append(it)
     for together in rounds.values():
         registers = [it.register for it in sorted(together, key=lambda it: it.slot.page)]
-        if registers != sorted(registers):
+        if registers != sorted(set(registers)):
             return replay.look(
                 f"A sub-block's pages were filled from registers {str(registers)[1:-1]}, in that "
                 "order. But matmul_block fills the registers row by row: the tile in row r and "
@@ -176,8 +176,9 @@ def _slip_in_packing(replay: Replay, packs: list[Pack], writes: list[Write], wri
     row, column = write.position
     packed = {made_for(it.terms): it.slot.page for it in packs}
     taken = {it.position: it.slot.page for it in writes}
+    is_each_packed_once = all(packed[made_for(it.terms)] == it.slot.page for it in packs)
     for upper, lower in pairwise((it, column) for it in range(max(row - 1, 0), row + 2)):
-        if {upper, lower} <= packed.keys() & taken.keys():
+        if {upper, lower} <= packed.keys() & taken.keys() and is_each_packed_once:
             ours, theirs = packed[lower] - packed[upper], taken[lower] - taken[upper]
             if ours != theirs and min(ours, theirs) > 0:
                 return replay.look(

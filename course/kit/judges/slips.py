@@ -174,9 +174,9 @@ def uncovered(run: Measured, expected: Matrix) -> str:
     is_cut_off &= all(page // columns < rows - 1 for _, page in run.trace.origins)
     if is_cut_off and across > 1 and count == down * across:
         return (
-            f"{reached} That is {down} x {across} cores, but core numbers wrap at {COLUMNS}, so "
-            f"such a rectangle ends at core {COLUMNS * (down - 1) + across - 1}. The group's count "
-            f"must be {COLUMNS} * (down - 1) + across."
+            f"{reached} The group's count is {down} x {across}, but core numbers wrap at "
+            f"{COLUMNS}, so such a rectangle ends at core {COLUMNS * (down - 1) + across - 1}. The "
+            f"count must be {COLUMNS} * (down - 1) + across."
         )
     if count > 2 * COLUMNS and max(run.cores) < first + COLUMNS:
         return (

@@ -107,8 +107,15 @@ def _nobody_signals(said: str, trace: km.CardTrace) -> str:
     if idle & {sender + 1, sender + COLUMNS} and not trace.count("signals"):
         return (
             f"Core {sender} waits for its team, but the others ended without starting a block. "
-            "Every core of the rectangle needs the same number of blocks: look at how a core "
-            "lists its own."
+            "If they are outside the rectangle, the team and its count must leave them out. If "
+            "they are inside, each needs the same number of blocks: look at how a core lists "
+            "its own."
+        )
+    if set(trace.cores) - idle == {sender}:
+        return (
+            f"Core {sender} waits for a signal, but it is the only core at work. Either its team "
+            "counts cores that are outside the rectangle, or the command's group leaves the team "
+            "out. A team of one skips the handshake and the multicast."
         )
     return (not trace.count("signals")) * (
         'No core signalled another. A receiver says "ready" with noc_semaphore_inc, at the NoC '

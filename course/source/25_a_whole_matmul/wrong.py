@@ -92,4 +92,5 @@ ANSWERS = [
     ),
     Right("whole-repair-stride", edits={"k * wide + first + n": "first + (n + wide * k)"}),
     Wrong("whole-predict-pages", "fractions", edits={"divmod(page, Nt)": "page / Nt, page % Nt"}),
+    Wrong("build-first", "which variable gives the column", edits={"k * Nt + n": "k * Nt + m"}),
 ]

@@ -214,4 +214,9 @@ ANSWERS = [
         },
     ),
     Wrong("build-slices", "was given kt = 4", edits={'"kt": length': '"kt": LENGTH'}),
+    Wrong(
+        "build-blocks",
+        "is in register r * ct + c",
+        edits={"pack_tile(register,": "pack_tile(sum(divmod(register, len(xs))),"},
+    ),
 ]

@@ -1,4 +1,5 @@
 from collections import Counter
+from contextlib import suppress
 from functools import partial
 from itertools import product
 
@@ -111,6 +112,19 @@ def ranks_of(me, top, left, down, across):
     )
 
 
+def row_for_column(share_at, Mt, Nt, place):
+    """The answer is right for every core whose row and column have been exchanged."""
+    top, left, down, across = place
+    with suppress(ValueError):
+        if all(
+            tuple(share_at(12 * (left + x) + top + y, Mt, Nt, *place))
+            == (grid.part(Mt, y, down), grid.part(Nt, x, across))
+            for y, x in np.ndindex(down, across)
+        ):
+            return "The core's row and its column are exchanged. "
+    return ""
+
+
 def outside(me, top, left, down, across):
     y, x = divmod(me, 12)
     row, column = (
@@ -194,7 +208,7 @@ def anywhere(trial, share_at, shape, place):
         shares.append((rows, columns))
         said = f"{question} gave {rows, columns}"
         if not (rows and columns) and me in inside and down <= Mt and across <= Nt:
-            cause = ranks_of(me, *place)
+            cause = row_for_column(share_at, Mt, Nt, place) + ranks_of(me, *place)
             raise Failure(f"{said}, but core {me} is inside the rectangle.", cause=cause)
         if rows and columns and me not in inside:
             raise Failure(f"{said}, but core {me} is outside the rectangle.", outside(me, *place))

@@ -70,4 +70,9 @@ ANSWERS = [
         edits={"range(start, start + size)": "range(start, min(tiles, start + 4))"},
     ),
     Wrong("grid-anywhere", "its column is outside", edits={"down and 0 <=": "down or 0 <="}),
+    Wrong(
+        "grid-anywhere",
+        "column are exchanged",
+        edits={"me // 12 - top, me % 12": "me % 12 - top, me // 12"},
+    ),
 ]

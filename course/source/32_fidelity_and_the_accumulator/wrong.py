@@ -110,4 +110,5 @@ ANSWERS = [
         "share no row or column",
         edits={"core_noc(sender": "core_noc(0"},
     ),
+    Wrong("build-planned", "only core at work", edits={"min(edge + 6, across)": "edge + 6"}),
 ]

@@ -179,6 +179,11 @@ def repair_pointer(trial, writer, counts, words):
                 "Only the lowest byte of each word was added. The pointer must be to `uint32_t`.": (
                     (sent % 256).sum()
                 ),
+                **{
+                    f"Only the lowest {bits} bits of the sum are left. The variable that holds it "
+                    "must be a `uint32_t`.": sent.sum() % 2**bits
+                    for bits in (8, 16)
+                },
                 "That is the last word alone. Add each word to `sum`.": sent[-1, -1],
                 "That is the last page alone. `sum` starts at 0 once, before the pages' loop.": (
                     sent[-1].sum() % 2**32

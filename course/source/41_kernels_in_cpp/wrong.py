@@ -135,4 +135,5 @@ ANSWERS = [
         "runtime arguments are",
         edits={"Mt * Nt, out.buffer_address()": "out.buffer_address(), Mt * Nt"},
     ),
+    Wrong("cpp-repair-pointer", "lowest 16 bits", edits={"uint32_t sum": "uint16_t sum"}),
 ]
