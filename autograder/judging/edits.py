@@ -21,7 +21,7 @@ from autograder.judging.sorts import NUMBER
 _AT_HAND = {"command": ("command.first", "command.count"), "core": ("core.me()",)}
 _LEAVES = (ast.Name, ast.Constant)
 _NEIGHBOURS = 4
-_WORD = re.compile(r"[a-z]+|[-+*/%<>=&|]+")
+_WORD = re.compile(r"[A-Za-z]+|[-+*/%<>=&|]+")
 _ORDINALS = ("first", "second", "third", "fourth")
 
 Blocks = Iterator[tuple[int, Kind, list[ast.stmt], str]]
@@ -86,7 +86,8 @@ def _of_children(
             others = [*children[:at], new, *children[at + 1 :]]
             change = parent, field, others if children is value else new
             slip = re.sub(r" in `.*?`" if isinstance(child, _LEAVES) else "`.*?`", "", words)
-            slip += _words_changed(child, new) if kind == Kind.FORM else ""
+            if kind == Kind.FORM or not isinstance(child, _LEAVES):
+                slip += _words_changed(child, new)
             own, common = (
                 it.replace(quoted, which + quoted, 1).replace("the the ", "the ")
                 for it in (words, shared)

@@ -12,8 +12,8 @@ _MOST_ITEMS = 4
 
 _CAUSES = {
     r"'(builtin_function_or_)?method'|type 'function'|'function' (object|and)": (
-        "A function is named on that line, but not called. Put parentheses after it, as in "
-        "`core.me()` or `core.commands()`."
+        "A function is named but not called, on that line or where one of its values was made. "
+        "Put parentheses after it, as in `core.me()` or `core.commands()`."
     ),
     r"'(int|tuple|list|float)' object is not callable": (
         "Parentheses follow a value that is not a function. Write `command.a0` or `event.result` "

@@ -47,6 +47,10 @@ class Clue(Guess):
     """A cause that only says how a result differs, and not what made it differ."""
 
 
+class Settled(str):
+    """A cause that needs no search for a line: many edits would hide it, and none would mend it."""
+
+
 class Failure(Exception):
     """A judge's objection: what is wrong, its likely cause, and a grid that marks wrong tiles."""
 
@@ -78,6 +82,7 @@ class Trial:
     printed: str = ""
     seconds: float = 0.0
     is_explained: bool = False
+    is_settled: bool = False
     is_guessed: bool = False
 
     def budget(
@@ -164,6 +169,7 @@ class Exercise:
         failed = next((it for it in attempt.trials if it.failure), None)
         if (
             not (failed and failed.failure)
+            or failed.is_settled
             or failed.seconds > _SEARCHED_SECONDS
             or slip_in(answers)
         ):
@@ -247,6 +253,7 @@ class Exercise:
             slip, cause = slip_in(answers), trial.failure.cause
             cause = slip if slip and isinstance(cause, Guess) else f"{slip} {cause}".strip()
             trial.is_explained = bool(cause) and not isinstance(trial.failure.cause, Clue)
+            trial.is_settled = isinstance(trial.failure.cause, Settled)
             trial.is_guessed = isinstance(trial.failure.cause, Guess)
             trial.failure.cause = cause or leftover_in(answers)
         trial.printed, trial.seconds = printed.getvalue(), seconds_used() - start

@@ -109,6 +109,8 @@ def _candidates(
             if is_explained:
                 is_pointed_at = near.get(place, _FAR) < _FAR and edit.kind <= Kind.VALUE
                 is_offered &= edit.is_telling or is_pointed_at
+                # A long program has many other designs that pass, one edit away.
+                is_offered &= not (is_long and near) or near.get(place, _FAR) < _FAR
             if is_offered:
                 rank = edit.kind + min(near.get(place, _FAR), _FAR)
                 found.append((rank, place, function, edit))

@@ -4,7 +4,7 @@ import tracemalloc
 
 import pytest
 
-from autograder import Failure, Guess, exercise
+from autograder import Failure, Guess, Settled, exercise
 from autograder.lessons.rehearsal import fresh_shell, run_cell
 
 SQUARES = """def f(n):
@@ -157,3 +157,23 @@ def test_beside_a_named_cause_a_name_is_offered_and_a_number_is_not(body, is_quo
             raise Failure("Wrong.", "Give the number back.")
 
     assert ("probably" in located(f"def f(n):\n    {body}", same)) == is_quoted
+
+
+def test_a_settled_cause_gets_no_line():
+    @exercise("same", {"any": {}})
+    def same(trial, answer):
+        if answer(n := int(trial.rng.integers(5, 99))) != n:
+            raise Failure("Wrong.", Settled("Give the number back."))
+
+    assert "probably" not in located("def f(n):\n    m = 0\n    return m", same)
+
+
+def test_two_different_slips_are_not_called_the_same_mistake():
+    @exercise("twice", {"any": {}})
+    def twice(trial, answer):
+        if answer(n := int(trial.rng.integers(5, 99))) != 2 * n:
+            raise Failure("Wrong.")
+
+    cell = "def f(n):\n    H, W = 7, 11\n    a = n * H\n    b = n * W\n    return a + b"
+    assert "comes again" not in located(cell, twice)
+    assert "`H` in `n * H` does not belong" in located(cell.replace("n * W", "n * H"), twice)
