@@ -35,7 +35,8 @@ def how_it_was_made(
     right = [(Tile("A", row, k), Tile("B", k, column)) for k in steps]
     opening = f"{OPENING} {position} should add up A({row}, k) x B(k, {column}), counted in tiles"
     if strangers := [it for it in terms if it not in right]:
-        found = f"{opening}, but it was given {_spelt(strangers)}."
+        among = "" if len(strangers) == len(terms) else ", among its other products"
+        found = f"{opening}, but it was given {_spelt(strangers)}{among}."
     elif missing := [it for it in right if it not in terms]:
         found = f"{opening}, but it lacks {_spelt(missing)}."
     elif repeated := [it for it, times in Counter(terms).items() if times > 1]:

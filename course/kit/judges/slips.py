@@ -3,13 +3,14 @@
 import ast
 import inspect
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from itertools import takewhile
 
 import numpy as np
 
 import komorebi_lite as km
+from autograder import Settled
 from course.given.measuring import Measured
 from course.kit.judges.matmul import as_tiles
 from course.kit.judges.sizing import text_of
@@ -21,6 +22,11 @@ from komorebi_lite.engine.faults import counted
 from komorebi_lite.engine.sites import quote, source
 
 _FIRST_SLICE = "Turn pack_reconfig_l1_acc off for the first slice of every block."
+_EMPTY_PART = (
+    "A size is 0 bytes when a core's part has no tiles. Use no more rows of cores than the output "
+    "has rows of tiles, and the same for columns. If you do, check which sizes the parts are "
+    "cut from."
+)
 
 _GIVEN_UP_BY = {"cb_wait_front": "cb_pop_front", "cb_reserve_back": "cb_push_back"}
 
@@ -47,6 +53,8 @@ def slip_behind(error: Exception, trace: km.CardTrace) -> str:
         return swapped
     if "adds to page" in str(error):
         return f"The packer was adding before the page had a first value. {_FIRST_SLICE}"
+    if "a transfer of 0 bytes" in str(error):
+        return Settled(_EMPTY_PART)
     said = " ".join([str(error), *getattr(error, "__notes__", [])])
     if beside := re.search(r"rank (\d+) is not in a group of (\d+).*kernel of core (\d+)", said):
         return _rank_outside(trace.commands[0].count, *map(int, beside.groups()))
@@ -64,8 +72,46 @@ def slip_behind(error: Exception, trace: km.CardTrace) -> str:
         )
     if isinstance(error, km.CommandTimeout) and (pops := slip_with_pops(trace)):
         return pops
+    if "read is still in flight" in said and (overrun := _reserved_past_the_end(trace)):
+        return overrun
+    if "outside what it has reserved (0 pages)" in said and (pushed := _pushed_early(trace)):
+        return pushed
     is_hung = isinstance(error, km.CommandTimeout)
     return slip_in_a_team(error, said, trace) or (unequal_counts(trace) if is_hung else "")
+
+
+def _reserved_past_the_end(trace: km.CardTrace) -> str:
+    sizes = {it.index: it.pages for it in trace.program.buffers}
+    pushed: Counter[tuple[int, int]] = Counter()
+    for it in (span for span in trace.spans if span.state == "work"):
+        if it.call == "cb_push_back":
+            pushed[it.core, it.subject] += it.amount
+        elif it.call == "cb_reserve_back":
+            pages = sizes[it.subject]
+            if (start := pushed[it.core, it.subject] % pages) + it.amount > pages:
+                why = unequal_counts(trace) or _ring_misfit(pages, str(it.subject), trace)
+                return (
+                    f"The {it.amount} pages reserved from page {start} of buffer {it.subject} run "
+                    f"past its end, into the next buffer. {why}"
+                ).strip()
+    return ""
+
+
+def _pushed_early(trace: km.CardTrace) -> str:
+    """Compute pushed its block, and then went on to add a slice to it."""
+    calls = ("cb_reserve_back", "cb_push_back", "pack_reconfig_l1_acc")
+    for core in trace.cores:
+        own = [it for it in trace.spans if (it.core, it.actor) == (core, "compute")]
+        own = [it for it in own if it.call in calls and it.state == "work"]
+        ends = [it for it in own if it.call in calls[:2]]
+        is_after_one_slice = len(own) > len(ends) == 2 and trace.calls("cb_pop_front", core) > 0
+        if is_after_one_slice and ends[1].call == "cb_push_back":
+            return (
+                f"Compute pushed buffer {ends[1].subject}, and then packed into it with no new "
+                "reserve. Each block needs one reserve before its first slice, and one push after "
+                f"its last.{own_lines(ends[0].site, ends[1].site)}"
+            )
+    return ""
 
 
 def unequal_counts(trace: km.CardTrace) -> str:
@@ -134,7 +180,8 @@ def _rank_outside(group: int, rank: int, count: int, core: int) -> str:
         ways.append(
             f"That is its row, and the host sent the command to {down} rows of {count} cores. So "
             + too_tall * (down == count + 1)
-            + "down and across are exchanged: in this call, or in the order of the command's words."
+            + "down and across are exchanged: in this call, in a call that passes them on, or in "
+            "the order of the command's words."
         )
     elif rank == column:
         ways.append(
@@ -152,6 +199,11 @@ def _rank_outside(group: int, rank: int, count: int, core: int) -> str:
         ways.append(
             f"Dividing its number by your rectangle's width could give {rank}. But core numbers "
             f"wrap at the card's width: use divmod(core.me(), {COLUMNS})."
+        )
+    if not ways and count in (down, across) and rank % count in (row, column):
+        ways.append(
+            "If a core takes several parts in turn, the count is the number of all the parts: the "
+            "cores in that direction, times the turns."
         )
     place = f"Core {core} is in row {row}, column {column}, and gave the rank {rank}."
     return " ".join([place, *ways]) if ways else ""

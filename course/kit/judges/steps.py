@@ -112,6 +112,11 @@ def expect_blocks(trial: Trial, built: Built, side: int = 4, slack: float = 0.25
         f"Each tile of A left DRAM {built.times_read('A'):.1f} times, and each tile of B "
         f"{built.times_read('B'):.1f} times. A wider block reads A less often, and a taller one B."
     )
+    if (writes := built.run.count("dram_writes")) > Mt * Nt:
+        advice = (
+            f"The output's {Mt * Nt} tiles took {writes:,} writes, so some were made more than "
+            "once. If your blocks overlap, make each loop over them step by the block's size."
+        )
     limit = int((1 + slack) * tiles * 2 * TILE**2)
     trial.budget(built.run.count("dram_read_bytes"), "bytes read", limit=limit, advice=advice)
     calls = built.run.calls("matmul_block") + built.run.calls("matmul_tiles")

@@ -151,7 +151,7 @@ def _too_few_signals(said: str, trace: km.CardTrace) -> str:
             return (
                 f"Core {owner} has heard from all {held} of the cores that wait for it, and wants "
                 f"{found[3]}. Does the count include the sender itself, or cores that are outside "
-                "the rectangle or have no work?"
+                "the rectangle or have no work? Or does the command's group end too soon?"
             )
     return ""
 

@@ -8,6 +8,10 @@ from course.kit import expect_clean, expect_through, expect_tiles, expect_value,
 from course.kit.judges.causes import explained
 from course.kit.judges.probes import Probes
 
+UPWARDS = (
+    "That moves the picture up, so the 1s are on the wrong side of the diagonal. Row r should have "
+    "its 1 in column r - steps. Is the sign wrong, or are rows and columns exchanged?"
+)
 WRAP = "Rows and columns go from 0 to 31. `% 32`, after the sum in brackets, wraps a number round."
 
 
@@ -76,7 +80,7 @@ def sink(trial, answer, between):
     }
     trial.show(lambda: km.views.matrices(drawn))
     suspects = {
-        "That moves the picture up. Row r of the answer takes a row from above it.": wanted.T,
+        UPWARDS: wanted.T,
         "The rows that fall off the bottom are lost. Wrap them round.": np.tril(wanted),
     }
     suspects["That is the moved picture. Return the tile that moves it."] = drawn["wanted"]

@@ -107,7 +107,7 @@ def countdown(trial, writer, moves):
             except km.KernelFault as fault:
                 if "the result -" not in str(fault):
                     raise
-                raise Failure(f"In group {group}, a core's number was negative.", RANKS) from None
+                raise Failure(f"In group {group}, a core's result was negative.", RANKS) from None
             wanted = list(range(count, 0, -1))
             suspects = {
                 **unanswered(*events),

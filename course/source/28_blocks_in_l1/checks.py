@@ -1,7 +1,7 @@
 import numpy as np
 
 import komorebi_lite as km
-from autograder import Failure, exercise
+from autograder import Failure, Settled, exercise
 from course.given import blocked
 from course.kit import expect_value
 from course.kit.judges.builds import RUNNING_PROBLEM
@@ -162,9 +162,12 @@ def build_slices(trial, matmul, tiles, timed=False):
     try:
         built = judge_step(trial, matmul, tiles)
     except km.L1BudgetError as error:
-        if not timed:
-            raise
         cause = "No buffer may grow with K. Size the input buffers by a slice's length, not by Kt."
+        if not timed:
+            cause = Settled(
+                "The blocks or the slices are too large for L1: make them smaller. Size the input "
+                "buffers by a slice's length, not by Kt."
+            )
         raise Failure.of(error, cause=cause) from None
     expect_blocks(trial, built)
     if timed:

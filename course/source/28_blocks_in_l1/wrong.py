@@ -219,4 +219,20 @@ ANSWERS = [
         "is in register r * ct + c",
         edits={"pack_tile(register,": "pack_tile(sum(divmod(register, len(xs))),"},
     ),
+    Wrong("build-slices", "make them smaller", edits={"LENGTH = 4": "LENGTH = 64"}),
+    Wrong(
+        "build-slices",
+        "one push after its last",
+        edits={"core.cb_push_back(OUT": "    core.cb_push_back(OUT"},
+    ),
+    Wrong(
+        "build-blocks",
+        "run past its end",
+        edits={"push_back(LEFT, HEIGHT": "push_back(LEFT, len(rows)"},
+    ),
+    Wrong(
+        "build-blocks",
+        "blocks overlap",
+        edits={"cut(range(Nt), WIDTH)": "[range(Nt)[n:][:WIDTH] for n in range(Nt)]"},
+    ),
 ]

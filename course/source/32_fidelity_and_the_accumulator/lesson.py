@@ -355,8 +355,8 @@ assert all(times[f"large {it}, fixed plan"] > 1.5 * times[f"large {it}, own plan
 # **The steps.** Any correct design passes.
 #
 # 1. Let the rectangle be up to 12 across. Give each panel its own team for A, as in lesson 31's last
-#    exercise. The first core of each team fetches. (This is Komorebi's rule. A card can multicast
-#    across the gap, so the check allows that too.)
+#    exercise. (This is Komorebi's rule. A card can multicast across the gap, so the check allows
+#    that too.) The first core of each team fetches.
 # 2. Give every core the same number of blocks, whatever the shape.
 # 3. Run the check, and read the error for the long K. Change the settings until it is small enough.
 # 4. Move your choices of cores, block and slice into one function of `Mt`, `Kt` and `Nt`. The host

@@ -111,4 +111,9 @@ ANSWERS = [
         edits={"core_noc(sender": "core_noc(0"},
     ),
     Wrong("build-planned", "only core at work", edits={"min(edge + 6, across)": "edge + 6"}),
+    Wrong(
+        "build-planned",
+        "times the turns",
+        edits={"(tiles, piece, pieces)": "(tiles, piece, count)"},
+    ),
 ]

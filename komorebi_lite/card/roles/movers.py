@@ -156,7 +156,8 @@ class Mover(Kernel):
             raise cpu.fault(
                 "no-semaphore",
                 f"there is no semaphore {index}: the program has {declared}.",
-                advice="List their first values in km.Program(semaphores=[0, 0]).",
+                advice="List a first value for each one, such as km.Program(semaphores=[0, 0]) for "
+                "two.",
             )
         return grid.SEMAPHORE_START + index * grid.SEMAPHORE_STRIDE
 
