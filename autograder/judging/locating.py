@@ -106,14 +106,13 @@ def _candidates(
         for edit in edits_of(tree, sorts, open_lines):
             place = file, edit.line
             is_offered = edit.kind == Kind.FORM or place in near or not near
+            distance = min(near.get(place, _FAR), _FAR)
             if is_explained:
-                is_pointed_at = near.get(place, _FAR) < _FAR and edit.kind <= Kind.VALUE
-                is_offered &= edit.is_telling or is_pointed_at
+                is_offered &= edit.is_telling or (distance < _FAR and edit.kind <= Kind.VALUE)
                 # A long program has many other designs that pass, one edit away.
-                is_offered &= not (is_long and near) or near.get(place, _FAR) < _FAR
+                is_offered &= distance < _FAR or not (is_long and near)
             if is_offered:
-                rank = edit.kind + min(near.get(place, _FAR), _FAR)
-                found.append((rank, place, function, edit))
+                found.append((edit.kind + distance, place, function, edit))
     return sorted(found, key=lambda it: (it[0], near.get(it[1], len(near))))
 
 

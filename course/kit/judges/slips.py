@@ -99,17 +99,18 @@ def _reserved_past_the_end(trace: km.CardTrace) -> str:
 
 def _pushed_early(trace: km.CardTrace) -> str:
     """Compute pushed its block, and then went on to add a slice to it."""
-    calls = ("cb_reserve_back", "cb_push_back", "pack_reconfig_l1_acc")
-    for core in trace.cores:
-        own = [it for it in trace.spans if (it.core, it.actor) == (core, "compute")]
-        own = [it for it in own if it.call in calls and it.state == "work"]
-        ends = [it for it in own if it.call in calls[:2]]
-        is_after_one_slice = len(own) > len(ends) == 2 and trace.calls("cb_pop_front", core) > 0
-        if is_after_one_slice and ends[1].call == "cb_push_back":
+    ends = defaultdict(list)
+    for it in (span for span in trace.spans if (span.actor, span.state) == ("compute", "work")):
+        if it.call in ("cb_reserve_back", "cb_push_back"):
+            ends[it.core].append(it)
+    for core, own in sorted(ends.items()):
+        is_sliced = trace.calls("pack_reconfig_l1_acc", core) and trace.calls("cb_pop_front", core)
+        if is_sliced and [it.call for it in own] == ["cb_reserve_back", "cb_push_back"]:
+            reserve, push = own
             return (
-                f"Compute pushed buffer {ends[1].subject}, and then packed into it with no new "
+                f"Compute pushed buffer {push.subject}, and then packed into it with no new "
                 "reserve. Each block needs one reserve before its first slice, and one push after "
-                f"its last.{own_lines(ends[0].site, ends[1].site)}"
+                f"its last.{own_lines(reserve.site, push.site)}"
             )
     return ""
 

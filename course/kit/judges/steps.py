@@ -112,11 +112,8 @@ def expect_blocks(trial: Trial, built: Built, side: int = 4, slack: float = 0.25
         f"Each tile of A left DRAM {built.times_read('A'):.1f} times, and each tile of B "
         f"{built.times_read('B'):.1f} times. A wider block reads A less often, and a taller one B."
     )
-    if (writes := built.run.count("dram_writes")) > Mt * Nt:
-        advice = (
-            f"The output's {Mt * Nt} tiles took {writes:,} writes, so some were made more than "
-            "once. If your blocks overlap, make each loop over them step by the block's size."
-        )
+    if twice := _made_twice(built.run):
+        advice = f"{twice} If your blocks overlap, make each loop over them step by a block's size."
     limit = int((1 + slack) * tiles * 2 * TILE**2)
     trial.budget(built.run.count("dram_read_bytes"), "bytes read", limit=limit, advice=advice)
     calls = built.run.calls("matmul_block") + built.run.calls("matmul_tiles")
@@ -125,6 +122,13 @@ def expect_blocks(trial: Trial, built: Built, side: int = 4, slack: float = 0.25
             f"Compute needed {calls:,} calls for {built.run.count('tile_products'):,} products.",
             cause="The last piece is missing: make sub-blocks of several tiles with matmul_block.",
         )
+
+
+def _made_twice(run: Measured) -> str:
+    """It counts the pages that were written, since a host may pad the output."""
+    tiles, writes = len(run.trace.origins), run.count("dram_writes")
+    found = f"The output's {tiles:,} tiles took {writes:,} writes, so some were made twice."
+    return found * (writes > tiles)
 
 
 def expect_several_cores(built: Built) -> None:
@@ -179,11 +183,8 @@ def _why_read_again(run: Measured, name: str, readers: Sequence[int]) -> str:
     if len(set(teams)) < len(teams):
         return "In each team only one core may fetch. It multicasts to the others."
     found = f"That is one core in each {'column' if name == 'B' else 'row'}, as it should be."
-    if (writes := run.count("dram_writes")) > len(run.trace.origins):
-        return (
-            f"{found} But the output's {len(run.trace.origins):,} tiles took {writes:,} writes, so "
-            "some were made twice. A block must stop at the end of its core's own share."
-        )
+    if twice := _made_twice(run):
+        return f"{found} {twice} A block must stop at the end of its core's own share."
     return (
         f"{found} But it fetches some tiles more than once. Either its share is cut into several "
         "blocks, which each fetch again, or it fetches past the edge of its block or slice."
