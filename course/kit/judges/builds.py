@@ -140,10 +140,10 @@ def judge_program(
             expect_own_host(load.site)
             holders = {name: holders_of(values, loads) for name, values in inputs.items()}
             if slip := (
-                slip_with_inputs(loads, inputs)
+                slip_with_inputs(load.trace, holders)
                 or slip_with_a_page(error, load, inputs, holders, expected)
                 or slip_behind(error, load.trace)
-                or packed_over(loads, inputs)
+                or packed_over(load.trace, inputs, holders)
                 or (
                     isinstance(error, km.CommandTimeout)
                     and slip_with_loops(load.trace, expected, products)
@@ -156,11 +156,12 @@ def judge_program(
     run = Measured(result, [load.trace for load in loads])
     _expect_a_run(loads, run)
     trial.show(lambda: km.views.timeline(run.event))
-    tensors = {name: tensor_for(name, values, loads) for name, values in inputs.items()}
-    _expect_each_stage(run, tensors, slip_with_inputs(loads, inputs))
+    holders = {name: holders_of(values, loads) for name, values in inputs.items()}
+    tensors = {name: tensor_for(name, holders, loads) for name in inputs}
+    _expect_each_stage(run, tensors, slip_with_inputs(loads[-1].trace, holders))
     _expect_an_array(run, inputs, expected)
     _expect_no_twins(run)
-    if trial.explains and (slip := packed_over(loads, inputs)):
+    if trial.explains and (slip := packed_over(loads[-1].trace, inputs, holders)):
         raise Failure(
             f"Compute packed over a tile that nothing had read. In this case {sizes}.", slip
         )

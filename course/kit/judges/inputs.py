@@ -12,10 +12,13 @@ from course.kit.judges.tensors import Matrix, holds_upright, values_of
 from komorebi_lite.card.host.recording import Loaded
 from komorebi_lite.numerics.tiles import TILE
 
+Holders = Mapping[str, Sequence[km.Tensor]]
+"""The tensors that hold each input, by the input's name."""
 
-def tensor_for(name: str, values: Matrix, loads: Sequence[Loaded]) -> km.Tensor:
-    if holders := holders_of(values, loads):
-        return holders[0]
+
+def tensor_for(name: str, holders: Holders, loads: Sequence[Loaded]) -> km.Tensor:
+    if holders[name]:
+        return holders[name][0]
     raise Failure(
         f"No tensor in DRAM holds {name}.",
         cause=_overwritten(name, loads[-1])
@@ -53,24 +56,19 @@ def as_stored(tensor: km.Tensor, values: Matrix) -> Stored:
     return Stored(tensor, values.shape, not holds_upright(tensor, values))
 
 
-def packed_over(loads: Sequence[Loaded], inputs: Mapping[str, Matrix]) -> str:
-    trace = loads[-1].trace
+def packed_over(trace: km.CardTrace, inputs: Mapping[str, Matrix], holders: Holders) -> str:
     if (
         set(inputs) != {"A", "B"}
         or trace.dropped
         or not any("packs over" in it for it in trace.notes)
     ):
         return ""
-    found = [
-        as_stored(it, values) for values in inputs.values() for it in holders_of(values, loads)[:1]
-    ]
+    found = [as_stored(it, values) for name, values in inputs.items() for it in holders[name][:1]]
     return why_it_was_packed_over(Replay(trace, found[0], found[1])) if len(found) == 2 else ""
 
 
-def slip_with_inputs(loads: Sequence[Loaded], inputs: Mapping[str, Matrix]) -> str:
+def slip_with_inputs(trace: km.CardTrace, holders: Holders) -> str:
     """A mistake with the inputs' tensors that the run shows, whatever else it led to."""
-    holders = {name: holders_of(values, loads) for name, values in inputs.items()}
-    trace = loads[-1].trace
     for name, tensors in holders.items():
         if tensors and all(it.layout != "tile" for it in tensors):
             return f'{name} is stored in rows. Ask session.tensor for the layout "tile".'

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import komorebi_lite as km
-from komorebi_lite.numerics.tiles import from_pages
+from komorebi_lite.numerics.tiles import from_pages, padded_shape
 
 Matrix = NDArray[Any]
 
@@ -25,6 +25,9 @@ def off_by(got: Matrix, expected: Matrix) -> float:
 
 
 def holds_upright(tensor: km.Tensor, values: Matrix) -> bool:
+    # Decoding is slow, and most tensors are ruled out by their size.
+    if np.prod(padded_shape(tensor.shape, tensor.layout)) < np.size(values):
+        return False
     held, wanted = np.atleast_2d(values_of(tensor), np.nan_to_num(values))
     corner = held[: wanted.shape[0], : wanted.shape[1]]
     near = _STORED_WITHIN * np.linalg.norm(wanted)
